@@ -1,0 +1,31 @@
+"""Errors that a user can act on. They are shown as one message, without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class HarnessError(Exception):
+    """The base of every error whose message is meant for the user."""
+
+    exit_code = 2
+
+
+class InputError(HarnessError):
+    """A spec, case file or run folder is wrong."""
+
+
+class ConfigError(HarnessError):
+    """The command line or `devices.yaml` is wrong."""
+
+
+class DeviceError(HarnessError):
+    """A device is missing or cannot be used. This says nothing about its driver."""
+
+    exit_code = 3
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """Returns `; did you mean "x"?` for the nearest known word, or nothing."""
+    by_lower = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(word.lower(), by_lower, n=1)
+    return f'; did you mean "{by_lower[close[0]]}"?' if close else ""

@@ -1,0 +1,124 @@
+"""Attributes that several operations share: activations, layouts, padding and windows."""
+
+from dataclasses import dataclass
+from enum import Enum, IntEnum
+from typing import Self
+
+from harness.ir.signature import Reader
+from harness.ir.types import Shape, Tensor
+
+Pair = tuple[int, int]  # (height, width), or (before, after)
+
+
+class Activation(IntEnum):
+    """A fused activation."""
+
+    NONE = 0
+    RELU = 1
+    RELU1 = 2
+    RELU6 = 3
+
+    @property
+    def bounds(self) -> tuple[float | None, float | None]:
+        return ((None, None), (0.0, None), (-1.0, 1.0), (0.0, 6.0))[self]
+
+
+class Layout(Enum):
+    NHWC = False
+    NCHW = True
+
+    @classmethod
+    def read(cls, r: Reader) -> Self:
+        """The layout flag, which is optional where it comes last."""
+        return cls(r.flag("layout") if r.remaining else False)
+
+    def split(self, shape: Shape) -> tuple[int, int, int, int]:
+        """A 4-D shape in this layout, as (batches, height, width, channels)."""
+        a, b, c, d = shape
+        return (a, c, d, b) if self is Layout.NCHW else (a, b, c, d)
+
+    def join(self, batches: int, height: int, width: int, channels: int) -> Shape:
+        if self is Layout.NCHW:
+            return batches, channels, height, width
+        return batches, height, width, channels
+
+
+class Scheme(IntEnum):
+    """An implicit padding scheme."""
+
+    SAME = 1
+    VALID = 2
+
+
+Padding = Scheme | tuple[Pair, Pair]
+
+
+@dataclass(frozen=True)
+class Window:
+    """A sliding window. Pairs are (height, width), although NNAPI passes the width first."""
+
+    size: Pair
+    stride: Pair
+    padding: tuple[Pair, Pair]  # (top, bottom), (left, right); an implicit scheme is already applied
+    dilation: Pair = (1, 1)
+    scheme: Scheme | None = None
+
+    @classmethod
+    def over(cls, image: Pair, size: Pair, stride: Pair, padding: Padding, dilation: Pair = (1, 1)) -> Self:
+        if not isinstance(padding, Scheme):
+            return cls(size, stride, padding, dilation)
+        rows, columns = (
+            _same_padding(image[i], (size[i] - 1) * dilation[i] + 1, stride[i])
+            if padding is Scheme.SAME
+            else (0, 0)
+            for i in range(2)
+        )
+        return cls(size, stride, (rows, columns), dilation, padding)
+
+    @property
+    def span(self) -> Pair:
+        """The pixels that the window covers once it is dilated."""
+        rows, columns = ((n - 1) * step + 1 for n, step in zip(self.size, self.dilation, strict=True))
+        return rows, columns
+
+    def positions(self, image: Pair) -> Pair:
+        """The height and width of the result."""
+        rows, columns = (
+            (image[i] + sum(self.padding[i]) - self.span[i]) // self.stride[i] + 1 for i in range(2)
+        )
+        return rows, columns
+
+    def check(self, r: Reader, x: Tensor, image: Pair) -> None:
+        if any(max(pads) >= span for pads, span in zip(self.padding, self.span, strict=True)):
+            r.fail(f"is padded by {self.padding}, which must be less than the window, {self.span}", x)
+        if min(self.positions(image)) < 1:
+            r.fail(f"is {image} pixels, too small for a window of {self.span}", x)
+
+
+def _same_padding(extent: int, span: int, stride: int) -> Pair:
+    positions = -(-extent // stride)
+    total = max((positions - 1) * stride + span - extent, 0)
+    return total // 2, total - total // 2  # the odd pixel goes after
+
+
+def read_padding(r: Reader, explicit: bool) -> Padding:
+    if not explicit:
+        return r.choice("padding scheme", Scheme)
+    left, right, top, bottom = (
+        r.integer(f"{side} padding", 0) for side in ("left", "right", "top", "bottom")
+    )
+    return (top, bottom), (left, right)
+
+
+def read_pair(r: Reader, role: str) -> Pair:
+    """A positive width and then a positive height, as (height, width)."""
+    width = r.integer(f"{role} width", 1)
+    return r.integer(f"{role} height", 1), width
+
+
+def image_shape(r: Reader, x: Tensor, layout: Layout) -> tuple[int, int, int, int]:
+    """(batches, height, width, channels) of an image, of which only the batches can be 0."""
+    shape = layout.split(x.shape)
+    if 0 in shape[1:]:
+        r.fail(f"has shape {list(x.shape)}, but only its batches can be 0", x)
+    return shape

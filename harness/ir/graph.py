@@ -1,0 +1,110 @@
+"""Operands, graphs, cases, and the part of a case that a backend may see."""
+
+from enum import StrEnum
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from harness import limits
+from harness.ir.types import Array, TensorType
+
+# Room for an output whose size neither the declaration nor an expected value gives.
+_UNKNOWN_OUTPUT_CAPACITY = limits.MIB
+
+
+class InvalidGraph(Exception):
+    """A graph breaks one of NNAPI's rules."""
+
+
+class Lifetime(StrEnum):
+    INPUT = "input"
+    OUTPUT = "output"
+    CONSTANT = "constant"
+    SHARED_CONSTANT = "shared_constant"
+    TEMPORARY = "temporary"
+    OMITTED = "omitted"
+    SUBGRAPH = "subgraph"
+
+    @property
+    def is_constant(self) -> bool:
+        return self is Lifetime.CONSTANT or self is Lifetime.SHARED_CONSTANT
+
+
+class Operand(msgspec.Struct, frozen=True):
+    """`data` is little-endian and row-major. For a case's output it is the expected value.
+
+    A constant or a main-graph input without data is passed as `(NULL, 0)`, whatever its shape.
+    """
+
+    name: str
+    type: TensorType
+    lifetime: Lifetime
+    data: bytes | None = None
+    ignored: bool = False
+    graph: int | None = None
+
+    def array(self) -> Array:
+        """A read-only view of `data`; flat where the rank is unknown, and empty without data."""
+        flat = np.frombuffer(self.data or b"", self.type.kind.dtype)
+        return flat.reshape(self.type.shape) if self.type.has_rank and flat.size == self.type.size else flat
+
+
+class Operation(msgspec.Struct, frozen=True):
+    type: str
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+
+
+class Graph(msgspec.Struct, frozen=True):
+    """Operations are in execution order. Every index refers to `operands`."""
+
+    operands: tuple[Operand, ...]
+    operations: tuple[Operation, ...]
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+
+
+class Job(msgspec.Struct, frozen=True):
+    """What a backend runs: a case without its name, its expected values or `expect_failure`.
+
+    `capacities` gives the bytes of room for each output of the main graph, `graphs[0]`.
+    """
+
+    graphs: tuple[Graph, ...]
+    capacities: tuple[int, ...]
+    relaxed: bool = False
+
+
+class Case(msgspec.Struct, frozen=True):
+    """One test: `graphs[0]` with its inputs and expected outputs, and the graphs that it refers to."""
+
+    name: str
+    graphs: tuple[Graph, ...]
+    version: str | None = None
+    relaxed: bool = False
+    expect_failure: bool = False
+    multinomial_tolerance: float = 0.0
+
+    @property
+    def outputs(self) -> tuple[Operand, ...]:
+        main = self.graphs[0]
+        return tuple(main.operands[i] for i in main.outputs if 0 <= i < len(main.operands))
+
+    def job(self) -> Job:
+        graphs = tuple(replace(g, operands=tuple(map(_without_answer, g.operands))) for g in self.graphs)
+        return Job(graphs, tuple(map(_capacity, self.outputs)), self.relaxed)
+
+
+def _without_answer(operand: Operand) -> Operand:
+    if operand.lifetime is Lifetime.OUTPUT or operand.lifetime is Lifetime.TEMPORARY:
+        return Operand(operand.name, operand.type, operand.lifetime)
+    return operand
+
+
+def _capacity(output: Operand) -> int:
+    if output.type.is_complete:
+        return output.type.nbytes
+    if output.ignored:
+        return _UNKNOWN_OUTPUT_CAPACITY
+    return len(output.data or b"") or 1  # NNAPI wants a buffer even for a zero-sized output

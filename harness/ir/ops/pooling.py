@@ -1,0 +1,41 @@
+"""Pooling over a sliding window."""
+
+from typing import Self
+
+from harness.ir.attributes import Activation, Layout, Window, image_shape, read_padding, read_pair
+from harness.ir.signature import FLOAT, QUANT8, Reader, Signature
+from harness.ir.types import Tensor, TensorType
+
+
+class Pool2D(Signature):
+    kinds = FLOAT + QUANT8
+
+    input: Tensor
+    window: Window
+    activation: Activation
+    layout: Layout
+    output: TensorType
+
+    @classmethod
+    def read(cls, r: Reader) -> Self:
+        r.arity(7, 8, 10, 11)
+        x = r.tensor("input", cls.kinds, 4)
+        padding = read_padding(r, explicit=r.count >= 10)
+        stride = read_pair(r, "stride")
+        size = read_pair(r, "filter")
+        activation = r.choice("activation", Activation)
+        layout = Layout.read(r)
+
+        batches, height, width, channels = image_shape(r, x, layout)
+        window = Window.over((height, width), size, stride, padding)
+        window.check(r, x, (height, width))
+        shape = layout.join(batches, *window.positions((height, width)), channels)
+        return cls(x, window, activation, layout, r.output_like(x, shape))
+
+
+class AveragePool2D(Pool2D, name="AVERAGE_POOL_2D"):
+    pass
+
+
+class MaxPool2D(Pool2D, name="MAX_POOL_2D"):
+    pass

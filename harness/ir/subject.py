@@ -1,0 +1,64 @@
+"""What a case is about, apart from the scaffolding that variations add."""
+
+from harness.ir.graph import Case, Graph, Lifetime, Operation
+from harness.ir.types import DataType
+
+_TYPE_LABELS = {
+    DataType.TENSOR_FLOAT32: "float32",
+    DataType.TENSOR_FLOAT16: "float16",
+    DataType.TENSOR_INT32: "int32",
+    DataType.TENSOR_BOOL8: "bool",
+    DataType.TENSOR_QUANT8_ASYMM: "uint8",
+    DataType.TENSOR_QUANT8_ASYMM_SIGNED: "int8",
+    DataType.TENSOR_QUANT8_SYMM: "int8-symmetric",
+    DataType.TENSOR_QUANT8_SYMM_PER_CHANNEL: "per-channel",
+    DataType.TENSOR_QUANT16_ASYMM: "uint16",
+    DataType.TENSOR_QUANT16_SYMM: "int16",
+}
+# Where the data is not input 0, which is then a condition, an index or a shape.
+_DATA_INPUT = {"SELECT": 1, "EMBEDDING_LOOKUP": 1, "HASHTABLE_LOOKUP": 2}
+_TYPED_BY_OUTPUT = {"IF", "WHILE", "FILL"}
+
+
+def subject(graph: Graph) -> tuple[Operation, ...]:
+    """The graph's operations, less the ADDs of zero that only make an input or output internal."""
+    real = tuple(op for op in graph.operations if not _is_placeholder(graph, op))
+    return real or graph.operations
+
+
+def subject_operations(case: Case) -> tuple[str, ...]:
+    """The names of a case's subject operations, each once, in execution order."""
+    return tuple(dict.fromkeys(op.type for op in subject(case.graphs[0])))
+
+
+def subject_type(case: Case) -> str:
+    """A short name for the type that the last subject operation works on, such as `uint8`."""
+    main = case.graphs[0]
+    try:
+        op = subject(main)[-1]
+        data = op.outputs[0] if op.type in _TYPED_BY_OUTPUT else op.inputs[_DATA_INPUT.get(op.type, 0)]
+        kind = main.operands[data].type.kind
+        filters = [main.operands[i].type for i in op.inputs[1:2]]
+    except IndexError:
+        return "other"
+    label = _TYPE_LABELS.get(kind, "other")
+    if any(each.channel_scales for each in filters):
+        return f"{label}-per-channel"
+    return "relaxed" if case.relaxed and kind is DataType.TENSOR_FLOAT32 else label
+
+
+def _is_placeholder(graph: Graph, op: Operation) -> bool:
+    if op.type != "ADD" or len(op.inputs) != 3 or len(op.outputs) != 1:
+        return False
+    try:
+        source, zero, activation, result = (graph.operands[i] for i in op.inputs + op.outputs)
+    except IndexError:
+        return False
+    return (
+        source.type == result.type
+        and (source.lifetime is Lifetime.INPUT or result.lifetime is Lifetime.OUTPUT)
+        and zero.lifetime.is_constant
+        and len(zero.data or b"") == zero.type.kind.dtype.itemsize
+        and zero.array().item() == zero.type.zero_point
+        and activation.data == bytes(4)
+    )

@@ -1,0 +1,152 @@
+"""NNAPI's rules for a graph as a whole. Each operation's own rules are in its signature."""
+
+import math
+from collections.abc import Sequence
+
+from harness import limits
+from harness.errors import suggest
+from harness.ir.codes import OPERATION_CODES
+from harness.ir.graph import Case, Graph, InvalidGraph, Lifetime, Operand
+from harness.ir.types import DataType, TensorType
+
+_ASYMMETRIC = (
+    DataType.TENSOR_QUANT8_ASYMM,
+    DataType.TENSOR_QUANT8_ASYMM_SIGNED,
+    DataType.TENSOR_QUANT16_ASYMM,
+)
+
+
+def check_case(case: Case) -> None:
+    """What every loader checks. A case that is invalid on purpose is held to the limits alone."""
+    if not case.graphs:
+        raise InvalidGraph("it has no graph")
+    for graph in case.graphs:
+        for operand in graph.operands:
+            check_limits(operand.name, operand.type)
+    _check_nesting(case.graphs)
+    if case.expect_failure:
+        return
+    check_graphs(case.graphs)
+    for output in case.outputs:
+        if not (output.data or output.ignored or 0 in output.type.shape or case.multinomial_tolerance):
+            raise InvalidGraph(f'output "{output.name}" has no expected value, and is not marked as ignored')
+
+
+def check_limits(name: str, declared: TensorType) -> None:
+    """Refuses an operand that is too large, or whose numbers do not fit NNAPI's 32-bit fields."""
+    if len(declared.shape) > limits.RANK:
+        raise InvalidGraph(f'operand "{name}" has rank {len(declared.shape)}; the limit is {limits.RANK}')
+    if any(extent < 0 for extent in declared.shape):
+        raise InvalidGraph(f'operand "{name}" has shape {list(declared.shape)}; no extent can be negative')
+    # An unknown extent counts as 1, or it would hide the others.
+    if math.prod(filter(None, declared.shape)) * declared.kind.dtype.itemsize > limits.TENSOR_BYTES:
+        raise InvalidGraph(
+            f'operand "{name}" has shape {list(declared.shape)}, '
+            f"which is over the limit of {limits.in_mib(limits.TENSOR_BYTES)} for one tensor"
+        )
+    if not all(-(1 << 31) <= n < 1 << 31 for n in (declared.zero_point, declared.channel_axis or 0)):
+        raise InvalidGraph(f'operand "{name}" has a zero point or channel axis beyond 32 bits')
+
+
+def check_graphs(graphs: Sequence[Graph]) -> None:
+    """Checks types, buffers, indexes and the order in which operands are written and read."""
+    for number, graph in enumerate(graphs):
+        try:
+            for operand in graph.operands:
+                _check_operand(operand, len(graphs))
+            _check_ends(graph)
+            _check_flow(graph)
+        except InvalidGraph as error:
+            raise InvalidGraph(f"graph {number}: {error}" if number else str(error)) from None
+
+
+def check_type(name: str, declared: TensorType) -> None:
+    """Checks that a type's shape, scale and zero point are ones that its kind can have."""
+    if problem := _type_problem(declared):
+        raise InvalidGraph(f'operand "{name}" is {declared.kind}, so {problem}')
+
+
+def _type_problem(t: TensorType) -> str | None:
+    if t.shape and not t.kind.is_tensor:
+        return f"it has no shape, but {list(t.shape)} is given"
+    if t.kind is DataType.TENSOR_QUANT8_SYMM_PER_CHANNEL:
+        if t.channel_axis is None or not 0 <= t.channel_axis < len(t.shape):
+            return f"it needs a channel axis within its rank, not {t.channel_axis}"
+        if len(t.channel_scales) != t.shape[t.channel_axis]:
+            return f"it needs {t.shape[t.channel_axis]} channel scales, not {len(t.channel_scales)}"
+        if not all(0 < scale < math.inf for scale in t.channel_scales):
+            return "its channel scales must be above 0"
+    elif t.channel_scales:
+        return "it has no channel scales"
+    if t.kind.is_quantized and not t.channel_scales:
+        if not 0 < t.scale < math.inf:
+            return f"its scale must be above 0, not {t.scale:g}"
+    elif t.scale and not (t.kind is DataType.TENSOR_INT32 and 0 < t.scale < math.inf):
+        return f"its scale must be 0, not {t.scale:g}"
+    low, high = t.kind.bounds if t.kind in _ASYMMETRIC else (0, 0)
+    if not low <= t.zero_point <= high:
+        return f"its zero point must be {f'from {low} to {high}' if high else 0}, not {t.zero_point}"
+    return None
+
+
+def _check_operand(operand: Operand, graph_count: int) -> None:
+    check_type(operand.name, operand.type)
+    if (operand.lifetime is Lifetime.SUBGRAPH) != (operand.type.kind is DataType.SUBGRAPH):
+        raise InvalidGraph(f'operand "{operand.name}" must be a subgraph in both type and lifetime')
+    if operand.lifetime is Lifetime.SUBGRAPH and not 0 < (operand.graph or 0) < graph_count:
+        raise InvalidGraph(f'operand "{operand.name}" refers to graph {operand.graph}, which is no subgraph')
+    if not operand.data or operand.ignored:
+        return
+    if operand.lifetime is Lifetime.OUTPUT and not operand.type.has_rank:
+        fits = len(operand.data) % operand.type.kind.dtype.itemsize == 0
+    else:
+        fits = operand.type.has_rank and len(operand.data) == operand.type.nbytes
+    if not fits:
+        needs = f"{operand.type.nbytes} bytes" if operand.type.has_rank else "a shape"
+        raise InvalidGraph(
+            f'operand "{operand.name}" is {operand.type} and needs {needs}, '
+            f"but its buffer has {len(operand.data)} bytes"
+        )
+
+
+def _check_ends(graph: Graph) -> None:
+    for lifetime, listed in ((Lifetime.INPUT, graph.inputs), (Lifetime.OUTPUT, graph.outputs)):
+        marked = [i for i, operand in enumerate(graph.operands) if operand.lifetime is lifetime]
+        if sorted(listed) != marked:
+            raise InvalidGraph(
+                f"the {lifetime}s are listed as {list(listed)}, but operands {marked} have that lifetime"
+            )
+    if not graph.operations or not graph.outputs:
+        raise InvalidGraph("a graph needs at least one operation and one output")
+
+
+def _check_flow(graph: Graph) -> None:
+    written_by_operations = (Lifetime.TEMPORARY, Lifetime.OUTPUT)
+    unwritten = {i for i, operand in enumerate(graph.operands) if operand.lifetime in written_by_operations}
+    for op in graph.operations:
+        if op.type not in OPERATION_CODES:
+            raise InvalidGraph(f'unknown operation "{op.type}"{suggest(op.type, OPERATION_CODES)}')
+        for i in op.inputs + op.outputs:
+            if not 0 <= i < len(graph.operands):
+                raise InvalidGraph(f"{op.type} uses operand {i}, but there are {len(graph.operands)}")
+        for i in op.inputs:
+            if i in unwritten:
+                raise InvalidGraph(f'{op.type} reads "{graph.operands[i].name}" before anything writes it')
+        for i in op.outputs:
+            if i not in unwritten:
+                raise InvalidGraph(f'{op.type} writes "{graph.operands[i].name}", which already has a value')
+            unwritten.remove(i)
+    if unwritten:
+        raise InvalidGraph(f'no operation writes "{graph.operands[min(unwritten)].name}"')
+
+
+def _check_nesting(graphs: Sequence[Graph]) -> None:
+    level = {0}
+    for _ in range(limits.SUBGRAPH_DEPTH + 1):
+        referred = (operand.graph for number in level for operand in graphs[number].operands)
+        level = {number for number in referred if number is not None and 0 <= number < len(graphs)}
+        if not level:
+            return
+    raise InvalidGraph(
+        f"its subgraphs form a cycle, or nest deeper than the limit of {limits.SUBGRAPH_DEPTH}"
+    )

@@ -1,0 +1,17 @@
+"""Size limits on input. Each is far above real use; `docs/limits.md` lists them."""
+
+MIB = 1 << 20
+
+SPEC_BYTES = 64 * MIB
+CASE_FILE_BYTES = 512 * MIB  # on disk, and again once unpacked
+CONFIG_BYTES = 1 * MIB
+TENSOR_BYTES = 256 * MIB
+RANK = 32
+CASES_PER_SPEC = 100_000
+SUBGRAPH_DEPTH = 32
+SPEC_SECONDS = 30.0
+SPEC_MEMORY_BYTES = 4096 * MIB
+
+
+def in_mib(size: int) -> str:
+    return f"{size / MIB:,.0f} MiB"
