@@ -1,0 +1,167 @@
+"""The steps that kernels share. Each has one home here, so a simulated fault overrides one method.
+
+Kernels work on wide arrays: float64 for float tensors, and int64 for integer and quantised ones.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
+
+from harness.ir import Array, Tensor, TensorType
+from harness.ir.attributes import Activation, Layout, Pair, Window
+from harness.reference import fixed_point
+from harness.reference.fixed_point import Rounding
+
+# Headroom that quantised addition gives its terms before it brings them to one scale.
+_ADD_SHIFT = 20
+
+
+class Machine:
+    def __init__(self, rounding: Rounding = Rounding.DOUBLE) -> None:
+        self.rounding = rounding
+
+    # Reading tensors
+
+    def load(self, x: Tensor) -> Array:
+        """The stored values, widened."""
+        return x.values.astype(np.float64 if x.kind.is_float else np.int64)
+
+    def centered(self, x: Tensor) -> Array:
+        """The values less the zero point, so that 0 stands for a real 0."""
+        return self.load(x) - x.zero_point if x.zero_point else self.load(x)
+
+    def scales(self, x: Tensor) -> Array:
+        """The scale of each channel as a vector, or the tensor's only scale as a scalar."""
+        return np.array(x.type.channel_scales or x.scale, np.float64)
+
+    def real(self, x: Tensor) -> Array:
+        """The real numbers that a tensor stands for, as float64."""
+        if not x.kind.is_quantized:
+            return self.load(x).astype(np.float64, copy=False)
+        scales = self.scales(x)
+        if scales.ndim:
+            scales = scales.reshape([-1 if axis == x.type.channel_axis else 1 for axis in range(x.rank)])
+        return np.asarray(self.centered(x) * scales)
+
+    # Layout
+
+    def to_nhwc(self, image: Array, layout: Layout) -> Array:
+        return image.transpose(0, 2, 3, 1) if layout is Layout.NCHW else image
+
+    def from_nhwc(self, image: Array, layout: Layout) -> Array:
+        return image.transpose(0, 3, 1, 2) if layout is Layout.NCHW else image
+
+    # Padding
+
+    def padding(self, window: Window) -> tuple[Pair, Pair]:
+        """(top, bottom) and (left, right)."""
+        return window.padding
+
+    def blank(self, x: Tensor) -> int:
+        """What pads the centred values of `x`: a real 0, which is stored as the zero point."""
+        return 0
+
+    def pad(self, values: Array, amounts: Sequence[Sequence[int]], fill: float) -> Array:
+        """Adds (before, after) elements along each axis."""
+        if not any(map(any, amounts)):
+            return values
+        padded = np.full([n + sum(a) for n, a in zip(values.shape, amounts, strict=True)], fill, values.dtype)
+        padded[tuple(slice(a[0], a[0] + n) for n, a in zip(values.shape, amounts, strict=True))] = values
+        return padded
+
+    def patches(self, image: Array, window: Window, fill: float) -> Array:
+        """A view of every window of an NHWC image: [batch, y, x, channel, window y, window x]."""
+        padded = self.pad(image, [(0, 0), *self.padding(window), (0, 0)], fill)
+        windows = sliding_window_view(padded, window.span, axis=(1, 2))  # type: ignore[call-overload,unused-ignore]
+        (stride_y, stride_x), (step_y, step_x) = window.stride, window.dilation
+        return np.asarray(windows[:, ::stride_y, ::stride_x, :, ::step_y, ::step_x])
+
+    def pool_divisor(self, image: Array, window: Window) -> Array:
+        """How many elements each window averages. Padding does not count."""
+        inside = np.ones((1, *image.shape[1:3], 1), np.int64)
+        return np.asarray(self.patches(inside, window, 0).sum(axis=(-2, -1)))
+
+    # Accumulation
+
+    def sum(self, values: Array, axes: int | tuple[int, ...], keepdims: bool = False) -> Array:
+        return np.asarray(values.sum(axis=axes, keepdims=keepdims))
+
+    def matmul(self, a: Array, b: Array) -> Array:
+        """`a @ b`, exact for integers at any depth."""
+        if a.dtype.kind == "f" or not (a.size and b.size):
+            return np.asarray(a @ b)
+        # BLAS is far faster than NumPy's integer loop, and exact while every partial sum fits a mantissa.
+        bound = a.shape[-1] * int(np.abs(a).max()) * int(np.abs(b).max())
+        if bound >= 1 << 53:
+            return np.asarray(a @ b)
+        carrier = np.float32 if bound < 1 << 24 else np.float64
+        return np.asarray(a.astype(carrier) @ b.astype(carrier), np.int64)
+
+    # Rounding
+
+    def round(self, real: ArrayLike) -> Array:
+        return fixed_point.round_half_away(real)
+
+    def requantize(self, accumulator: Array, multiplier: ArrayLike) -> Array:
+        return fixed_point.multiply(accumulator, multiplier, self.rounding)
+
+    def divide(self, total: Array, count: ArrayLike) -> Array:
+        """A mean: exact for floats, and rounded for integers."""
+        if total.dtype.kind == "f":
+            return np.asarray(total / np.asarray(count))
+        return fixed_point.divide_rounded(total, count)
+
+    # From a computed result to the output's stored values, not yet saturated
+
+    def from_real(self, real: Array, out: TensorType) -> Array:
+        return self.round(real / out.scale) + out.zero_point if out.kind.is_quantized else real
+
+    def from_accumulator(self, accumulator: Array, scale: ArrayLike, out: TensorType) -> Array:
+        """From a sum of centred products, one unit of which is worth `scale`."""
+        if not out.kind.is_quantized:
+            return accumulator
+        return self.requantize(accumulator, np.asarray(scale) / out.scale) + out.zero_point
+
+    def from_sum(self, a: Tensor, b: Tensor, sign: int, out: TensorType) -> Array:
+        """`a + sign * b`, where each may have a quantisation of its own."""
+        if not out.kind.is_quantized:
+            return np.asarray(self.load(a) + sign * self.load(b))
+        if self.rounding is Rounding.IDEAL:
+            return self.from_real(self.real(a) + sign * self.real(b), out)
+        common = 2 * max(a.scale, b.scale)
+        first, second = (self.requantize(self.centered(x) << _ADD_SHIFT, x.scale / common) for x in (a, b))
+        return self.from_accumulator(first + sign * second, common / (1 << _ADD_SHIFT), out)
+
+    def rescaled(self, x: Tensor, out: TensorType) -> Array:
+        """The values of `x` in the quantisation of `out`."""
+        if not out.kind.is_quantized or (x.scale, x.zero_point) == (out.scale, out.zero_point):
+            return self.load(x)
+        return self.from_real(self.real(x), out)
+
+    # Writing tensors
+
+    def activate(self, values: Array, activation: Activation, out: TensorType) -> Array:
+        if activation is Activation.NONE:
+            return values
+        low, high = (
+            bound if bound is None else self._stored_bound(bound, out) for bound in activation.bounds
+        )
+        return np.asarray(np.clip(values, low, high))
+
+    def saturate(self, values: Array, out: TensorType) -> Array:
+        return np.asarray(np.clip(values, *out.kind.bounds))
+
+    def store(self, values: ArrayLike, out: TensorType, activation: Activation = Activation.NONE) -> Tensor:
+        """Activates, saturates and narrows values that are already in the output's quantisation."""
+        result = self.activate(np.asarray(values), activation, out)
+        if out.kind.is_quantized and result.dtype != out.kind.dtype:
+            result = self.saturate(result, out)
+        return Tensor(out.with_shape(result.shape), result.astype(out.kind.dtype, copy=False))
+
+    @staticmethod
+    def _stored_bound(bound: float, out: TensorType) -> float:
+        if not out.kind.is_quantized:
+            return bound
+        return int(fixed_point.round_half_away(np.float32(bound) / np.float32(out.scale))) + out.zero_point
