@@ -1,0 +1,104 @@
+"""What a backend is, and what it can say about a job."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Self
+
+import msgspec
+
+from harness.devices.config import DeviceEntry
+from harness.ir import Array, Job
+from harness.judge.status import Phase
+from harness.results.records import Identity
+
+
+class Ending(Enum):
+    """How a job ended. A backend cannot tell whether that was right: it never sees the case."""
+
+    COMPUTED = auto()  # the target ran the whole graph
+    DECLINED = auto()  # a live target said that it does not take this graph
+    ERROR = auto()  # the target or its runtime returned an error
+    OVERFLOWED = auto()  # an output came out larger than its declared shape
+    GAVE_UP = auto()  # the runtime reported a time-out of its own, such as a loop's
+    INEXPRESSIBLE = auto()  # the graph never reached the target: our converter, or an old runtime, lacks it
+    FALLBACK = auto()  # some of the graph ran on the CPU instead of the target
+    CRASHED = auto()
+    TIMED_OUT = auto()  # it missed our deadline
+    LOST = auto()  # the infrastructure failed
+
+
+class Outcome(msgspec.Struct, frozen=True):
+    """`phase` says where a DECLINED or ERROR job stopped. `message` gives the reason for all but COMPUTED."""
+
+    ending: Ending
+    message: str = ""
+    phase: Phase = Phase.EXECUTE
+    outputs: tuple[Array, ...] = ()
+    unwritten: tuple[int, ...] = ()  # positions of outputs that the target provably never wrote
+    log: str = ""
+    log_marker: str = ""  # for `Backend.log_of`
+    computed_as: str = ""
+    helper_operations: tuple[str, ...] = ()
+    compile_seconds: float | None = None
+    execute_seconds: float | None = None
+
+
+@dataclass(frozen=True)
+class Target:
+    """A column of the matrix, and the backend, not yet open, that fills it."""
+
+    column: str
+    backend: "Backend"
+
+
+class Backend(ABC):
+    """Runs jobs on one target: `open`, then `run` any number of times, then `close`.
+
+    The constructor only reads its entry. The engine copies the unopened backend once for each lane, so
+    it must be picklable until it is opened.
+    """
+
+    #: Whether it loads code that could crash or hang. The engine then keeps it in a worker process.
+    isolated = True
+    #: Whether it computes on this host. If so, `-j` copies may run at once; if not, one does.
+    on_host = True
+
+    def __init__(self, entry: DeviceEntry) -> None:
+        """Raises `ConfigError` for a wrong entry."""
+        self.deadlines = entry.deadlines
+        self.simulated = entry.simulated
+
+    def targets(self, name: str) -> list[Target]:
+        """The columns that this entry gives. Raises `DeviceError` if there are none."""
+        return [Target(name, self)]
+
+    @abstractmethod
+    def open(self) -> Identity:
+        """Gets ready to run, and says what the target is. Raises `DeviceError` if it cannot be used."""
+
+    @abstractmethod
+    def run(self, job: Job) -> Outcome: ...
+
+    def run_many(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
+        """One outcome for each job, in order. A backend overrides this to keep several in flight."""
+        return map(self.run, jobs)
+
+    def log_of(self, outcome: Outcome) -> str:
+        """The log to keep with a failure. It is asked for failures alone, so it may take a moment."""
+        return outcome.log
+
+    def close(self) -> None:  # noqa: B027 (most backends hold nothing)
+        """Releases all that `open` took. It may be called from another thread, to end a run early."""
+
+    def __enter__(self) -> Self:
+        try:
+            self.identity = self.open()
+        except BaseException:
+            self.close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

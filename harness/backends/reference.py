@@ -1,0 +1,55 @@
+"""The pure-NumPy reference as a device, with a choice of rounding and of simulated faults."""
+
+import time
+
+import numpy as np
+
+from harness import __version__
+from harness.backends.base import Backend, Ending, Outcome
+from harness.devices.config import DeviceEntry
+from harness.faults import Fault, machine_for
+from harness.ir import InvalidGraph, Job
+from harness.ir.validate import check_graphs
+from harness.judge.status import Phase
+from harness.reference import Interpreter, LoopLimit, NoKernel, Rounding
+from harness.reference.interpreter import DEFAULT_LOOP_LIMIT
+from harness.results.records import Identity
+
+
+class ReferenceBackend(Backend):
+    def __init__(self, entry: DeviceEntry) -> None:
+        entry.allow("rounding", "faults", "loop_limit")
+        super().__init__(entry)
+        self._rounding = entry.options.choice("rounding", Rounding.DOUBLE)
+        self._loop_limit = entry.options.integer("loop_limit", DEFAULT_LOOP_LIMIT)
+        try:
+            self._faults = [Fault.parse(text) for text in entry.options.texts("faults")]
+        except ValueError as error:
+            raise entry.options.error("faults", str(error)) from None
+
+    def open(self) -> Identity:
+        self._interpreter = Interpreter(machine_for(self._faults, self._rounding), self._loop_limit)
+        details = {"version": __version__, "numpy": np.__version__, "rounding": str(self._rounding)}
+        if self._faults:
+            details["faults"] = ", ".join(map(str, self._faults))
+        return Identity("reference", "NumPy reference", "cpu", self.simulated or bool(self._faults), details)
+
+    def run(self, job: Job) -> Outcome:
+        started = time.perf_counter()
+        try:
+            outputs = tuple(tensor.values for tensor in self._interpreter.run(job))
+        except NoKernel as error:
+            return Outcome(Ending.INEXPRESSIBLE, str(error))
+        except LoopLimit as error:
+            return Outcome(Ending.GAVE_UP, str(error))
+        except InvalidGraph as error:
+            return Outcome(Ending.ERROR, f"the graph is invalid: {error}", _where_invalid(job))
+        return Outcome(Ending.COMPUTED, outputs=outputs, execute_seconds=time.perf_counter() - started)
+
+
+def _where_invalid(job: Job) -> Phase:
+    try:
+        check_graphs(job.graphs)
+    except InvalidGraph:
+        return Phase.BUILD
+    return Phase.EXECUTE

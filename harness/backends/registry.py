@@ -1,0 +1,38 @@
+"""Finds the backend that an entry of `devices.yaml` names."""
+
+import pkgutil
+
+from harness.backends.base import Backend
+from harness.devices.config import DeviceEntry
+from harness.errors import suggest
+
+ENTRY_POINT_GROUP = "harness.backends"
+
+_BUILT_IN = {
+    "reference": "harness.backends.reference:ReferenceBackend",
+    "tflite": "harness.backends.tflite:TFLiteBackend",
+    "nnapi": "harness.backends.nnapi:NnapiBackend",
+}
+
+
+def create_backend(entry: DeviceEntry) -> Backend:
+    """The entry's backend, not yet open. Raises `ConfigError`."""
+    name = entry.backend
+    known = _BUILT_IN if name in _BUILT_IN else _from_other_packages() | _BUILT_IN
+    if name not in known:
+        advice = suggest(name, known) or f"; there are {', '.join(sorted(known))}"
+        raise entry.options.error("backend", f'unknown backend "{name}" in device "{entry.name}"{advice}')
+    try:
+        factory = pkgutil.resolve_name(known[name])
+    except Exception as error:
+        raise entry.options.error(
+            "backend", f'backend "{name}" is installed but fails to load: {error}'
+        ) from None
+    backend: Backend = factory(entry)
+    return backend
+
+
+def _from_other_packages() -> dict[str, str]:
+    from importlib.metadata import entry_points
+
+    return {point.name: point.value for point in entry_points(group=ENTRY_POINT_GROUP)}

@@ -1,0 +1,164 @@
+"""A YAML mapping that knows its lines, so that every configuration error names its place."""
+
+import math
+from collections.abc import Iterator
+from enum import StrEnum
+from pathlib import Path
+from typing import TypeVar
+
+import yaml
+
+from harness.errors import ConfigError, suggest
+
+Choice = TypeVar("Choice", bound=StrEnum)
+
+_NULL = "tag:yaml.org,2002:null"
+_MERGE = "tag:yaml.org,2002:merge"
+_Pairs = dict[str, tuple[yaml.Node, yaml.Node]]
+
+
+class Options:
+    """Scalars are read as typed and converted on request, so the serial `0123` stays `0123`.
+
+    Each getter returns its default where the key is absent, and raises `ConfigError` for a wrong value.
+    """
+
+    def __init__(self, node: yaml.Node, file: Path, subject: str) -> None:
+        self.file = file
+        self.subject = subject
+        self._line = node.start_mark.line + 1
+        if node.tag == _NULL:
+            self._pairs: _Pairs = {}
+        elif isinstance(node, yaml.MappingNode):
+            self._pairs = self._merged(node, {})
+        else:
+            raise self._error_at(node, f"{subject} must be a mapping of `key: value` lines")
+
+    @classmethod
+    def parse(cls, text: str | bytes, file: Path, subject: str = "the file") -> "Options":
+        try:
+            node = yaml.compose(text, yaml.SafeLoader)
+        except yaml.MarkedYAMLError as error:
+            line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
+            hint = "; indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""
+            problem = ", ".join(filter(None, (error.context, error.problem)))
+            raise ConfigError(f"{file}{line}: this is not valid YAML: {problem}{hint}") from None
+        except yaml.YAMLError as error:
+            problem = str(error).splitlines()[0]
+            raise ConfigError(f"{file}: this is not UTF-8 text ({problem}); save it as UTF-8") from None
+        except RecursionError:
+            raise ConfigError(f"{file}: it is nested too deeply") from None
+        if node is None:
+            raise ConfigError(f"{file}: it is empty")
+        return cls(node, file, subject)
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._pairs
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._pairs)
+
+    def allow(self, *keys: str) -> None:
+        """Refuses every other key."""
+        for key in self._pairs:
+            if key not in keys:
+                advice = suggest(key, keys) or f"; it takes {', '.join(keys)}"
+                raise self.error(key, f'unknown key "{key}" in {self.subject}{advice}')
+
+    def error(self, key: str | None, problem: str) -> ConfigError:
+        """An error at the line of `key`, or at the mapping's own line if there is no such key."""
+        if key in self._pairs:
+            return self._error_at(self._pairs[key][0], problem)
+        return ConfigError(f"{self.file}:{self._line}: {problem}")
+
+    def text(self, key: str, default: str = "") -> str:
+        return self._scalar(key, self._pairs[key][1]) if key in self else default
+
+    def texts(self, key: str) -> tuple[str, ...]:
+        """A list; a single value is a list of one."""
+        if key not in self:
+            return ()
+        node = self._pairs[key][1]
+        items = node.value if isinstance(node, yaml.SequenceNode) else [node]
+        return tuple(self._scalar(key, item) for item in items)
+
+    def path(self, key: str) -> Path:
+        """A path on this host, relative to the file."""
+        return self.resolve(self.text(key))
+
+    def resolve(self, path: str) -> Path:
+        return self.file.absolute().parent / Path(path).expanduser()
+
+    def number(self, key: str, default: float, most: float = math.inf) -> float:
+        """A number above 0."""
+        try:
+            value = float(self.text(key, str(default)))
+        except ValueError:
+            value = math.nan
+        if not 0 < value <= most or math.isinf(value):
+            limit = f" and at most {most:g}" if most < math.inf else ""
+            raise self._wrong(key, f"a number above 0{limit}")
+        return value
+
+    def integer(self, key: str, default: int, most: float = math.inf) -> int:
+        """A whole number above 0."""
+        value = self.number(key, default, most)
+        if not value.is_integer():
+            raise self._wrong(key, "a whole number")
+        return int(value)
+
+    def flag(self, key: str, default: bool = False) -> bool:
+        value = yaml.SafeLoader.bool_values.get(self.text(key, str(default)).lower())
+        if value is None:
+            raise self._wrong(key, "true or false")
+        return bool(value)
+
+    def choice(self, key: str, default: Choice) -> Choice:
+        options = type(default)
+        try:
+            return options(self.text(key, default))
+        except ValueError:
+            raise self._wrong(key, f"one of {', '.join(options)}") from None
+
+    def section(self, key: str, subject: str | None = None) -> "Options":
+        """A nested mapping; the key must be present."""
+        return Options(self._pairs[key][1], self.file, subject or f'"{key}" of {self.subject}')
+
+    def _scalar(self, key: str, node: yaml.Node) -> str:
+        if node.tag == _NULL or node.value == "":
+            raise self.error(key, f'"{key}" in {self.subject} has no value')
+        if not isinstance(node, yaml.ScalarNode):
+            raise self.error(
+                key, f'"{key}" in {self.subject} must be a single value, not a list or a mapping'
+            )
+        if "\0" in node.value:
+            raise self.error(key, f'"{key}" in {self.subject} holds a NUL character')
+        return str(node.value).strip()
+
+    def _wrong(self, key: str, wanted: str) -> ConfigError:
+        return self.error(key, f'"{key}" in {self.subject} is "{self.text(key)}", but must be {wanted}')
+
+    def _error_at(self, node: yaml.Node, problem: str) -> ConfigError:
+        return ConfigError(f"{self.file}:{node.start_mark.line + 1}: {problem}")
+
+    def _merged(self, node: yaml.MappingNode, seen: dict[int, _Pairs]) -> _Pairs:
+        """Applies `<<` keys. `seen` keeps aliases that repeat or form a cycle from multiplying the work."""
+        if id(node) in seen:
+            return seen[id(node)]
+        pairs = seen[id(node)] = {}
+        inherited: list[yaml.Node] = []
+        for key, value in node.value:
+            if key.tag == _MERGE:
+                inherited += value.value if isinstance(value, yaml.SequenceNode) else [value]
+            elif not isinstance(key, yaml.ScalarNode):
+                raise self._error_at(key, f"a key in {self.subject} must be a plain name")
+            elif key.value in pairs:
+                raise self._error_at(key, f'"{key.value}" appears twice in {self.subject}')
+            else:
+                pairs[key.value] = key, value
+        for base in inherited:
+            if not isinstance(base, yaml.MappingNode):
+                raise self._error_at(base, '"<<" must be given a mapping')
+            for name, pair in list(self._merged(base, seen).items()):
+                pairs.setdefault(name, pair)
+        return pairs

@@ -1,0 +1,1 @@
+"""Files that hold graphs: case files and `.tflite` models."""

@@ -1,0 +1,221 @@
+"""Case files: expanded cases as JSON, with no code in them. `docs/formats.md` defines the format."""
+
+import codecs
+import gzip
+import zlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from harness import limits
+from harness.errors import InputError
+from harness.ir import Case, DataType, Graph, InvalidGraph, Lifetime, Operand, Operation, TensorType, float32
+from harness.ir.validate import check_case
+
+FORMAT = "npu-harness-cases"
+FORMAT_VERSION = 1
+SUFFIXES = (".cases.json", ".cases.json.gz")
+
+_Index = Annotated[int, msgspec.Meta(ge=0, lt=1 << 32)]
+
+
+class _Record(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """An unknown field is refused: a misspelt `zero_point` would silently change the test."""
+
+
+class _Operand(_Record):
+    name: str
+    type: DataType
+    shape: tuple[int, ...]
+    lifetime: Lifetime
+    scale: float = 0.0
+    zero_point: int = 0
+    channel_axis: int | None = None
+    channel_scales: tuple[float, ...] = ()
+    ignored: bool = False
+    buffer: _Index | None = None
+    graph: _Index | None = None
+
+
+class _Operation(_Record):
+    type: str
+    inputs: tuple[_Index, ...]
+    outputs: tuple[_Index, ...]
+
+
+class _Graph(_Record):
+    operands: list[_Operand]
+    operations: list[_Operation]
+    inputs: tuple[_Index, ...]
+    outputs: tuple[_Index, ...]
+
+
+class _Case(_Record):
+    name: Annotated[str, msgspec.Meta(min_length=1)]
+    graphs: list[_Graph]
+    version: str | None = None
+    relaxed: bool = False
+    expect_failure: bool = False
+    multinomial_tolerance: Annotated[float, msgspec.Meta(ge=0)] = 0.0
+
+
+class _Header(msgspec.Struct):
+    format: str = ""
+    format_version: int = 0
+
+
+class _File(msgspec.Struct):
+    format: str
+    format_version: int
+    cases: list[_Case]
+    buffers: list[bytes]
+
+
+def read_cases(path: Path) -> list[Case]:
+    """Reads a case file, gzipped or not. Raises `InputError`."""
+    try:
+        document = _parse(_read_text(path))
+        if len(document.cases) > limits.CASES_PER_SPEC:
+            raise InputError(f"it has more cases than the limit of {limits.CASES_PER_SPEC:,}")
+        cases: dict[str, Case] = {}
+        for record in document.cases:
+            if record.name in cases:
+                raise InputError(f'two cases are named "{record.name}"')
+            cases[record.name] = _to_case(record, document.buffers)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return list(cases.values())
+
+
+def write_cases(cases: Iterable[Case], path: Path) -> None:
+    """Writes a new case file, gzipped if its name ends in `.gz`. An existing file is never replaced."""
+    buffers: dict[bytes, int] = {}
+    records = [_from_case(case, buffers) for case in cases]
+    text = msgspec.json.encode(_File(FORMAT, FORMAT_VERSION, records, list(buffers))) + b"\n"
+    content = gzip.compress(text, compresslevel=6, mtime=0) if path.suffix == ".gz" else text
+    with path.open("xb") as file:
+        try:
+            file.write(content)
+            file.flush()
+        except BaseException:
+            path.unlink()
+            raise
+
+
+def _read_text(path: Path) -> bytes:
+    too_large = f"over the limit of {limits.in_mib(limits.CASE_FILE_BYTES)} for a case file"
+    try:
+        if path.stat().st_size > limits.CASE_FILE_BYTES:
+            raise InputError(f"it is {too_large}")
+        with path.open("rb") as file:
+            # Browsers unpack downloads without renaming them, so the content decides and not the name.
+            if file.peek(2)[:2] != b"\x1f\x8b":
+                return _as_utf8(file.read())
+            with gzip.GzipFile(fileobj=file) as unpacked:
+                text = unpacked.read(limits.CASE_FILE_BYTES + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"its gzip data is damaged or cut short ({error})") from None
+    except OSError as error:
+        raise InputError(f"cannot read it: {error.strerror}") from None
+    if len(text) > limits.CASE_FILE_BYTES:
+        raise InputError(f"once unpacked it is {too_large}")
+    return _as_utf8(text)
+
+
+def _as_utf8(text: bytes) -> bytes:
+    if text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return text.decode("utf-16", errors="replace").encode()
+    return text.removeprefix(codecs.BOM_UTF8)
+
+
+def _parse(text: bytes) -> _File:
+    try:
+        header = msgspec.json.decode(text, type=_Header)
+        if header.format != FORMAT:
+            raise InputError(f'it is not a case file: "format" must be "{FORMAT}"')
+        if header.format_version != FORMAT_VERSION:
+            advice = "; upgrade npu-harness" if header.format_version > FORMAT_VERSION else ""
+            raise InputError(
+                f"it has format version {header.format_version}, "
+                f"and this release reads {FORMAT_VERSION}{advice}"
+            )
+        return msgspec.json.decode(text, type=_File)
+    except msgspec.DecodeError as error:
+        raise InputError(f"it is not a valid case file: {error}") from None
+    except UnicodeDecodeError:
+        raise InputError("it is not UTF-8; save it as UTF-8") from None
+    except RecursionError:
+        raise InputError("it is not a valid case file: its JSON is nested too deeply") from None
+
+
+def _to_case(record: _Case, buffers: Sequence[bytes]) -> Case:
+    try:
+        graphs = tuple(
+            Graph(
+                tuple(_to_operand(operand, buffers) for operand in graph.operands),
+                tuple(Operation(op.type, op.inputs, op.outputs) for op in graph.operations),
+                graph.inputs,
+                graph.outputs,
+            )
+            for graph in record.graphs
+        )
+        flags = record.version, record.relaxed, record.expect_failure, record.multinomial_tolerance
+        case = Case(record.name, graphs, *flags)
+        check_case(case)
+    except InvalidGraph as error:
+        raise InputError(f'case "{record.name}": {error}') from None
+    return case
+
+
+def _to_operand(record: _Operand, buffers: Sequence[bytes]) -> Operand:
+    if record.buffer is not None and record.buffer >= len(buffers):
+        raise InvalidGraph(
+            f'operand "{record.name}" uses buffer {record.buffer}, but there are {len(buffers)}'
+        )
+    declared = TensorType(
+        record.type,
+        record.shape,
+        record.scale and float32(record.scale),
+        record.zero_point,
+        record.channel_axis,
+        tuple(map(float32, record.channel_scales)),
+    )
+    data = None if record.buffer is None else buffers[record.buffer] or None
+    return Operand(record.name, declared, record.lifetime, data, record.ignored, record.graph)
+
+
+def _from_case(case: Case, buffers: dict[bytes, int]) -> _Case:
+    graphs = [
+        _Graph(
+            [_from_operand(operand, buffers) for operand in graph.operands],
+            [_Operation(op.type, op.inputs, op.outputs) for op in graph.operations],
+            graph.inputs,
+            graph.outputs,
+        )
+        for graph in case.graphs
+    ]
+    record = _Case(case.name, graphs, case.version, case.relaxed, case.expect_failure)
+    if case.multinomial_tolerance:
+        record.multinomial_tolerance = case.multinomial_tolerance
+    return record
+
+
+def _from_operand(operand: Operand, buffers: dict[bytes, int]) -> _Operand:
+    t = operand.type
+    record = _Operand(operand.name, t.kind, t.shape, operand.lifetime, zero_point=t.zero_point)
+    if t.scale:  # msgspec leaves a float out only when it is the default object itself
+        record.scale = _shortest(t.scale)
+    record.channel_axis = t.channel_axis
+    record.channel_scales = tuple(map(_shortest, t.channel_scales))
+    record.ignored = operand.ignored
+    record.buffer = buffers.setdefault(operand.data, len(buffers)) if operand.data else None
+    record.graph = operand.graph
+    return record
+
+
+def _shortest(scale: float) -> float:
+    """The shortest decimal that reads back as the same float32."""
+    return float(str(np.float32(scale)))

@@ -1,0 +1,112 @@
+"""Compares a case's expected outputs with what a device computed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from harness.ir import Array, Case, Operand
+from harness.ir.subject import subject
+from harness.judge.tolerance import Profile, Tolerance, tolerance_for
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`problems` has a sentence for each wrong output. `compared` counts the outputs that were judged."""
+
+    problems: tuple[str, ...]
+    compared: int
+
+    @property
+    def passed(self) -> bool:
+        return not self.problems
+
+    @property
+    def message(self) -> str:
+        return "; ".join(self.problems)
+
+
+def compare(case: Case, outputs: Sequence[Array], profile: Profile | str = Profile.CTS) -> Comparison:
+    """Judges `outputs`, one array for each output of the case, under a tolerance profile."""
+    profile = Profile(profile)
+    expected = case.outputs
+    if len(outputs) != len(expected):
+        return Comparison((f"{len(outputs)} outputs came back, but the case has {len(expected)}",), 0)
+    found = []
+    for want, got in zip(expected, outputs, strict=True):
+        if case.multinomial_tolerance:
+            found.append((want, _form_problem(want, got) or _distribution_problem(case, got)))
+        elif not want.ignored:
+            tolerance = tolerance_for(case, want.type.kind, profile)
+            found.append((want, _form_problem(want, got) or _value_problem(want.array(), got, tolerance)))
+    problems = tuple(f'output "{want.name}" {problem}' for want, problem in found if problem)
+    return Comparison(problems, len(found))
+
+
+def _form_problem(want: Operand, got: Array) -> str | None:
+    if got.dtype != want.type.kind.dtype:
+        return f"is {got.dtype}, expected {want.type.kind.dtype}"
+    if not want.type.has_rank:
+        size = want.array().size
+        return None if got.size == size else f"has {got.size} elements, expected {size}"
+    if got.shape != want.type.shape:
+        return f"has shape {list(got.shape)}, expected {list(want.type.shape)}"
+    return None
+
+
+def wrong_elements(expected: Array, actual: Array, tolerance: Tolerance) -> tuple[Array, Array]:
+    """Which elements are out of tolerance, and by how much each exceeds it. NaN exceeds it infinitely."""
+    want, got = _as_numbers(expected), _as_numbers(actual)
+    with np.errstate(invalid="ignore"):
+        excess = np.abs(got - want) - (tolerance.atol + tolerance.rtol * np.abs(want))
+    # An expected infinity or NaN has no neighbourhood: only the same value will do.
+    same = (got == want) | (np.isnan(got) & np.isnan(want))
+    excess = np.where(same, 0.0, np.where(np.isnan(excess), np.inf, excess))
+    if tolerance.bitwise:
+        bits = f"u{expected.itemsize}"
+        return expected.view(bits) != actual.view(bits), excess
+    return excess > 0, excess
+
+
+def _as_numbers(values: Array) -> Array:
+    # A boolean is a byte, and a driver that leaves it unwritten must not read as true.
+    return (values.view(np.uint8) if values.dtype.kind == "b" else values).astype(np.float64)
+
+
+def _value_problem(expected: Array, actual: Array, tolerance: Tolerance) -> str | None:
+    if expected.tobytes() == actual.tobytes():
+        return None
+    expected = expected.reshape(actual.shape)
+    wrong, excess = wrong_elements(expected, actual, tolerance)
+    if not wrong.any():
+        return None
+    worst = tuple(map(int, np.unravel_index(np.argmax(np.where(wrong, excess, -1.0)), actual.shape)))
+    got, want = (v.view(np.uint8)[worst] if v.dtype.kind == "b" else v[worst] for v in (actual, expected))
+    return (
+        f"has {np.count_nonzero(wrong):,} of {actual.size:,} elements wrong; "
+        f"the worst is at {list(worst)}: got {got!s}, expected {want!s} ({tolerance})"
+    )
+
+
+def _distribution_problem(case: Case, samples: Array) -> str | None:
+    """RANDOM_MULTINOMIAL has no fixed answer: each class must be drawn about as often as it is likely."""
+    main = case.graphs[0]
+    source = main.operands[subject(main)[0].inputs[0]]
+    if not source.data:
+        source = main.operands[main.inputs[0]]
+    logits = source.array().astype(np.float64)
+    if logits.ndim != 2 or samples.ndim != 2 or len(samples) != len(logits) or not samples.size:
+        return f"has shape {list(samples.shape)}, which holds no samples of logits {list(logits.shape)}"
+    classes = logits.shape[1]
+    if samples.dtype.kind != "i" or samples.min() < 0 or samples.max() >= classes:
+        return f"has samples outside the classes 0 to {classes - 1}"
+    weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+    likely = weights / weights.sum(axis=1, keepdims=True)
+    drawn = np.stack([np.bincount(row, minlength=classes) for row in samples]) / samples.shape[1]
+    batch, worst = np.unravel_index(np.argmax(np.abs(drawn - likely)), likely.shape)
+    if abs(drawn[batch, worst] - likely[batch, worst]) <= case.multinomial_tolerance:
+        return None
+    return (
+        f"draws class {worst} of batch {batch} with frequency {drawn[batch, worst]:.4f}, "
+        f"expected {likely[batch, worst]:.4f} (±{case.multinomial_tolerance:g})"
+    )
