@@ -1,0 +1,128 @@
+"""Turns a model into the bytes of a `.tflite` file, through the official schema's generated code."""
+
+import importlib
+from collections.abc import Mapping, Sequence
+from functools import cache
+from types import ModuleType
+
+import numpy as np
+
+from harness.formats.tflite.model import Model, Node, Slot, Subgraph
+from harness.formats.tflite.versions import version_of
+from harness.ir import Array, TensorType
+
+_SCHEMA_VERSION = 3
+_BUFFER_ALIGNMENT = 16  # kernels read constants in place, with vector loads
+_LAST_ONE_BYTE_CODE = 127
+
+
+@cache
+def schema() -> ModuleType:
+    """The generated code. `tflite-runtime` has none, so the `tflite` package goes with it."""
+    try:
+        return importlib.import_module("ai_edge_litert.schema_py_generated")
+    except ImportError:
+        return importlib.import_module("tflite")
+
+
+def serialize(model: Model) -> bytes:
+    return _Packer().model(model)
+
+
+class _Packer:
+    """Each method writes one table, after all that the table refers to, and returns its offset."""
+
+    def __init__(self) -> None:
+        import flatbuffers
+
+        self._schema = schema()
+        self._out = flatbuffers.Builder(2048)
+        self._buffers = [self._table("Buffer", {})]  # by convention, for every tensor without data
+        self._codes: dict[tuple[str, int], int] = {}
+
+    def model(self, model: Model) -> bytes:
+        subgraphs = [self._subgraph(subgraph) for subgraph in model.subgraphs]
+        fields = {
+            "Version": _SCHEMA_VERSION,
+            "Subgraphs": self._tables(subgraphs),
+            "OperatorCodes": self._tables([self._operator_code(*code) for code in self._codes]),
+            "Buffers": self._tables(self._buffers),
+        }
+        self._out.Finish(self._table("Model", fields), file_identifier=b"TFL3")
+        return bytes(self._out.Output())
+
+    def _subgraph(self, subgraph: Subgraph) -> int:
+        fields = {
+            "Tensors": self._tables([self._tensor(slot) for slot in subgraph.slots]),
+            "Operators": self._tables([self._operator(node, subgraph.slots) for node in subgraph.nodes]),
+            "Inputs": self._vector(subgraph.inputs),
+            "Outputs": self._vector(subgraph.outputs),
+        }
+        return self._table("SubGraph", fields)
+
+    def _tensor(self, slot: Slot) -> int:
+        fields = {
+            "Shape": self._vector(slot.type.shape),
+            "Type": getattr(self._schema.TensorType, slot.type.kind.dtype.name.upper()),
+        }
+        if slot.name:
+            fields["Name"] = self._out.CreateString(slot.name, errors="replace")
+        if slot.data is not None and slot.data.size:
+            fields["Buffer"] = self._buffer(slot.data)
+        if slot.type.scale or slot.type.channel_scales:
+            fields["Quantization"] = self._quantization(slot.type)
+        if slot.variable:
+            fields["IsVariable"] = True
+        return self._table("Tensor", fields)
+
+    def _buffer(self, data: Array) -> int:
+        """The buffer's position in the model, not its offset."""
+        self._out.Prep(_BUFFER_ALIGNMENT, data.nbytes)
+        self._buffers.append(self._table("Buffer", {"Data": self._out.CreateByteVector(data.tobytes())}))
+        return len(self._buffers) - 1
+
+    def _quantization(self, declared: TensorType) -> int:
+        scales = declared.channel_scales or (declared.scale,)
+        fields = {
+            "Scale": self._vector(scales, "<f4"),
+            "ZeroPoint": self._vector([declared.zero_point] * len(scales), "<i8"),
+            "QuantizedDimension": declared.channel_axis or 0,
+        }
+        return self._table("QuantizationParameters", fields)
+
+    def _operator(self, node: Node, slots: Sequence[Slot]) -> int:
+        code = node.operator, version_of(node, slots)
+        fields = {
+            "OpcodeIndex": self._codes.setdefault(code, len(self._codes)),
+            "Inputs": self._vector(node.inputs),
+            "Outputs": self._vector(node.outputs),
+        }
+        if options := node.options:
+            values = {k: self._vector(v) if isinstance(v, tuple) else v for k, v in options.fields.items()}
+            fields["BuiltinOptions"] = self._table(options.table, values)
+            fields["BuiltinOptionsType"] = getattr(self._schema.BuiltinOptions, options.table)
+        return self._table("Operator", fields)
+
+    def _operator_code(self, operator: str, version: int) -> int:
+        code = getattr(self._schema.BuiltinOperator, operator)
+        fields = {
+            "BuiltinCode": code,
+            "DeprecatedBuiltinCode": min(code, _LAST_ONE_BYTE_CODE),  # all that older runtimes read
+            "Version": version,
+        }
+        return self._table("OperatorCode", fields)
+
+    def _table(self, table: str, fields: Mapping[str, float]) -> int:
+        getattr(self._schema, f"{table}Start")(self._out)
+        for name, value in fields.items():
+            getattr(self._schema, f"{table}Add{name}")(self._out, value)
+        return int(self._out.EndObject())
+
+    def _vector(self, values: Sequence[float], dtype: str = "<i4") -> int:
+        return int(self._out.CreateNumpyVector(np.array(values, dtype)))
+
+    def _tables(self, offsets: Sequence[int]) -> int:
+        self._out.StartVector(4, len(offsets), 4)
+        for offset in reversed(offsets):
+            self._out.PrependUOffsetTRelative(offset)
+        return int(self._out.EndVector())

@@ -1,0 +1,61 @@
+"""A TFLite model as plain data. Operators, option tables and their fields have the schema's names."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from harness.ir import Array, TensorType
+
+#: Stands among an operator's inputs for an optional one that is left out.
+ABSENT = -1
+
+
+@dataclass(frozen=True)
+class Options:
+    """An option table, such as `Options("AddOptions", {"FusedActivationFunction": 1})`."""
+
+    table: str
+    fields: Mapping[str, float | tuple[int, ...]] = field(default_factory=dict)
+
+
+@dataclass
+class Slot:
+    """A tensor of a subgraph. A constant has `data`; a `variable` is state that an operator updates."""
+
+    type: TensorType
+    data: Array | None = None
+    name: str = ""
+    variable: bool = False
+
+
+@dataclass(frozen=True)
+class Node:
+    """An operator. A `helper` only prepares or finishes the work of the operation that was lowered."""
+
+    operator: str
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+    options: Options | None = None
+    helper: bool = False
+
+
+@dataclass
+class Subgraph:
+    """Nodes are in execution order. Every index refers to `slots`."""
+
+    slots: list[Slot] = field(default_factory=list)
+    nodes: list[Node] = field(default_factory=list)
+    inputs: list[int] = field(default_factory=list)
+    outputs: list[int] = field(default_factory=list)
+
+
+@dataclass
+class Model:
+    """`subgraphs[0]` is the main one. Control flow names the others by their position."""
+
+    subgraphs: list[Subgraph] = field(default_factory=list)
+
+    @property
+    def helper_operations(self) -> tuple[str, ...]:
+        """The operators of the helper nodes, each once."""
+        nodes = (node for subgraph in self.subgraphs for node in subgraph.nodes)
+        return tuple(dict.fromkeys(node.operator for node in nodes if node.helper))

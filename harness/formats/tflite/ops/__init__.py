@@ -1,0 +1,35 @@
+"""The lowerings, in a module per family. Each takes a decoded operation and the builder to add it to."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+from harness.formats.tflite.builder import Builder
+from harness.ir import Tensor
+from harness.ir.signature import Signature
+
+Lowering = Callable[[Any, Builder], Tensor | Sequence[Tensor]]
+L = TypeVar("L", bound=Lowering)
+
+_LOWERINGS: dict[str, tuple[type[Signature], Lowering]] = {}
+
+
+def lowering(*signatures: type[Signature]) -> Callable[[L], L]:
+    """Makes a function the lowering of these operations."""
+
+    def register(function: L) -> L:
+        for signature in signatures:
+            _LOWERINGS[signature.name] = signature, function
+        return function
+
+    return register
+
+
+@cache
+def lowerings() -> dict[str, tuple[type[Signature], Lowering]]:
+    """Every operation's signature and lowering, by its name."""
+    for module in pkgutil.iter_modules(__path__, f"{__name__}."):
+        importlib.import_module(module.name)
+    return _LOWERINGS

@@ -1,0 +1,63 @@
+"""The two forms that TFLite's built-in kernels lack, and the types that they are computed in instead.
+
+A substitution wraps a whole operation, so a lowering sees only the substitute type.
+"""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec.structs import replace
+
+from harness.formats.tflite.builder import Builder
+from harness.formats.tflite.helpers import cast, requantize
+from harness.ir import DataType, Tensor, TensorType
+from harness.ir.signature import F16, F32, I8, PER_CHANNEL, U8, S
+
+
+@dataclass(frozen=True)
+class Substitution:
+    """`source` becomes `target` in an operation that has operands of all the `trigger` types."""
+
+    trigger: frozenset[DataType]
+    source: DataType
+    target: DataType
+    zero_point_shift: int
+    convert: Callable[[Builder, Tensor, TensorType], Tensor]
+
+    @property
+    def name(self) -> str:
+        return self.target.dtype.name
+
+    def enter(self, g: Builder, op: S) -> S:
+        """The operation with its inputs converted, and its outputs declared in the substitute type."""
+        changed: S = self._substitute(g, op)
+        return changed
+
+    def leave(self, g: Builder, results: Sequence[Tensor], declared: Sequence[TensorType]) -> list[Tensor]:
+        """The results in the types that the graph declares."""
+        pairs = zip(results, declared, strict=True)
+        return [self.convert(g, x, out) if out.kind is self.source else x for x, out in pairs]
+
+    def _substitute(self, g: Builder, value: Any) -> Any:
+        if isinstance(value, TensorType) and value.kind is self.source:
+            return replace(value, kind=self.target, zero_point=value.zero_point + self.zero_point_shift)
+        if isinstance(value, Tensor) and value.kind is self.source:
+            return self.convert(g, value, self._substitute(g, value.type))
+        if type(value) in (tuple, list):
+            return type(value)(self._substitute(g, item) for item in value)
+        if dataclasses.is_dataclass(value) and not isinstance(value, type):
+            return dataclasses.replace(value, **{k: self._substitute(g, v) for k, v in vars(value).items()})
+        return value
+
+
+_SUBSTITUTIONS = (
+    Substitution(frozenset({F16}), F16, F32, 0, cast),
+    Substitution(frozenset({U8, PER_CHANNEL}), U8, I8, -128, requantize),
+)
+
+
+def substitution_for(kinds: set[DataType]) -> Substitution | None:
+    """The one that an operation with operands of these types needs, if any."""
+    return next((each for each in _SUBSTITUTIONS if each.trigger <= kinds), None)

@@ -1,0 +1,120 @@
+"""What the writer puts in a `.tflite` file, read back through the schema."""
+
+import numpy as np
+import pytest
+
+from harness.formats.tflite import Inexpressible, lower, serialize
+from harness.formats.tflite.builder import Builder, integers
+from harness.formats.tflite.flatbuffer import schema
+from harness.formats.tflite.model import ABSENT, Model, Options
+from harness.ir import DataType, Tensor
+from harness.ir.signature import F16, F32, I8, I32, PER_CHANNEL, U8
+from tests.support.graphs import constant, result, single, tensor, typed
+
+
+def read(model):
+    return schema().Model.GetRootAs(serialize(model))
+
+
+def operators(case, **options):
+    """The main subgraph's operators in order, each with its version."""
+    file = read(lower(case.graphs, **options).model)
+    names = {code: name for name, code in vars(schema().BuiltinOperator).items() if name.isupper()}
+    main = file.Subgraphs(0)
+    codes = [file.OperatorCodes(main.Operators(i).OpcodeIndex()) for i in range(main.OperatorsLength())]
+    return [(names[code.BuiltinCode()], code.Version()) for code in codes]
+
+
+def ones(kind, *shape):
+    return tensor(kind, np.ones(shape), 1.0 * kind.is_quantized)
+
+
+def unary(name, x, *parameters):
+    return single(name, [x, *parameters], result(x.type.kind, (), x.type.scale))
+
+
+def per_channel_conv(kind):
+    weights = constant(PER_CHANNEL, np.ones((2, 1, 1, 1)), axis=0, scales=[0.5, 0.25])
+    x = tensor(kind, np.ones((1, 2, 2, 1)), 2.0)
+    return unary("CONV_2D", x, weights, constant(I32, [1, 2]), 1, 1, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("case", "written"),
+    [
+        (unary("ADD", ones(U8, 2), ones(U8, 2), 0), [("ADD", 1)]),
+        (unary("ADD", ones(I8, 2), ones(I8, 2), 0), [("ADD", 2)]),
+        (unary("MAXIMUM", ones(F32, 1, 1, 1, 1, 2), ones(F32, 1)), [("MAXIMUM", 3)]),
+        (unary("TILE", ones(I8, 2), constant(I32, [2])), [("TILE", 3)]),
+        (per_channel_conv(I8), [("CONV_2D", 3)]),
+        (
+            unary("MAX_POOL_2D", ones(I8, 1, 1, 3, 3), 1, 0, 0, 0, 1, 1, 2, 2, 0, True),
+            [("TRANSPOSE", 2), ("PADV2", 2), ("MAX_POOL_2D", 2), ("TRANSPOSE", 2)],
+        ),
+    ],
+)
+def test_operators_have_the_version_that_their_form_needs(case, written):
+    assert operators(case) == written
+
+
+@pytest.mark.parametrize("padding", [(0, 0, 0, 0), (1, 1, 1, 1)])
+def test_explicit_padding_that_equals_a_scheme_needs_no_helper(padding):
+    case = unary("AVERAGE_POOL_2D", ones(F32, 1, 5, 5, 1), *padding, 1, 1, 3, 3, 0)
+    assert operators(case) == [("AVERAGE_POOL_2D", 1)]
+
+
+def test_types_are_substituted_only_on_request():
+    half = unary("ADD", ones(F16, 2), constant(F16, [1]), 0)
+    assert operators(half) == [("ADD", 6)]
+    assert operators(half, substitute_types=True) == [("CAST", 5), ("ADD", 1), ("CAST", 5)]
+    with pytest.raises(Inexpressible, match="would have to change its type"):
+        lower(per_channel_conv(U8).graphs)
+
+
+def test_a_per_channel_bias_states_its_scales():
+    main = read(lower(per_channel_conv(I8).graphs).model).Subgraphs(0)
+    bias = main.Tensors(main.Operators(0).Inputs(2))
+    assert bias.Quantization().ScaleAsNumpy().tolist() == [1.0, 0.5]
+
+
+def test_tensor_inputs_are_fed_and_scalar_inputs_are_written_in():
+    case = unary("ADD", tensor(I32, [7, 8]), tensor(I32, [9]), tensor(DataType.INT32, 0))
+    lowered = lower(case.graphs)
+    assert [array.tolist() for array in lowered.inputs] == [[7, 8], [9]]
+    assert read(lowered.model).BuffersLength() == 1  # the empty one
+
+
+def test_constants_are_aligned():
+    case = unary("MAXIMUM", constant(U8, [201, 202, 203], 1.0), constant(U8, [[211], [212]], 1.0))
+    content = serialize(lower(case.graphs).model)
+    assert content[4:8] == b"TFL3"
+    assert [content.index(bytes(data)) % 16 for data in ([201, 202, 203], [211, 212])] == [0, 0]
+
+
+def test_an_operation_without_a_lowering_is_named():
+    with pytest.raises(Inexpressible, match="no lowering for ROI_ALIGN"):
+        lower(unary("ROI_ALIGN", ones(F32, 1)).graphs)
+
+
+def test_a_mean_that_needs_too_many_pools_is_refused():
+    case = unary("AVERAGE_POOL_2D", ones(F32, 1, 50, 50, 1), 39, 39, 39, 39, 1, 1, 40, 40, 0)
+    with pytest.raises(Inexpressible, match="needs 6,241 pools; the limit is 4,096"):
+        lower(case.graphs)
+
+
+def test_a_model_holds_subgraphs_variables_absent_inputs_and_vector_options():
+    model, pair = Model(), typed(F32, [2])
+    outer, inner = Builder(model), Builder(model)
+    outer.output(outer.emit("MAXIMUM", [outer.input(Tensor(pair)), outer.variable(pair), None], pair))
+    options = Options("ReshapeOptions", {"NewShape": (2, 1)})
+    inner.output(inner.helper("RESHAPE", [integers([4, 5])], typed(I32, [2, 1]), options))
+
+    file = read(model)
+    first, second = (file.Subgraphs(g.number) for g in (outer, inner))
+    assert first.Operators(0).InputsAsNumpy().tolist() == [0, 1, ABSENT]
+    assert [first.Tensors(i).IsVariable() for i in range(3)] == [False, True, False]
+    assert file.Buffers(second.Tensors(0).Buffer()).DataAsNumpy().view("<i4").tolist() == [4, 5]
+    table, reshape = second.Operators(0).BuiltinOptions(), schema().ReshapeOptions()
+    reshape.Init(table.Bytes, table.Pos)
+    assert reshape.NewShapeAsNumpy().tolist() == [2, 1]
+    assert model.helper_operations == ("RESHAPE",)
