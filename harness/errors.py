@@ -1,6 +1,7 @@
 """Errors that a user can act on. They are shown as one message, without a traceback."""
 
 import difflib
+import signal
 from collections.abc import Iterable
 
 
@@ -29,3 +30,13 @@ def suggest(word: str, known: Iterable[str]) -> str:
     by_lower = {name.lower(): name for name in known}
     close = difflib.get_close_matches(word.lower(), by_lower, n=1)
     return f'; did you mean "{by_lower[close[0]]}"?' if close else ""
+
+
+def describe_death(code: int) -> str:
+    """Words for a process's return code, which is negative for a signal."""
+    if code >= 0:
+        return f"exited with status {code}"
+    try:
+        return f"was killed by {signal.Signals(-code).name}"
+    except ValueError:
+        return f"was killed by signal {-code}"

@@ -1,0 +1,110 @@
+"""Where a program runs: the interface, and this host."""
+
+import contextlib
+import os
+import platform
+import socket
+import subprocess
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import IO
+
+from harness.devices.stream import LinkError, Stream
+from harness.errors import DeviceError, describe_death
+
+_EXIT_GRACE_SECONDS = 5
+
+
+class Transport(ABC):
+    abis: Sequence[str]  # best first
+    details: dict[str, str]
+    simulated = False
+
+    @abstractmethod
+    def install(self, file: Path) -> str:
+        """Makes a file of this host available there, and returns its path there."""
+
+    @abstractmethod
+    def start(self, command: Sequence[str], environment: Mapping[str, str]) -> Stream:
+        """Starts a program, with a stream to its stdin and stdout. Closing the stream ends it."""
+
+    def attend(self, user: object) -> None:  # noqa: B027
+        """Starts whatever a run needs beside the program, or restarts it after a broken link."""
+
+    def release(self, user: object) -> None:  # noqa: B027
+        """Undoes `attend`, once its last user has called this."""
+
+    def system_log(self, marker: str) -> str:
+        """What the system logged between the runner's `begin MARKER` and `end MARKER`."""
+        return ""
+
+
+class LocalTransport(Transport):
+    """This host. A launcher, such as qemu, goes before the command; `folder` is the working directory."""
+
+    def __init__(self, folder: Path, launcher: Sequence[str] = ()) -> None:
+        self.abis = [f"{platform.system().lower()}-{platform.machine()}"]
+        self.details = {"launcher": " ".join(launcher)} if launcher else {}
+        self._folder = folder
+        self._launcher = launcher
+
+    def install(self, file: Path) -> str:
+        return str(file.absolute())
+
+    def start(self, command: Sequence[str], environment: Mapping[str, str]) -> Stream:
+        arguments = [*self._launcher, *command]
+        with contextlib.ExitStack() as undo:
+            ours, theirs = socket.socketpair()
+            undo.enter_context(ours)
+            errors = undo.enter_context(tempfile.TemporaryFile())
+            try:
+                with theirs:
+                    process = subprocess.Popen(
+                        arguments,
+                        stdin=theirs.fileno(),
+                        stdout=theirs.fileno(),
+                        stderr=errors,
+                        cwd=self._folder,
+                        env={**os.environ, **environment},
+                        start_new_session=True,  # Ctrl-C must not look like a driver's crash
+                    )
+            except OSError as error:
+                raise DeviceError(f"cannot start {arguments[0]}: {error.strerror}") from None
+            undo.pop_all()
+        return _ProcessStream(ours, process, errors)
+
+
+class _ProcessStream(Stream):
+    def __init__(
+        self, connection: socket.socket, process: subprocess.Popen[bytes], errors: IO[bytes]
+    ) -> None:
+        super().__init__(connection)
+        self._process = process
+        self._errors = errors
+
+    def close(self) -> None:
+        super().close()
+        self._wait()
+        self._errors.close()
+
+    def _wait(self) -> int:
+        try:
+            return self._process.wait(_EXIT_GRACE_SECONDS)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            return self._process.wait()
+
+    def _why_closed(self) -> str:
+        code = self._wait()
+        try:
+            self._errors.seek(0)
+            return describe_exit(code, self._errors.read())
+        except ValueError:
+            raise LinkError("the stream was closed") from None
+
+
+def describe_exit(code: int, stderr: bytes) -> str:
+    last_words = stderr[-1000:].decode(errors="replace").strip()
+    return f"the program {describe_death(code)}" + (f": {last_words}" if last_words else "")
