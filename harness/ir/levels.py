@@ -45,6 +45,23 @@ def required_level(graphs: Sequence[Graph]) -> tuple[int, str]:
     return max((need for graph in graphs for need in _needs(graph)), key=lambda n: n[0], default=(27, ""))
 
 
+def has_unsized_control_flow(graphs: Sequence[Graph]) -> bool:
+    """Whether IF or WHILE passes an operand of unknown size. NNAPI runs those itself, never on a driver."""
+    inner = [(graph, graph.inputs + graph.outputs) for graph in graphs[1:]]
+    outer = [
+        (graph, op.inputs + op.outputs)
+        for graph in graphs
+        for op in graph.operations
+        if op.type in ("IF", "WHILE")
+    ]
+    return any(
+        not graph.operands[i].type.is_complete
+        for graph, indexes in inner + outer
+        for i in indexes
+        if i < len(graph.operands)
+    )
+
+
 def _needs(graph: Graph) -> Iterator[tuple[int, str]]:
     for kind in dict.fromkeys(operand.type.kind for operand in graph.operands):
         yield _level(kind.code, _TYPES_UP_TO), str(kind)

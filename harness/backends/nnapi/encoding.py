@@ -1,0 +1,93 @@
+"""A job as the runner reads it."""
+
+import struct
+from collections.abc import Iterator, Sequence
+
+from harness.backends.runner.wire import MAX_PAYLOAD, blob, words
+from harness.ir import OPERATION_CODES, Graph, Job, Lifetime, Operand
+
+_SOURCE_NONE, _SOURCE_VALUE, _SOURCE_SHARED, _SOURCE_GRAPH = range(4)
+_SOURCES = {
+    Lifetime.CONSTANT: _SOURCE_VALUE,
+    Lifetime.OMITTED: _SOURCE_VALUE,
+    Lifetime.SHARED_CONSTANT: _SOURCE_SHARED,
+    Lifetime.SUBGRAPH: _SOURCE_GRAPH,
+}
+_ALIGNMENT = 64
+
+# Two each. These are NaN in float32 and in float16, which no tolerance lets through.
+_FLOAT_POISONS = (0x7FA57FA5, 0xFF5AFF5A)
+_OTHER_POISONS = (0x3CC35AA5, 0xC33CA55A)
+
+
+class Unencodable(Exception):
+    """NNAPI's calls cannot express this job."""
+
+
+def encode_job(job: Job) -> bytes:
+    order = _finishing_order(job.graphs)
+    main = job.graphs[0]
+    shared = sum(
+        -(-len(operand.data) // _ALIGNMENT) * _ALIGNMENT
+        for number in order
+        for operand in job.graphs[number].operands
+        if operand.lifetime is Lifetime.SHARED_CONSTANT and operand.data
+    )
+    inputs, outputs = (
+        [main.operands[i] for i in ends if i < len(main.operands)] for ends in (main.inputs, main.outputs)
+    )
+    poisons = [_FLOAT_POISONS if output.type.kind.is_float else _OTHER_POISONS for output in outputs]
+    parts = [
+        *(part for number in order for part in _graph(job.graphs[number], order)),
+        words(job.capacities),
+        words([word for pair in poisons for word in pair]),
+        struct.pack("<I", len(inputs)),
+        *(blob(operand.data or b"") for operand in inputs),
+    ]
+    if max(sum(map(len, parts)), sum(job.capacities), shared) > MAX_PAYLOAD // 2:
+        raise Unencodable(f"its tensors are over the runner's limit of {MAX_PAYLOAD // 2 >> 20} MiB")
+    return b"".join([struct.pack("<III", job.relaxed, shared, len(order)), *parts])
+
+
+def _finishing_order(graphs: Sequence[Graph]) -> dict[int, int]:
+    """Each graph's place on the wire. NNAPI wants a graph finished before another refers to it."""
+    order: dict[int, int] = {}
+
+    def visit(number: int, parents: tuple[int, ...]) -> None:
+        if number in parents or not 0 <= number < len(graphs):
+            raise Unencodable(f"it refers to graph {number}, which is missing or contains itself")
+        if number not in order:
+            for operand in graphs[number].operands:
+                if operand.lifetime is Lifetime.SUBGRAPH:
+                    visit(operand.graph or 0, (*parents, number))
+            order[number] = len(order)
+
+    visit(0, ())
+    return order
+
+
+def _graph(graph: Graph, order: dict[int, int]) -> Iterator[bytes]:
+    yield struct.pack("<I", len(graph.operands))
+    for operand in graph.operands:
+        yield from _operand(operand, order)
+    yield struct.pack("<I", len(graph.operations))
+    for op in graph.operations:
+        if op.type not in OPERATION_CODES:
+            raise Unencodable(f"NNAPI has no operation {op.type}")
+        yield struct.pack("<I", OPERATION_CODES[op.type]) + words(op.inputs) + words(op.outputs)
+    yield words(graph.inputs) + words(graph.outputs)
+
+
+def _operand(operand: Operand, order: dict[int, int]) -> tuple[bytes, bytes]:
+    t = operand.type
+    value = (operand.lifetime.is_constant and operand.data) or b""
+    source = _SOURCES.get(operand.lifetime, _SOURCE_NONE)
+    if source == _SOURCE_SHARED and not value:
+        source = _SOURCE_VALUE  # (NULL, 0)
+    described = struct.pack(
+        f"<IfiI{len(t.shape)}IiI{len(t.channel_scales)}fII",
+        *(t.kind.code, t.scale, t.zero_point, len(t.shape), *t.shape),
+        *(t.channel_axis or 0, len(t.channel_scales), *t.channel_scales),
+        *(source, order[operand.graph or 0] if source == _SOURCE_GRAPH else 0),
+    )
+    return described, blob(value)

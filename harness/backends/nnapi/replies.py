@@ -1,0 +1,129 @@
+"""What the runner's answer to a job means."""
+
+import math
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from msgspec.structs import replace
+
+from harness.backends.base import Ending, Outcome
+from harness.backends.runner.client import PHASES, Answer
+from harness.backends.runner.wire import Kind, PayloadReader
+from harness.ir import Job, Shape
+from harness.ir.levels import EXPERIMENTAL, has_unsized_control_flow, required_level
+from harness.judge.status import Phase
+
+_COMPUTED, _DECLINED, _FAILED, _DRIVER_DEAD, _MALFORMED = range(5)
+
+
+class _Code(IntEnum):
+    NO_ERROR = 0
+    OUT_OF_MEMORY = 1
+    INCOMPLETE = 2
+    UNEXPECTED_NULL = 3
+    BAD_DATA = 4
+    OP_FAILED = 5
+    BAD_STATE = 6
+    UNMAPPABLE = 7
+    OUTPUT_INSUFFICIENT_SIZE = 8
+    UNAVAILABLE_DEVICE = 9
+    MISSED_DEADLINE_TRANSIENT = 10
+    MISSED_DEADLINE_PERSISTENT = 11
+    RESOURCE_EXHAUSTED_TRANSIENT = 12
+    RESOURCE_EXHAUSTED_PERSISTENT = 13
+    DEAD_OBJECT = 14
+
+
+@dataclass(frozen=True)
+class _Output:
+    shape: Shape
+    untouched: int
+    data: bytes
+
+
+class _Reply:
+    def __init__(self, payload: bytes) -> None:
+        fields = PayloadReader(payload)
+        self.ending = fields.word()
+        self.phase = PHASES[fields.word() % len(PHASES)]
+        self.code, self.call = fields.word(), fields.text()
+        self.compile_seconds, self.execute_seconds = fields.word() / 1e6, fields.word() / 1e6
+        self.supported = fields.blob()
+        self.outputs = [_Output(fields.words(), fields.word(), fields.blob()) for _ in range(fields.word())]
+
+    @property
+    def failure(self) -> str:
+        return f"{self.call} returned {_Code(self.code).name if self.code <= max(_Code) else self.code}"
+
+
+def interpret(answer: Answer, job: Job, runtime_level: int) -> Outcome:
+    if answer.casualty:
+        ending = Ending.TIMED_OUT if answer.kind == Kind.DEADLINE else Ending.CRASHED
+        outcome = Outcome(ending, answer.casualty, answer.phase)
+    else:
+        outcome = _from_reply(_Reply(answer.payload), job, runtime_level)
+    return replace(outcome, log=answer.output, log_marker=answer.marker)
+
+
+def _from_reply(reply: _Reply, job: Job, runtime_level: int) -> Outcome:
+    if reply.ending == _COMPUTED:
+        return _with_outputs(reply, job)
+    if reply.ending == _DECLINED:
+        operations = zip(job.graphs[0].operations, reply.supported, strict=False)
+        refused = ", ".join(dict.fromkeys(op.type for op, supported in operations if not supported))
+        return Outcome(Ending.DECLINED, f"the driver does not support {refused} in this form", reply.phase)
+    if reply.ending == _DRIVER_DEAD:
+        sign = reply.failure if reply.code else "it refused the case"
+        confirmed = (
+            "" if reply.code == _Code.DEAD_OBJECT else ", and then a graph that it is known to support"
+        )
+        return Outcome(Ending.CRASHED, f"the driver died at {reply.phase}: {sign}{confirmed}", reply.phase)
+    if reply.ending == _MALFORMED:
+        return Outcome(Ending.INEXPRESSIBLE, "the runner cannot read this job; the limit is ours")
+    return _from_failure(reply, job, runtime_level)
+
+
+def _from_failure(reply: _Reply, job: Job, runtime_level: int) -> Outcome:
+    if not reply.call.startswith("ANeuralNetworks"):
+        return Outcome(Ending.LOST, f"the runner is out of memory: {reply.call} failed", reply.phase)
+    if reply.phase is Phase.BUILD:
+        level, cause = required_level(job.graphs)
+        if level > runtime_level:
+            needs = "is experimental" if level == EXPERIMENTAL else f"needs feature level {level}"
+            message = f"the runtime, at feature level {runtime_level}, does not know {cause}, which {needs}"
+            return Outcome(Ending.INEXPRESSIBLE, message, reply.phase)
+    if (
+        reply.code == _Code.BAD_DATA
+        and reply.phase is not Phase.EXECUTE
+        and has_unsized_control_flow(job.graphs)
+    ):
+        message = f"NNAPI gives no driver IF or WHILE on operands of unknown size: {reply.failure}"
+        return Outcome(Ending.INEXPRESSIBLE, message, reply.phase)
+    if reply.code == _Code.OUTPUT_INSUFFICIENT_SIZE:
+        return _overflowed(reply)
+    if reply.code in (_Code.MISSED_DEADLINE_TRANSIENT, _Code.MISSED_DEADLINE_PERSISTENT):
+        return Outcome(Ending.GAVE_UP, reply.failure, reply.phase)
+    return Outcome(Ending.ERROR, reply.failure, reply.phase)
+
+
+def _with_outputs(reply: _Reply, job: Job) -> Outcome:
+    main = job.graphs[0]
+    arrays = []
+    for index, output in zip(main.outputs, reply.outputs, strict=False):
+        dtype, count = main.operands[index].type.kind.dtype, math.prod(output.shape)
+        if math.prod(filter(None, output.shape)) * dtype.itemsize > (len(output.data) if count else 1 << 32):
+            return _overflowed(reply)
+        arrays.append(np.frombuffer(output.data, dtype, count).reshape(output.shape))
+    return Outcome(
+        Ending.COMPUTED,
+        outputs=tuple(arrays),
+        unwritten=tuple(i for i, output in enumerate(reply.outputs) if output.untouched),
+        compile_seconds=reply.compile_seconds,
+        execute_seconds=reply.execute_seconds,
+    )
+
+
+def _overflowed(reply: _Reply) -> Outcome:
+    shapes = ", ".join(str(list(output.shape)) for output in reply.outputs)
+    return Outcome(Ending.OVERFLOWED, f"an output is larger than expected: the driver gives shapes {shapes}")

@@ -1,0 +1,1 @@
+"""The native runner: its C source, how it is built, and the host's side of its protocol."""

@@ -1,0 +1,114 @@
+"""Frames and their payloads. `docs/runner.md` defines the protocol; `src/wire.c` is the runner's side."""
+
+import struct
+import zlib
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+from harness.devices.stream import LinkError
+
+MAGIC = b"NPUH"
+VERSION = 1
+MAX_PAYLOAD = 1 << 30
+
+_HEADER = struct.Struct("<4sHHIII")  # magic, version, kind, request id, length, payload checksum
+_WORD = struct.Struct("<I")
+_HEADER_SIZE = _HEADER.size + _WORD.size  # the header's own checksum ends it
+
+
+class Kind(IntEnum):
+    OPEN = 1
+    JOB = 2
+    CANARY = 3
+    PHASE = 16
+    LOG = 17
+    REPLY = 18
+    LAST_REPLY = 19
+    DIED = 20
+    DEADLINE = 21
+    FATAL = 22
+
+
+class Frame(NamedTuple):
+    kind: int
+    request: int
+    payload: bytes
+
+
+def encode_header(kind: int, request: int, length: int, checksum: int) -> bytes:
+    header = _HEADER.pack(MAGIC, VERSION, kind, request, length, checksum)
+    return header + _WORD.pack(zlib.crc32(header))
+
+
+def encode_frame(kind: int, request: int, payload: bytes) -> bytes:
+    return encode_header(kind, request, len(payload), zlib.crc32(payload)) + payload
+
+
+class FrameDecoder:
+    """Finds frames in a stream, passing over noise between them, such as a linker's warnings."""
+
+    def __init__(self) -> None:
+        self._buffer = bytearray()
+
+    @property
+    def inside_frame(self) -> bool:
+        return self._buffer.startswith(MAGIC)
+
+    def feed(self, data: bytes) -> None:
+        self._buffer += data
+
+    def take(self) -> Frame | None:
+        """The next frame, if it has all arrived. Raises `LinkError` for a damaged one."""
+        buffer = self._buffer
+        if not buffer.startswith(MAGIC):
+            start = buffer.find(MAGIC)
+            del buffer[: start if start >= 0 else 1 - len(MAGIC)]
+        if len(buffer) < _HEADER_SIZE:
+            return None
+        _, _, kind, request, length, checksum = _HEADER.unpack_from(buffer)
+        if length > MAX_PAYLOAD or not buffer.startswith(encode_header(kind, request, length, checksum)):
+            raise LinkError("a frame from the runner has a damaged header")
+        if len(buffer) < _HEADER_SIZE + length:
+            return None
+        payload = bytes(buffer[_HEADER_SIZE : _HEADER_SIZE + length])
+        del buffer[: _HEADER_SIZE + length]
+        if zlib.crc32(payload) != checksum:
+            raise LinkError("a frame from the runner has a damaged payload")
+        return Frame(kind, request, payload)
+
+
+def words(values: Sequence[int]) -> bytes:
+    return struct.pack(f"<{len(values) + 1}I", len(values), *values)
+
+
+def blob(data: bytes) -> bytes:
+    return b"".join((_WORD.pack(len(data)), data, bytes(-len(data) % 4)))
+
+
+def text(value: str) -> bytes:
+    return blob(value.encode(errors="surrogateescape") + b"\0")
+
+
+class PayloadReader:
+    def __init__(self, payload: bytes) -> None:
+        self._rest = memoryview(payload)
+
+    def word(self) -> int:
+        return int.from_bytes(self._take(4), "little")
+
+    def words(self) -> tuple[int, ...]:
+        return tuple(self.word() for _ in range(self.word()))
+
+    def blob(self) -> bytes:
+        size = self.word()
+        return bytes(self._take(size + -size % 4)[:size])
+
+    def text(self) -> str:
+        return self.blob()[:-1].decode(errors="replace")
+
+    def _take(self, size: int) -> memoryview:
+        if size > len(self._rest):
+            raise LinkError("a reply from the runner is shorter than it says")
+        taken, self._rest = self._rest[:size], self._rest[size:]
+        return taken
