@@ -32,8 +32,7 @@ class Content(msgspec.Struct, frozen=True, eq=False, dict=True):
         """The type and the bytes, which every case that has this content shares."""
         if self.values is None:
             return self.type.lowered(), None
-        with np.errstate(all="ignore"):
-            return self.type.lowered(), self.values.astype(self.type.kind.dtype, copy=False).tobytes()
+        return self.type.lowered(), self.values.astype(self.type.kind.dtype, copy=False).tobytes()
 
 
 def filled(declared: SpecType, given: object, owner: str) -> Content:
@@ -90,17 +89,16 @@ def converted(content: Content, target: SpecType, owner: str) -> Content:
     old, new = content.type, replace(target, shape=content.type.shape)
     if content.values is None:
         return Content(new)
-    with np.errstate(all="ignore"):
-        values = content.values.astype(np.float32) - np.float32(old.zero_point)
-        if old.scale:
-            values = values * np.float32(old.scale)
-        if old.channels:
-            values = (values * _scale_of_each(old, old.channels, owner)).astype(np.float32)
-        if new.scale:
-            values = values / np.float32(new.scale)
-        if new.channels:
-            values = values / _scale_of_each(new, new.channels, owner)
-        values = _rounded(values + values.dtype.type(new.zero_point), new.kind)
+    values = content.values.astype(np.float32) - np.float32(old.zero_point)
+    if old.scale:
+        values = values * np.float32(old.scale)
+    if old.channels:
+        values = (values * _scale_of_each(old, old.channels, owner)).astype(np.float32)
+    if new.scale:
+        values = values / np.float32(new.scale)
+    if new.channels:
+        values = values / _scale_of_each(new, new.channels, owner)
+    values = _rounded(values + values.dtype.type(new.zero_point), new.kind)
     return Content(new, _narrowed(values, new.kind, owner))
 
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from types import TracebackType
 
+import numpy as np
+
 from harness.dsl.expand import Expansion
 from harness.dsl.namespace import namespace_for
 from harness.dsl.problems import SpecAborted, SpecError
@@ -21,7 +23,8 @@ def load_spec(path: Path) -> list[Case]:
     names, expansion = namespace_for(spec), Expansion(spec)
     try:
         _run(spec, names)
-        return expansion.cases()
+        with np.errstate(all="ignore"):  # whatever the spec set; each conversion checks its own result
+            return expansion.cases()
     except KeyboardInterrupt:
         raise
     except BaseException as error:
