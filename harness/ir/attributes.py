@@ -122,3 +122,15 @@ def image_shape(r: Reader, x: Tensor, layout: Layout) -> tuple[int, int, int, in
     if 0 in shape[1:]:
         r.fail(f"has shape {list(x.shape)}, but only its batches can be 0", x)
     return shape
+
+
+def read_positive(r: Reader, role: str, like: Tensor) -> float:
+    """A float scalar above 0, of the precision that goes with `like`."""
+    value = r.real(role, like)
+    r.require(value > 0, f"is {value:g}, but must be above 0", role)
+    return value
+
+
+def check_filled(r: Reader, *tensors: Tensor) -> None:
+    for tensor in tensors:
+        r.require(tensor.type.size, "is empty", tensor)

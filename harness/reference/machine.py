@@ -88,6 +88,12 @@ class Machine:
     def sum(self, values: Array, axes: int | tuple[int, ...], keepdims: bool = False) -> Array:
         return np.asarray(values.sum(axis=axes, keepdims=keepdims))
 
+    def running_sum(self, values: Array, axis: int) -> Array:
+        """A sum from first to last that, for floats, is rounded to their own precision at every step."""
+        if values.dtype.kind != "f":
+            return self.sum(values, axis)
+        return np.asarray(values.cumsum(axis).take(-1, axis))
+
     def matmul(self, a: Array, b: Array) -> Array:
         """`a @ b`, exact for integers at any depth."""
         if a.dtype.kind == "f" or not (a.size and b.size):
