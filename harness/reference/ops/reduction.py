@@ -1,0 +1,104 @@
+"""Operations that collapse axes."""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+
+from harness.ir import Array, Tensor
+from harness.ir.ops.reduction import (
+    ArgExtremum,
+    ArgMax,
+    ArgMin,
+    Mean,
+    ReduceAll,
+    ReduceAny,
+    ReduceMax,
+    ReduceMin,
+    ReduceProd,
+    ReduceSum,
+    Reduction,
+)
+from harness.ir.signature import F16
+from harness.reference.machine import Machine
+from harness.reference.ops import kernel
+
+Axes = tuple[int, ...]
+
+# A float16 sum of ones stops growing here.
+_MOST_FLOAT16_TERMS = 2048
+
+_SELECTIONS: dict[type[Reduction], np.ufunc] = {
+    ReduceMax: np.maximum,
+    ReduceMin: np.minimum,
+    ReduceAll: np.logical_and,
+    ReduceAny: np.logical_or,
+}
+
+
+@kernel(Mean)
+def mean(op: Mean, m: Machine) -> Tensor:
+    x, axes = m.centered(op.input), op.reduced_axes
+    return _store(m.divide(m.sum(x, axes), _count(x, axes)) + op.output.zero_point, op, m)
+
+
+@kernel(ReduceSum)
+def reduce_sum(op: ReduceSum, m: Machine) -> Tensor:
+    axes = op.reduced_axes
+    return _store(stepwise(lambda x: total(x, axes, m), m.load(op.input), axes, op.input), op, m)
+
+
+@kernel(ReduceProd)
+def reduce_prod(op: ReduceProd, m: Machine) -> Tensor:
+    axes = op.reduced_axes
+
+    def product(x: Array) -> Array:
+        factors = _terms(x, axes)
+        # A zero wins over an infinity, so that an overflow before it does not give NaN.
+        return np.where((factors == 0).any(0), 0, factors.cumprod(0)[-1])
+
+    return _store(stepwise(product, m.load(op.input), axes, op.input), op, m)
+
+
+@kernel(*_SELECTIONS)
+def reduce_by_selection(op: Reduction, m: Machine) -> Tensor:
+    return _store(_SELECTIONS[type(op)].reduce(m.load(op.input), op.reduced_axes), op, m)
+
+
+@kernel(ArgMax, ArgMin)
+def arg_extremum(op: ArgExtremum, m: Machine) -> Tensor:
+    """Of equal elements, the first wins."""
+    x = m.load(op.input)
+    return _store(x.argmax(op.axis) if isinstance(op, ArgMax) else x.argmin(op.axis), op, m)
+
+
+def stepwise(formula: Callable[[Array], Array], values: Array, axes: Axes, source: Tensor) -> Array:
+    """Applies a formula that accumulates along `axes`, to the loaded values of `source`.
+
+    On a float16 tensor the runtime rounds every step to float16, which moves results by more than the
+    tolerance. So does this, except where that is plainly wrong: if a step overflows, or a sum can stall.
+    """
+    if source.kind is F16 and _count(values, axes) <= _MOST_FLOAT16_TERMS:
+        with suppress(FloatingPointError), np.errstate(over="raise"):
+            return formula(values.astype(np.float16)).astype(np.float64)
+    return formula(values)
+
+
+def total(x: Array, axes: Axes, m: Machine) -> Array:
+    """A sum for the formulas of `stepwise`. The axes stay, with an extent of 1."""
+    return m.running_sum(_terms(x, axes), 0) if x.dtype == np.float16 else m.sum(x, axes, keepdims=True)
+
+
+def _terms(x: Array, axes: Axes) -> Array:
+    """Lines up the elements of `axes` on a new first axis, in row-major order. An extent of 1 stays."""
+    kept = [1 if axis in axes else extent for axis, extent in enumerate(x.shape)]
+    return np.moveaxis(x, axes, range(len(axes))).reshape(_count(x, axes), *kept)
+
+
+def _count(x: Array, axes: Axes) -> int:
+    return math.prod(x.shape[axis] for axis in axes)
+
+
+def _store(values: Array, op: Reduction | ArgExtremum, m: Machine) -> Tensor:
+    return m.store(np.reshape(values, op.output.shape), op.output)
