@@ -6,6 +6,7 @@ from typing import Self
 
 from harness.ir.signature import Reader
 from harness.ir.types import Shape, Tensor
+from harness.ir.validate import check_limits
 
 Pair = tuple[int, int]  # (height, width), or (before, after)
 
@@ -41,6 +42,14 @@ class Layout(Enum):
         if self is Layout.NCHW:
             return batches, channels, height, width
         return batches, height, width, channels
+
+
+class Sampling(Enum):
+    """Which points of an image and of its resized copy coincide."""
+
+    ORIGIN = "origin"  # the centres of the first pixels
+    ALIGN_CORNERS = "align corners"  # the centres of the first pixels, and those of the last
+    HALF_PIXEL = "half pixel"  # the outer edges
 
 
 class Scheme(IntEnum):
@@ -93,6 +102,8 @@ class Window:
             r.fail(f"is padded by {self.padding}, which must be less than the window, {self.span}", x)
         if min(self.positions(image)) < 1:
             r.fail(f"is {image} pixels, too small for a window of {self.span}", x)
+        padded = (extent + sum(pads) for extent, pads in zip(image, self.padding, strict=True))
+        check_scratch("the padded image", x, x.type.size // (image[0] * image[1]), *padded)
 
 
 def _same_padding(extent: int, span: int, stride: int) -> Pair:
@@ -129,6 +140,11 @@ def read_positive(r: Reader, role: str, like: Tensor) -> float:
     value = r.real(role, like)
     r.require(value > 0, f"is {value:g}, but must be above 0", role)
     return value
+
+
+def check_scratch(name: str, like: Tensor, *shape: int) -> None:
+    """Holds an array that an operation builds on the way to the limit for one tensor."""
+    check_limits(name, like.type.with_shape(shape))
 
 
 def check_filled(r: Reader, *tensors: Tensor) -> None:

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from harness.ir import Array, Tensor, TensorType
-from harness.ir.attributes import Activation, Layout, Pair, Window
+from harness.ir.attributes import Activation, Layout, Pair, Sampling, Window
 from harness.reference import fixed_point
 from harness.reference.fixed_point import Rounding
 
@@ -83,6 +83,20 @@ class Machine:
         inside = np.ones((1, *image.shape[1:3], 1), np.int64)
         return np.asarray(self.patches(inside, window, 0).sum(axis=(-2, -1)))
 
+    # Resizing
+
+    def sample_positions(self, extent: int, size: int, sampling: Sampling, nearest: bool) -> Array:
+        """Where each of `size` pixels lies among `extent`, or with `nearest` the pixel that it copies.
+
+        Positions are float32, as in the runtime, and can be just outside the image.
+        """
+        ends = int(sampling is Sampling.ALIGN_CORNERS and size > 1)
+        center = 0.5 if sampling is Sampling.HALF_PIXEL else 0.0
+        positions = (np.arange(size, dtype=np.float32) + center) * np.float32((extent - ends) / (size - ends))
+        if not nearest:
+            return np.asarray(positions - center)
+        return fixed_point.round_half_away(positions if ends else np.floor(positions))
+
     # Accumulation
 
     def sum(self, values: Array, axes: int | tuple[int, ...], keepdims: bool = False) -> Array:
@@ -93,6 +107,10 @@ class Machine:
         if values.dtype.kind != "f":
             return self.sum(values, axis)
         return np.asarray(values.cumsum(axis).take(-1, axis))
+
+    def weighted_sum(self, patches: Array, weights: Array) -> Array:
+        """Each channel's patches times its own [window y, window x, channel, filter] weights."""
+        return np.asarray(np.einsum("byxcij,ijcf->byxcf", patches, weights))
 
     def matmul(self, a: Array, b: Array) -> Array:
         """`a @ b`, exact for integers at any depth."""

@@ -37,5 +37,9 @@ class AveragePool2D(Pool2D, name="AVERAGE_POOL_2D"):
     pass
 
 
+class L2Pool2D(Pool2D, name="L2_POOL_2D"):
+    kinds = FLOAT
+
+
 class MaxPool2D(Pool2D, name="MAX_POOL_2D"):
     pass

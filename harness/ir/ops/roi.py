@@ -5,11 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from harness.ir.attributes import Layout, Pair, check_filled, read_positive
+from harness.ir.attributes import Layout, Pair, check_filled, check_scratch, read_positive
 from harness.ir.ops.boxes import PIXEL_SCALE, check_batches, check_corners, read_batches, read_pixels
-from harness.ir.signature import F16, FLOAT, QUANT8, Reader, Signature
+from harness.ir.signature import F16, F32, FLOAT, QUANT8, Reader, Signature
 from harness.ir.types import Array, Shape, Tensor, TensorType
-from harness.ir.validate import check_limits
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Regions:
 
     def on_feature_map(self, real_boxes: Array) -> Array:
         """[region, (y, x), (start, end)], in the precision in which the runtime places its samples."""
-        precision = np.float16 if self.boxes.kind is F16 else np.float32
+        precision = (F16 if self.boxes.kind is F16 else F32).dtype
         with np.errstate(all="ignore"):
             factor = np.reciprocal(np.array(self.stride, np.float32)).astype(precision)
             return np.asarray(real_boxes.astype(precision)[:, [[1, 3], [0, 2]]] * factor[:, None])
@@ -71,7 +70,7 @@ class RoiAlign(Signature, name="ROI_ALIGN"):
         grid = [
             bins * n or max(bins, side) for bins, n, side in zip(regions.bins, samples, image, strict=True)
         ]
-        check_limits("ROI_ALIGN's sampling grid", x.type.with_shape((*grid, 4, channels)))
+        check_scratch("ROI_ALIGN's samples", x, *grid, 4, channels)
         return cls(x, regions, samples, layout, output)
 
 

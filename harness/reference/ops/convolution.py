@@ -1,25 +1,74 @@
-"""Convolutions. Float and quantised forms share one core, which works on centred values."""
+"""Convolutions. Every kind, float or quantised, shares one core, which works on centred values."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
 
 from harness.ir import Array, Tensor
-from harness.ir.ops.convolution import Conv2D, Convolution
+from harness.ir.attributes import Window
+from harness.ir.ops.convolution import Conv2D, Convolution, DepthwiseConv2D, GroupedConv2D, TransposeConv2D
 from harness.reference.machine import Machine
 from harness.reference.ops import kernel
+
+# The core takes a few rows at a time, so that its arrays stay in the processor's cache.
+_BAND_ELEMENTS = 1 << 16
 
 
 @kernel(Conv2D)
 def conv_2d(op: Conv2D, m: Machine) -> Tensor:
-    patches = _patches(op, m)
-    weights = m.centered(op.filter).reshape(op.filter.shape[0], -1)
-    rows = patches.transpose(0, 1, 2, 4, 5, 3).reshape(-1, weights.shape[1])
-    return _finish(op, m, m.matmul(rows, weights.T).reshape(*patches.shape[:3], len(weights)))
+    return _convolve(op, m, _patches(op, m), partial(_dense, m, m.centered(op.filter)))
+
+
+@kernel(DepthwiseConv2D)
+def depthwise_conv_2d(op: DepthwiseConv2D, m: Machine) -> Tensor:
+    weights = m.centered(op.filter).reshape(*op.window.size, -1, op.multiplier)
+    return _convolve(op, m, _patches(op, m), lambda patches: m.weighted_sum(patches, weights))
+
+
+@kernel(GroupedConv2D)
+def grouped_conv_2d(op: GroupedConv2D, m: Machine) -> Tensor:
+    return _convolve(op, m, _patches(op, m), partial(_dense, m, m.centered(op.filter), groups=op.groups))
+
+
+@kernel(TransposeConv2D)
+def transpose_conv_2d(op: TransposeConv2D, m: Machine) -> Tensor:
+    """A full convolution, with the filter turned round, of the image with its pixels a stride apart."""
+    image = m.to_nhwc(m.centered(op.input), op.layout)
+    batches, height, width, channels = image.shape
+    (rows, columns), (stride_y, stride_x) = op.window.size, op.window.stride
+    spread = np.zeros(
+        (batches, (height - 1) * stride_y + 1, (width - 1) * stride_x + 1, channels), image.dtype
+    )
+    spread[:, ::stride_y, ::stride_x] = image
+
+    (top, bottom), (left, right) = m.padding(op.window)
+    full = (rows - 1, rows - 1 - min(bottom, 0)), (columns - 1, columns - 1 - min(right, 0))
+    patches = m.patches(spread, Window(op.window.size, (1, 1), full), m.blank(op.input))
+    _, out_height, out_width, _ = op.layout.split(op.output.shape)
+    cropped = patches[:, top : top + out_height, left : left + out_width]
+    return _convolve(op, m, cropped, partial(_dense, m, m.centered(op.filter)[:, ::-1, ::-1]))
 
 
 def _patches(op: Convolution, m: Machine) -> Array:
     return m.patches(m.to_nhwc(m.centered(op.input), op.layout), op.window, m.blank(op.input))
 
 
-def _finish(op: Convolution, m: Machine, products: Array) -> Tensor:
-    """From the NHWC sums of products to the output."""
-    scale = op.input.scale * m.scales(op.filter)
-    result = m.from_accumulator(products + m.load(op.bias), scale, op.output)
+def _dense(m: Machine, weights: Array, patches: Array, groups: int = 1) -> Array:
+    """Each patch times each [height, width, channel] filter of its group: [pixel, group, filter]."""
+    filters = weights.reshape(groups, len(weights) // groups, -1)
+    by_group = patches.reshape(*patches.shape[:3], groups, weights.shape[3], *weights.shape[1:3])
+    rows = by_group.transpose(3, 0, 1, 2, 5, 6, 4).reshape(groups, -1, filters.shape[2])
+    return m.matmul(rows, filters.swapaxes(1, 2)).swapaxes(0, 1)
+
+
+def _convolve(op: Convolution, m: Machine, patches: Array, apply_filter: Callable[[Array], Array]) -> Tensor:
+    """`apply_filter` gives the sums of products of some patches, in NHWC order."""
+    bias, scale = m.load(op.bias), op.input.scale * m.scales(op.filter)
+    result = np.empty((*patches.shape[:3], len(bias)), bias.dtype)
+    step = max(_BAND_ELEMENTS // max(patches[:, :1].size, result[:, :1].size, 1), 1)
+    for top in range(0, result.shape[1], step):
+        band = np.s_[:, top : top + step]
+        total = apply_filter(patches[band]).reshape(result[band].shape) + bias
+        result[band] = m.from_accumulator(total, scale, op.output)
     return m.store(m.from_nhwc(result, op.layout), op.output, op.activation)

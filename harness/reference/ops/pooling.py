@@ -3,7 +3,7 @@
 import numpy as np
 
 from harness.ir import Tensor
-from harness.ir.ops.pooling import AveragePool2D, MaxPool2D
+from harness.ir.ops.pooling import AveragePool2D, L2Pool2D, MaxPool2D
 from harness.reference.machine import Machine
 from harness.reference.ops import kernel
 
@@ -18,6 +18,14 @@ def average_pool_2d(op: AveragePool2D, m: Machine) -> Tensor:
     # The stored values are what gets rounded, so the zero point goes back in before the division.
     mean = m.divide(total + count * op.output.zero_point, count)
     return m.store(m.from_nhwc(mean, op.layout), op.output, op.activation)
+
+
+@kernel(L2Pool2D)
+def l2_pool_2d(op: L2Pool2D, m: Machine) -> Tensor:
+    image = m.to_nhwc(m.load(op.input), op.layout)
+    squares = m.sum(m.patches(np.square(image), op.window, 0), _WINDOW)
+    root = np.sqrt(m.divide(squares, m.pool_divisor(image, op.window)))
+    return m.store(m.from_nhwc(root, op.layout), op.output, op.activation)
 
 
 @kernel(MaxPool2D)

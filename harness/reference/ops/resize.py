@@ -1,0 +1,45 @@
+"""Resizing images."""
+
+import numpy as np
+
+from harness.ir import Array, Tensor
+from harness.ir.ops.resize import ResizeBilinear, ResizeNearestNeighbor
+from harness.reference.machine import Machine
+from harness.reference.ops import kernel
+
+
+@kernel(ResizeNearestNeighbor)
+def resize_nearest_neighbor(op: ResizeNearestNeighbor, m: Machine) -> Tensor:
+    image = m.to_nhwc(m.load(op.input), op.layout)
+    y, x = (
+        np.minimum(m.sample_positions(extent, size, op.sampling, nearest=True), extent - 1)
+        for extent, size in zip(image.shape[1:3], op.size, strict=True)
+    )
+    return m.store(m.from_nhwc(image[:, y[:, None], x], op.layout), op.output)
+
+
+@kernel(ResizeBilinear)
+def resize_bilinear(op: ResizeBilinear, m: Machine) -> Tensor:
+    # In float32, as in the runtime: simple ratios put many quantised results within a rounding of a tie.
+    image = m.to_nhwc(m.load(op.input), op.layout).astype(np.float32)
+    rows, columns = (
+        _neighbours(m.sample_positions(extent, size, op.sampling, nearest=False), extent)
+        for extent, size in zip(image.shape[1:3], op.size, strict=True)
+    )
+    terms = (
+        image[:, y[:, None], x] * y_weight[:, None, None] * x_weight[:, None]
+        for x, x_weight in columns
+        for y, y_weight in rows
+    )
+    result = np.asarray(sum(terms), np.float64)
+    if op.output.kind.is_quantized:
+        lowest = op.output.kind.bounds[0]  # counting from here, int8 rounds its ties up as uint8 does
+        result = m.round(result - lowest) + lowest
+    return m.store(m.from_nhwc(result, op.layout), op.output)
+
+
+def _neighbours(positions: Array, extent: int) -> list[tuple[Array, Array]]:
+    """The pixel before each position with its weight, then the pixel after with its weight."""
+    before, after = (np.clip(side(positions), 0, extent - 1) for side in (np.floor, np.ceil))
+    fraction = positions - before
+    return [(before.astype(np.int64), 1 - fraction), (after.astype(np.int64), fraction)]
