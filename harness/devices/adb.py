@@ -87,7 +87,7 @@ class AdbServer:
             raise LinkError(f"adb at {self} failed when {what}: {error}") from None
 
     def _reach(self) -> None:
-        """Left to itself, adbutils answers any refused connection by starting a server on the default port."""
+        """Left alone, adbutils answers any refused connection by starting a server on the default port."""
         try:
             socket.create_connection(self.address, timeout=5).close()
         except OSError as error:

@@ -21,8 +21,10 @@ _TYPED_BY_OUTPUT = {"IF", "WHILE", "FILL"}
 
 
 def subject(graph: Graph) -> tuple[Operation, ...]:
-    """The graph's operations, less the ADDs of zero that only make an input or output internal."""
-    real = tuple(op for op in graph.operations if not _is_placeholder(graph, op))
+    """The graph's operations, less those that only make an operand internal or a tensor empty."""
+    if len(graph.operations) == 1:
+        return graph.operations
+    real = tuple(op for op in graph.operations if not (_is_placeholder(graph, op) or _empties(graph, op)))
     return real or graph.operations
 
 
@@ -62,3 +64,11 @@ def _is_placeholder(graph: Graph, op: Operation) -> bool:
         and zero.array().item() == zero.type.zero_point
         and activation.data == bytes(4)
     )
+
+
+def _empties(graph: Graph, op: Operation) -> bool:
+    """An empty tensor cannot be an input, so specs get one from a detection that finds no box."""
+    if op.type not in ("BOX_WITH_NMS_LIMIT", "ROI_ALIGN"):
+        return False
+    read = {i for other in graph.operations for i in other.inputs if i < len(graph.operands)}
+    return any(i in read and graph.operands[i].type.shape[:1] == (0,) for i in op.outputs)

@@ -21,6 +21,11 @@ class Identity(msgspec.Struct, frozen=True):
         """What every report must say beside this device's results."""
         return ["simulated"] * self.simulated + ["CPU"] * (self.type == "cpu")
 
+    def __str__(self) -> str:
+        kind = "CPU" if self.type == "cpu" else self.type
+        place = f" on {self.details['model']}" if "model" in self.details else ""
+        return f"{self.driver} ({kind}{', simulated' * self.simulated}){place}"
+
 
 class Result(msgspec.Struct, frozen=True, omit_defaults=True):
     """One line of `results.jsonl`."""

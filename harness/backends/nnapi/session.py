@@ -100,7 +100,7 @@ class Session:
             client.close()
 
     def _pipeline(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
-        """Sends every job at once. Stops after one that took the worker with it, and blames that one alone."""
+        """Sends every job at once. Stops after one that took the worker with it, blaming that one alone."""
         client = self._client or self._connect()
         requests: list[Request | Outcome] = []
         for job in jobs:

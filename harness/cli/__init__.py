@@ -1,0 +1,52 @@
+"""The `harness` command. Each subcommand's file declares its flags, and imports its work only when run."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from harness import __version__
+from harness.cli import devices, doctor, export, listing, run
+from harness.errors import HarnessError
+
+_COMMANDS = {"run": run, "list": listing, "export": export, "devices": devices, "doctor": doctor}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs a command line, without the program's name, and returns its exit code."""
+    typed = list(sys.argv[1:] if arguments is None else arguments)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        options = _parse(typed)
+        code: int = _COMMANDS[options.command].execute(options)
+        sys.stdout.flush()
+    except HarnessError as error:
+        from harness.cli.common import complain
+
+        complain(str(error))
+        return error.exit_code
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as in `harness list | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return code
+
+
+def _parse(typed: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="harness", description="A conformance harness for on-device NPUs.")
+    parser.add_argument("--version", action="version", version=f"npu-harness {__version__}")
+    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, command in _COMMANDS.items():
+        # An abbreviation that works today could become ambiguous when a flag is added.
+        subparser = subparsers.add_parser(
+            name, help=command.__doc__, description=command.__doc__, allow_abbrev=False
+        )
+        subparser.set_defaults(command=name, typed=["harness", *typed])
+        command.declare(subparser)
+    if typed and typed[0] in _COMMANDS:  # so that paths may follow flags
+        return subparsers.choices[typed[0]].parse_intermixed_args(typed[1:])
+    return parser.parse_args(typed)

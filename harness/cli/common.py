@@ -1,0 +1,146 @@
+"""Flags and steps that several commands share."""
+
+import argparse
+import math
+import os
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from harness import limits
+from harness.errors import InputError
+
+if TYPE_CHECKING:
+    from harness.engine.selection import Selection
+    from harness.engine.sources import Source
+    from harness.ir import Case
+
+T = TypeVar("T")
+
+
+def declare_cases(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "paths",
+        nargs="*",
+        type=Path,
+        metavar="PATH",
+        help="specs, case files or folders (default: the bundled suite)",
+    )
+    add(
+        "-k",
+        dest="expression",
+        default="",
+        metavar="EXPR",
+        help="cases that match, as in 'pool and not nchw'",
+    )
+    add(
+        "--case",
+        dest="cases",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="the case with this exact name",
+    )
+    add(
+        "-j",
+        "--jobs",
+        type=_count,
+        default=_cores(),
+        metavar="N",
+        help="processes at once (default: the cores)",
+    )
+    add(
+        "--spec-timeout",
+        type=_seconds,
+        default=limits.SPEC_SECONDS,
+        metavar="SECONDS",
+        help="the deadline for loading one file (default: %(default)g)",
+    )
+
+
+def declare_devices(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument(
+        "--device",
+        dest="devices",
+        action="extend",
+        type=_names,
+        default=[],
+        metavar="NAME",
+        help=f"repeat it, or use commas (default: {default})",
+    )
+    declare_config(parser)
+
+
+def declare_config(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--config", type=Path, metavar="FILE", help="(default: ./devices.yaml, or the bundled one)"
+    )
+
+
+def selection(options: argparse.Namespace) -> "Selection":
+    from harness.engine.selection import Selection
+
+    return Selection(options.expression, frozenset(options.cases))
+
+
+def complain(message: str) -> None:
+    from harness.report.summary import printable
+
+    print(printable(message), file=sys.stderr)
+
+
+class Reading:
+    """Goes through a command's sources, complaining of the bad ones and carrying on with the rest."""
+
+    def __init__(self, options: argparse.Namespace) -> None:
+        from harness.engine.loading import Loader
+        from harness.engine.sources import find_sources
+
+        self._loader = Loader(options.jobs, selection(options), options.spec_timeout)
+        self.sources, self._problems = find_sources(options.paths)
+        for problem in self._problems:
+            complain(problem)
+
+    def each(self, action: Callable[["Source", list["Case"]], T]) -> Iterator[tuple["Source", T]]:
+        for loaded in self._loader.map(action, self.sources):
+            if loaded.output:
+                complain(f"{loaded.source.spec} printed:\n{loaded.output.rstrip()}")
+            if loaded.value is None:
+                self._problems.append(loaded.problem)
+                complain(loaded.problem)
+            else:
+                yield loaded.source, loaded.value
+
+    def exit_code(self, cases: int) -> int:
+        if not cases and not self._problems:
+            raise InputError("no case was selected")
+        return InputError.exit_code if self._problems else 0
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 1024:
+        raise argparse.ArgumentTypeError(f'"{text}" is not a whole number from 1 to 1024')
+    return int(text)
+
+
+def _seconds(text: str) -> float:
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds <= 86_400:
+        raise argparse.ArgumentTypeError(f'"{text}" is not a number of seconds above 0 and up to a day')
+    return seconds
+
+
+def _names(text: str) -> list[str]:
+    names = [name.strip() for name in text.split(",") if name.strip()]
+    if not names:
+        raise argparse.ArgumentTypeError("give a device's name")
+    return names

@@ -1,0 +1,85 @@
+"""Say what is installed, what adb sees, and what to do next."""
+
+import argparse
+import platform
+import shlex
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from harness import __version__
+from harness.cli import common, devices
+from harness.errors import ConfigError, HarnessError
+
+if TYPE_CHECKING:
+    from harness.engine.probe import Probe
+
+_PACKAGES = ("numpy", "adbutils", "ai-edge-litert", "tflite-runtime")
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    common.declare_config(parser)
+
+
+def execute(options: argparse.Namespace) -> int:
+    from harness.devices.config import load_config
+    from harness.engine.probe import probe
+
+    steps = _show_installation() + _show_adb()
+    try:
+        config = load_config(options.config)
+    except ConfigError as error:
+        _section("Devices", [str(error)])
+        _section("Next", [*steps, "Correct the configuration."])
+        return error.exit_code
+    probes = probe(list(config.entries.values()))
+    _section(f"Devices in {config.path}", [])
+    devices.show(probes, "  ")
+    _section(
+        "Next", steps + _device_steps(probes, ["--config", str(options.config)] if options.config else [])
+    )
+    return ConfigError.exit_code if any(isinstance(each.found, ConfigError) for each in probes) else 0
+
+
+def _show_installation() -> list[str]:
+    from importlib import metadata
+
+    from harness.backends.runner.build import ABIS, binary_path
+
+    lines = [f"npu-harness {__version__}, Python {platform.python_version()}"]
+    for package in _PACKAGES:
+        if found := next(iter(metadata.distributions(name=package)), None):
+            lines.append(f"{package} {found.version}")
+    built = [abi for abi in ABIS if binary_path(abi).is_file()]
+    _section("Installed", [*lines, f"runners: {', '.join(built) or 'none'}"])
+    return (
+        [] if len(built) == len(ABIS) else ["Some runners are missing: install npu-harness again with pip."]
+    )
+
+
+def _show_adb() -> list[str]:
+    from harness.devices.adb import AdbServer
+    from harness.devices.selector import survey
+
+    try:
+        seen = survey(AdbServer())
+    except HarnessError as error:
+        _section("adb", [str(error)])
+        return ["To test a phone, get an adb server running: `adb start-server`."]
+    _section(f"adb at {AdbServer()} sees", [str(phone) for phone in seen] or ["no device"])
+    if not seen:
+        return ["To test a phone, plug it in and turn on USB debugging in its developer options."]
+    return [f"{phone.serial} is {phone.state}: {phone.advice}." for phone in seen if not phone.usable]
+
+
+def _device_steps(probes: Sequence["Probe"], config_flags: list[str]) -> list[str]:
+    wrong = [f'Correct the entry "{each.entry}".' for each in probes if isinstance(each.found, ConfigError)]
+    ready = {each.entry: each.found for each in probes if not isinstance(each.found, HarnessError)}
+    accelerated = [name for name, identity in ready.items() if identity.type != "cpu"]
+    flags = ["--device", accelerated[0]] if accelerated else []
+    return [*wrong, f"Run the bundled suite: {shlex.join(['harness', 'run', *flags, *config_flags])}"]
+
+
+def _section(title: str, lines: Sequence[str]) -> None:
+    from harness.report.summary import printable
+
+    print(printable("\n  ".join([f"{title}:", *lines])))

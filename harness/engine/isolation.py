@@ -1,0 +1,121 @@
+"""Keeps a backend in a worker process, so that a crash or a hang costs one case."""
+
+import contextlib
+import threading
+import traceback
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from harness.backends.base import Backend, Ending, Outcome
+from harness.engine.worker import Worker, WorkerFailure, take_output
+from harness.errors import DeviceError, HarnessError
+from harness.ir import Job
+from harness.results.records import Identity
+
+_OPEN_SECONDS = 120.0
+_CLOSE_SECONDS = 5.0
+
+
+class IsolatedBackend(Backend):
+    isolated = False
+
+    def __init__(self, inner: Backend) -> None:
+        self.deadlines, self.simulated, self.on_host = inner.deadlines, inner.simulated, inner.on_host
+        self._inner = inner
+        self._worker: Worker | None = None
+        self._busy = threading.Lock()
+        self._closed = False
+
+    def open(self) -> Identity:
+        with self._busy:
+            return self._start()
+
+    def run(self, job: Job) -> Outcome:
+        (outcome,) = self.run_many([job])
+        return outcome
+
+    def run_many(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
+        waiting = deque(jobs)
+        with self._busy:
+            while waiting:
+                try:
+                    if not self._worker:
+                        self._start()
+                except DeviceError as error:
+                    yield from (Outcome(Ending.LOST, str(error)) for _ in waiting)
+                    return
+                for outcome in self._until_failure(list(waiting)):
+                    waiting.popleft()
+                    yield outcome
+
+    def close(self) -> None:
+        self._closed = True
+        if not (worker := self._worker):
+            return
+        if not self._busy.acquire(blocking=False):
+            worker.kill()  # the thread that is waiting on it tidies up
+            return
+        with contextlib.suppress(WorkerFailure, HarnessError):
+            list(worker.stream(_CLOSE_SECONDS, _close))
+        worker.close()
+        self._worker = None
+        self._busy.release()
+
+    def _start(self) -> Identity:
+        if self._closed:
+            raise DeviceError("the run was stopped")
+        worker = self._worker = Worker()
+        try:
+            (identity,) = worker.stream(_OPEN_SECONDS, _open, self._inner)
+        except (WorkerFailure, HarnessError) as error:
+            worker.close()
+            self._worker = None
+            if isinstance(error, WorkerFailure):
+                last_words = "".join(f": {line}" for line in error.output.strip().splitlines()[-1:])
+                raise DeviceError(f"its process {error} while opening{last_words}") from None
+            raise DeviceError(str(error)) from None
+        return identity
+
+    def _until_failure(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
+        assert self._worker
+        try:
+            yield from self._worker.stream(self.deadlines.compile + self.deadlines.execute, _run, jobs)
+        except WorkerFailure as failure:
+            self._worker = None
+            ending = Ending.TIMED_OUT if failure.timed_out else Ending.CRASHED
+            yield Outcome(ending, f"the backend's process {failure}", log=failure.output)
+        except GeneratorExit:  # its remaining answers would be taken for those of the next jobs
+            self._worker.close()
+            self._worker = None
+            raise
+
+
+# What follows runs in the worker, which holds one backend for its whole life.
+
+_backend: Backend
+
+
+def _open(backend: Backend) -> Iterator[Identity]:
+    global _backend
+    _backend = backend
+    identity = backend.open()
+    take_output(2)
+    yield identity
+
+
+def _run(jobs: Sequence[Job]) -> Iterator[Outcome]:
+    for job in jobs:
+        try:
+            outcome = _backend.run(job)
+        except Exception as error:
+            traceback.print_exc()
+            outcome = Outcome(Ending.CRASHED, f"the backend raised {type(error).__name__}: {error}")
+        output = take_output(2)
+        yield replace(outcome, log=outcome.log + output) if output else outcome
+
+
+def _close() -> tuple[()]:
+    _backend.close()
+    return ()

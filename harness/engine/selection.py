@@ -1,0 +1,77 @@
+"""Which cases a command means: `-k` expressions and exact names."""
+
+import re
+from collections import deque
+from dataclasses import dataclass
+from typing import NoReturn
+
+from harness.errors import ConfigError
+from harness.ir import Case
+from harness.ir.subject import subject_operations
+
+
+@dataclass(frozen=True)
+class Selection:
+    """As in pytest, `expression` joins words with and, or, not and brackets.
+
+    A word matches any part of the case's name, its spec or its subject operations, in either case.
+    """
+
+    expression: str = ""
+    names: frozenset[str] = frozenset()
+
+    def __post_init__(self) -> None:
+        self._holds_for("")
+
+    def admits(self, spec: str, case: Case) -> bool:
+        if self.names and case.name not in self.names:
+            return False
+        return not self.expression or self._holds_for(" ".join((spec, case.name, *subject_operations(case))))
+
+    def _holds_for(self, text: str) -> bool:
+        try:
+            return _Evaluation(self.expression, text.lower()).whole()
+        except RecursionError:
+            raise ConfigError("-k: the expression is nested too deeply") from None
+
+
+class _Evaluation:
+    def __init__(self, expression: str, text: str) -> None:
+        self._expression = expression
+        self._tokens = deque(re.findall(r"[()]|[^\s()]+", expression))
+        self._text = text
+
+    def whole(self) -> bool:
+        value = self._any() if self._tokens else True
+        if self._tokens:
+            self._fail('"and" or "or"')
+        return value
+
+    def _any(self) -> bool:
+        value = self._all()
+        while self._accept("or"):
+            value |= self._all()
+        return value
+
+    def _all(self) -> bool:
+        value = self._term()
+        while self._accept("and"):
+            value &= self._term()
+        return value
+
+    def _term(self) -> bool:
+        if self._accept("not"):
+            return not self._term()
+        if self._accept("("):
+            value = self._any()
+            return value if self._accept(")") else self._fail('")"')
+        if not self._tokens or self._tokens[0] in ("and", "or", ")"):
+            self._fail("a word")
+        return self._tokens.popleft().lower() in self._text
+
+    def _accept(self, token: str) -> bool:
+        return bool(self._tokens and self._tokens[0] == token and self._tokens.popleft())
+
+    def _fail(self, wanted: str) -> NoReturn:
+        place = f'before "{self._tokens[0]}"' if self._tokens else "at the end"
+        raise ConfigError(f'-k "{self._expression}": expected {wanted} {place}')

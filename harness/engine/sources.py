@@ -1,0 +1,78 @@
+"""From the paths that a user types to the files that hold cases."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import bundled
+from harness.formats import cases
+from harness.results.folder import is_run_folder
+
+SPEC_SUFFIX = ".mod.py"
+SUFFIXES = (SPEC_SUFFIX, *cases.SUFFIXES)
+
+
+@dataclass(frozen=True)
+class Source:
+    """`spec` names the file in results: its path below the folder that was given, or its own name."""
+
+    path: Path
+    spec: str
+
+    @property
+    def is_code(self) -> bool:
+        return self.path.name.lower().endswith(SPEC_SUFFIX)
+
+    @property
+    def stem(self) -> str:
+        """`spec` without its suffix."""
+        return next(self.spec[: -len(suffix)] for suffix in SUFFIXES if self.spec.lower().endswith(suffix))
+
+
+def find_sources(paths: Sequence[Path]) -> tuple[list[Source], list[str]]:
+    """Each file once, and a message for each path that gave none. No path means the bundled suite."""
+    found: dict[str, Source] = {}
+    problems: list[str] = []
+    kinds = f"specs ({SPEC_SUFFIX}) or case files ({', '.join(cases.SUFFIXES)})"
+    for path in paths or [bundled.SPECS]:
+        sources = []
+        if os.path.isdir(path):  # noqa: PTH112 (Path's own raises for an unreadable or overlong path)
+            sources = [Source(file, file.relative_to(path).as_posix()) for file in _walk(path, problems)]
+            if not sources:
+                problems.append(f"{path}: this folder holds no {kinds}")
+        elif not os.path.lexists(path):
+            problems.append(f"{path}: no such file or folder")
+        elif path.name.lower().endswith(SUFFIXES):
+            sources = [Source(path, path.name)]
+        else:
+            problems.append(f"{path}: the harness reads {kinds}, and this is neither")
+        for source in sources:
+            found.setdefault(os.path.realpath(source.path), source)
+    # Results are keyed by `spec`, so two files that would share one go by their whole paths.
+    uses = Counter(source.spec for source in found.values())
+    named = (s if uses[s.spec] == 1 else Source(s.path, s.path.as_posix()) for s in found.values())
+    return [Source(source.path, as_text(source.spec)) for source in named], problems
+
+
+def as_text(name: str) -> str:
+    """A file's name as valid Unicode, whatever bytes it has."""
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
+def _walk(top: Path, problems: list[str]) -> Iterator[Path]:
+    def complain(error: OSError) -> None:
+        problems.append(f"{error.filename}: cannot read this folder: {error.strerror}")
+
+    visited = set()
+    for folder, subfolders, files in os.walk(top, onerror=complain, followlinks=True):
+        here = Path(folder)
+        visited.add(here.resolve())
+        # A run folder holds a copy of each failed case, which nobody means to run as part of a suite.
+        subfolders[:] = sorted(
+            name
+            for name in subfolders
+            if not (name.startswith(".") or (here / name).resolve() in visited or is_run_folder(here / name))
+        )
+        yield from (here / n for n in sorted(files) if n.lower().endswith(SUFFIXES) and not n.startswith("."))

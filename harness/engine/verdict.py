@@ -1,0 +1,49 @@
+"""Joins how a job ended with what its case expected."""
+
+from dataclasses import dataclass
+
+from harness.backends.base import Ending, Outcome
+from harness.ir import Case
+from harness.judge import Phase, Profile, Status, compare
+
+# How an invalid case can rightly end. A crash, or a refusal by our own converter, is not among them.
+_REJECTIONS = (Ending.DECLINED, Ending.ERROR, Ending.OVERFLOWED, Ending.GAVE_UP)
+_STATUSES = {
+    Ending.DECLINED: Status.UNSUPPORTED,
+    Ending.INEXPRESSIBLE: Status.UNSUPPORTED,
+    Ending.ERROR: Status.ERROR,
+    Ending.OVERFLOWED: Status.FAIL,
+    Ending.GAVE_UP: Status.TIMEOUT,
+    Ending.TIMED_OUT: Status.TIMEOUT,
+    Ending.FALLBACK: Status.FALLBACK,
+    Ending.CRASHED: Status.CRASH,
+    Ending.LOST: Status.LOST,
+}
+
+
+@dataclass(frozen=True)
+class Judgement:
+    status: Status
+    message: str = ""
+    rejected_at: Phase | None = None
+    compared_nothing: bool = False
+
+
+def judge(case: Case, outcome: Outcome, profile: Profile | str = Profile.CTS) -> Judgement:
+    if case.expect_failure and outcome.ending in _REJECTIONS:
+        return Judgement(Status.PASS, outcome.message, rejected_at=outcome.phase)
+    if outcome.ending is not Ending.COMPUTED:
+        return Judgement(_STATUSES[outcome.ending], outcome.message or "the backend gave no reason")
+    if case.expect_failure:
+        return Judgement(Status.FAIL, "the case is invalid on purpose, but it ran without an error")
+    unwritten = [
+        f'output "{output.name}" was never written: it still holds the poison'
+        for position, output in enumerate(case.outputs)
+        if position in outcome.unwritten and (case.multinomial_tolerance or not output.ignored)
+    ]
+    if unwritten:
+        return Judgement(Status.FAIL, "; ".join(unwritten))
+    comparison = compare(case, outcome.outputs, profile)
+    if not comparison.passed:
+        return Judgement(Status.FAIL, comparison.message)
+    return Judgement(Status.PASS, compared_nothing=not comparison.compared)

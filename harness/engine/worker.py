@@ -1,0 +1,112 @@
+"""A Python process for work that may crash or hang. `worker_main` is what runs inside it.
+
+It is a plain subprocess: forking a threaded parent is unsafe, and `multiprocessing` would import the
+caller's main script again.
+"""
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from multiprocessing.connection import Connection
+from typing import Any, TypeVar
+
+from harness.errors import describe_death
+
+T = TypeVar("T")
+
+_BOOTSTRAP = """
+import json, sys
+sys.path[:] = json.loads(sys.argv[1])
+from harness.engine.worker_main import serve
+serve(int(sys.argv[2]))
+"""
+# Parallelism comes from the number of workers. A fixed hash seed makes a spec's sets repeatable.
+_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
+_START_SECONDS = 60.0
+_OUTPUT_KEPT = 16_384
+
+
+class WorkerFailure(Exception):
+    """The worker is gone. `output` is the end of what it printed."""
+
+    def __init__(self, cause: str, output: str, timed_out: bool = False) -> None:
+        super().__init__(cause)
+        self.output = output
+        self.timed_out = timed_out
+
+
+def take_output(descriptor: int) -> str:
+    """The end of what was written to a worker's output file, which is then emptied."""
+    size = os.lseek(descriptor, 0, os.SEEK_END)
+    if not size:
+        return ""
+    tail = os.pread(descriptor, _OUTPUT_KEPT, max(size - _OUTPUT_KEPT, 0))
+    os.ftruncate(descriptor, 0)
+    os.lseek(descriptor, 0, os.SEEK_SET)
+    return tail.decode(errors="replace")
+
+
+class Worker:
+    def __init__(self) -> None:
+        ours, theirs = socket.socketpair()
+        self._output = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the worker)
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-u", "-c", _BOOTSTRAP, json.dumps(sys.path), str(theirs.fileno())],
+                stdin=subprocess.DEVNULL,
+                stdout=self._output,
+                stderr=self._output,
+                pass_fds=[theirs.fileno()],
+                env={**os.environ, **_ENVIRONMENT},
+                start_new_session=True,  # out of Ctrl-C's reach, and a group that can be ended whole
+            )
+        self._connection = Connection(ours.detach())
+        self._greeted = False
+
+    def stream(self, seconds: float, function: Callable[..., Iterable[T]], *arguments: Any) -> Iterator[T]:
+        """Yields what `function(*arguments)` yields in the worker, allowing `seconds` for each item.
+
+        A `HarnessError` there is raised here. After a `WorkerFailure` the worker is closed.
+        """
+        try:
+            if not self._greeted:
+                self._receive(_START_SECONDS)
+                self._greeted = True
+            self._connection.send((function, arguments))
+            while (message := self._receive(seconds)) is not None:
+                if isinstance(message, Exception):
+                    raise message
+                yield message[0]
+        except (EOFError, OSError):
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(1)
+            raise self._failure() from None
+
+    def kill(self) -> None:
+        """Ends the process. Unlike `close`, this is safe while another thread waits in `stream`."""
+        if self._process.returncode is None:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+
+    def close(self) -> None:
+        self.kill()
+        self._connection.close()
+        self._output.close()
+
+    def _receive(self, seconds: float) -> Any:
+        if not self._connection.poll(seconds):
+            raise self._failure(f"did not finish within {seconds:g} s")
+        return self._connection.recv()
+
+    def _failure(self, overdue: str = "") -> WorkerFailure:
+        self.kill()
+        output = "" if self._output.closed else take_output(self._output.fileno())
+        self.close()
+        return WorkerFailure(overdue or describe_death(self._process.returncode), output, bool(overdue))

@@ -1,0 +1,1 @@
+"""Shows a run folder in the terminal, as HTML and as JUnit XML."""
