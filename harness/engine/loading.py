@@ -136,6 +136,8 @@ def _expand(path: Path, seconds: float) -> list[Case]:
     signal.setitimer(signal.ITIMER_REAL, seconds)
     try:
         return load_spec(path)
+    except SpecAborted as error:  # the alarm rang just outside the spec
+        raise InputError(f"{path}: {error}") from None
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         os._exit = real_exit

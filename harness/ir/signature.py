@@ -63,8 +63,15 @@ class Signature:
 class Reader:
     """Hands a signature an operation's operands one by one, and words the errors."""
 
-    def __init__(self, graph: Graph, operation: Operation, inputs: Sequence[Tensor | None]) -> None:
-        """`inputs` has None for each operand that is passed as `(NULL, 0)`."""
+    def __init__(
+        self,
+        graph: Graph,
+        operation: Operation,
+        inputs: Sequence[Tensor | None],
+        graphs: Sequence[Graph] = (),
+    ) -> None:
+        """`inputs` has None for each operand that is passed as `(NULL, 0)`. IF and WHILE need `graphs`."""
+        self._graphs = graphs
         self._graph = graph
         self._operation = operation
         self._inputs = inputs
@@ -102,8 +109,10 @@ class Reader:
 
     def kind_at(self, position: int) -> DataType | None:
         """The type of an input, without taking it. Some forms differ by nothing else."""
-        inputs = self._operation.inputs
-        return self._graph.operands[inputs[position]].type.kind if position < len(inputs) else None
+        return self.declared_input(position).kind if position < len(self._inputs) else None
+
+    def declared_input(self, position: int) -> TensorType:
+        return self._graph.operands[self._operation.inputs[position]].type
 
     def arity(self, *counts: int) -> None:
         if self.count not in counts:
@@ -113,7 +122,7 @@ class Reader:
         """The next input. One without data is empty if its shape has a 0, and an error otherwise."""
         tensor = self._take(role, kinds)
         if tensor is None:
-            declared = self._graph.operands[self._operation.inputs[len(self._roles) - 1]].type
+            declared = self.declared_input(len(self._roles) - 1)
             if declared.size:
                 self.fail("is omitted, but is required", role)
             tensor = self._taken[-1] = Tensor(declared, np.empty(declared.shape, declared.kind.dtype))
@@ -128,6 +137,12 @@ class Reader:
         if tensor is not None:
             self._check_rank(tensor, rank)
         return tensor
+
+    def subgraph(self, role: str) -> tuple[int, Graph]:
+        """The next input, which refers to another graph: its index, and the graph."""
+        self._take(role, DataType.SUBGRAPH)
+        number = self._graph.operands[self._operation.inputs[len(self._roles) - 1]].graph or 0
+        return number, self._graphs[number]
 
     def integer(self, role: str, least: int | None = None) -> int:
         value = int(self.tensor(role, DataType.INT32).values)

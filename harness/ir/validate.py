@@ -23,8 +23,8 @@ def check_case(case: Case) -> None:
     for graph in case.graphs:
         for operand in graph.operands:
             check_limits(operand.name, operand.type)
-    _check_nesting(case.graphs)
     if case.expect_failure:
+        _check_nesting(case.graphs)
         return
     check_graphs(case.graphs)
     for output in case.outputs:
@@ -50,6 +50,7 @@ def check_limits(name: str, declared: TensorType) -> None:
 
 def check_graphs(graphs: Sequence[Graph]) -> None:
     """Checks types, buffers, indexes and the order in which operands are written and read."""
+    _check_nesting(graphs)
     for number, graph in enumerate(graphs):
         try:
             for operand in graph.operands:

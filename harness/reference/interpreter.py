@@ -4,17 +4,14 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from harness.ir import Graph, Job, Operand, Operation, Tensor
+from harness.ir import Graph, InvalidGraph, Job, Operand, Operation, Tensor
+from harness.ir.ops.control_flow import ControlFlow
 from harness.ir.signature import Reader
 from harness.ir.validate import check_graphs
 from harness.reference.machine import Machine
 from harness.reference.ops import kernels
 
 DEFAULT_LOOP_LIMIT = 10_000
-
-
-class NoKernel(Exception):
-    """The reference does not have an operation."""
 
 
 class LoopLimit(Exception):
@@ -27,36 +24,66 @@ class Interpreter:
         machine: Machine | Callable[[str], Machine] | None = None,
         loop_limit: int = DEFAULT_LOOP_LIMIT,
     ) -> None:
-        """`machine` is one for all operations, or a function from an operation's name to its machine."""
+        """`machine` is one for all operations, or a function from an operation's name to its machine.
+
+        `loop_limit` counts the iterations of all of a job's loops together, so nesting cannot multiply it.
+        """
         chosen = machine or Machine()
         self._machine_for = (lambda _: chosen) if isinstance(chosen, Machine) else chosen
         self._loop_limit = loop_limit
 
     def run(self, job: Job) -> list[Tensor]:
-        """The main graph's outputs. Raises `InvalidGraph`, `NoKernel` or `LoopLimit`."""
+        """The main graph's outputs. Raises `InvalidGraph` or `LoopLimit`."""
         check_graphs(job.graphs)
         if missing := {op.type for graph in job.graphs for op in graph.operations} - kernels().keys():
             raise NoKernel(f"the reference has no {', '.join(sorted(missing))}")
         main = job.graphs[0]
+        running = _RunningJob(job.graphs, self._machine_for, self._loop_limit)
         with np.errstate(all="ignore"):  # infinities and NaN are results like any other
-            return self._run_graph(main, [_given(main.operands[i]) for i in main.inputs])
+            return running.call(0, [_given(main.operands[i]) for i in main.inputs])
 
-    def _run_graph(self, graph: Graph, inputs: Sequence[Tensor | None]) -> list[Tensor]:
-        values = [_given(operand) if operand.lifetime.is_constant else None for operand in graph.operands]
-        for index, tensor in zip(graph.inputs, inputs, strict=True):
+
+class NoKernel(Exception):
+    """The reference does not have an operation."""
+
+
+class _RunningJob:
+    def __init__(
+        self, graphs: Sequence[Graph], machine_for: Callable[[str], Machine], loop_limit: int
+    ) -> None:
+        self._graphs = graphs
+        self._machine_for = machine_for
+        self._loop_limit = loop_limit
+        self._iterations = 0
+        self._constants = [
+            [_given(x) if x.lifetime.is_constant else None for x in g.operands] for g in graphs
+        ]
+
+    def call(self, number: int, arguments: Sequence[Tensor | None]) -> list[Tensor]:
+        graph, values = self._graphs[number], list(self._constants[number])
+        for index, tensor in zip(graph.inputs, arguments, strict=True):
+            operand = graph.operands[index]
+            if tensor is not None and not operand.type.admits(tensor.shape):
+                raise InvalidGraph(f'input "{operand.name}" is {operand.type}, but is given {tensor.type}')
             values[index] = tensor
         for operation in graph.operations:
-            results = self._run_operation(graph, operation, [values[i] for i in operation.inputs])
+            results = self._compute(graph, operation, [values[i] for i in operation.inputs])
             for index, tensor in zip(operation.outputs, results, strict=True):
                 values[index] = tensor
         return [tensor for i in graph.outputs if (tensor := values[i]) is not None]
 
-    def _run_operation(
+    def count_iteration(self) -> None:
+        self._iterations += 1
+        if self._iterations > self._loop_limit:
+            raise LoopLimit(f"WHILE ran for more than {self._loop_limit:,} iterations (loop_limit)")
+
+    def _compute(
         self, graph: Graph, operation: Operation, inputs: Sequence[Tensor | None]
     ) -> Sequence[Tensor]:
         signature, kernel = kernels()[operation.type]
-        reader = Reader(graph, operation, inputs)
-        computed = kernel(reader.decode(signature), self._machine_for(operation.type))
+        reader = Reader(graph, operation, inputs, self._graphs)
+        op = reader.decode(signature)
+        computed = kernel(op, self if isinstance(op, ControlFlow) else self._machine_for(operation.type))
         results = [computed] if isinstance(computed, Tensor) else computed
         reader.confirm([tensor.shape for tensor in results])
         return results

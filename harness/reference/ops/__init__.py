@@ -8,9 +8,8 @@ from typing import Any, TypeVar
 
 from harness.ir import Tensor
 from harness.ir.signature import Signature
-from harness.reference.machine import Machine
 
-Kernel = Callable[[Any, Machine], Tensor | Sequence[Tensor]]
+Kernel = Callable[[Any, Any], Tensor | Sequence[Tensor]]
 K = TypeVar("K", bound=Kernel)
 
 _KERNELS: dict[str, tuple[type[Signature], Kernel]] = {}
