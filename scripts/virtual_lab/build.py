@@ -10,7 +10,7 @@ from .cache import attempt, cached, run
 from .common import PACKAGE
 
 _NATIVE = PACKAGE / "native"
-_FLAGS = (
+FLAGS = (
     "-std=gnu11",
     "-D_GNU_SOURCE",
     "-O1",
@@ -58,7 +58,7 @@ def _add_commands(folder: Path, tools: Path) -> None:
 
 def _compile(folder: Path, target: str, sources: Sequence[str], *flags: str) -> None:
     files = [str(_NATIVE / source) for source in sources]
-    run(f"build {target}", *_compiler(folder), *_FLAGS, *files, *flags, "-o", folder / target)
+    run(f"build {target}", *_compiler(folder), *FLAGS, *files, *flags, "-o", folder / target)
 
 
 @cache
@@ -66,7 +66,7 @@ def _compiler(folder: Path) -> list[str]:
     """The command for a C compiler that can write to this folder."""
     trial = folder / "trial"
     for name in filter(shutil.which, ("cc", "gcc", "clang")):
-        if not attempt(name, *_FLAGS, _NATIVE / "logcat.c", "-o", trial).returncode:
+        if not attempt(name, *FLAGS, _NATIVE / "logcat.c", "-o", trial).returncode:
             trial.unlink()
             return [name]
     root = packages.compiler()

@@ -111,8 +111,8 @@ def _sources(codename: str) -> str:
 def _merge_usr(tree: Path) -> None:
     """Gives every release the same layout."""
     for name in _MERGED_INTO_USR:
+        (tree / "usr" / name).mkdir(exist_ok=True)
         if (tree / name).is_dir():
-            (tree / "usr" / name).mkdir(exist_ok=True)
             run("arrange the packages", "cp", "-alf", f"{tree / name}/.", tree / "usr" / name)
             shutil.rmtree(tree / name)
         (tree / name).symlink_to(f"usr/{name}")

@@ -23,6 +23,8 @@ _START_SECONDS = 60
 # These would lead a client to another server, or to a phone that is not here.
 _FOREIGN = ("ADB_SERVER_SOCKET", "ANDROID_ADB_SERVER_ADDRESS", "ANDROID_ADB_SERVER_HOST", "ANDROID_SERIAL")
 
+_Services = dict[Path, subprocess.Popen[bytes]]  # each under the path of its log
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -63,7 +65,7 @@ def main(arguments: Sequence[str]) -> int:
     relay = _Relay(int(arguments[1]))
     relay.start()
     try:
-        server = _start(plan)
+        server, services = _start(plan)
     except (LabError, OSError) as error:
         say(error)
         return LAB_FAILED
@@ -79,11 +81,14 @@ def main(arguments: Sequence[str]) -> int:
         say(f"cannot run {plan.command[0]}: {error.strerror}")
         return 127 if isinstance(error, FileNotFoundError) else 126
     while (ended := os.wait())[0] != relay.command:
-        pass
+        for log, process in services.items():
+            # The drivers load while the command runs, so this is where their failure shows.
+            if process.pid == ended[0] and log != server.log:
+                say(f"a phone has stopped. Its log says:\n{_tail(log)}")
     os._exit(exit_code(ended[1]))
 
 
-def _start(plan: Plan) -> adb.Server:
+def _start(plan: Plan) -> tuple[adb.Server, _Services]:
     labctl = plan.folder / "bin/labctl"
     labctl.parent.mkdir()
     labctl.write_text(f'#!/bin/sh\nexec {shlex.join([*program("control"), str(plan.folder)])} "$@"\n')
@@ -104,17 +109,20 @@ def _start(plan: Plan) -> adb.Server:
         server.attach(phone)
     wanted = {phone.address: phone.state for phone in plan.phones}
     _await("adb to show every phone", lambda: server.states() == wanted, services)
-    return server
+    return server, services
 
 
-def _await(what: str, is_ready: Callable[[], bool], services: dict[Path, subprocess.Popen[bytes]]) -> None:
-    """`services` has each process under the path of its log."""
+def _await(what: str, is_ready: Callable[[], bool], services: _Services) -> None:
     deadline = time.monotonic() + _START_SECONDS
     while not is_ready():
         if any(process.poll() is not None for process in services.values()) or time.monotonic() > deadline:
-            logs = "".join(log.read_text(errors="replace")[-2000:] for log in services)
+            logs = "\n".join(map(_tail, services))
             raise LabError(f"gave up waiting for {what}. The logs say:\n{logs.strip()}")
         time.sleep(0.005)
+
+
+def _tail(log: Path) -> str:
+    return log.read_text(errors="replace")[-2000:].strip()
 
 
 def _environment(plan: Plan, server: adb.Server) -> dict[str, str]:

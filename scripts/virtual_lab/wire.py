@@ -13,7 +13,7 @@ import struct
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum, IntFlag
-from typing import Any
+from typing import Any, ClassVar
 
 from msgspec.structs import replace
 
@@ -82,17 +82,29 @@ def sized(content: bytes) -> bytes:
 
 
 class _Reader:
+    # The last graphs, and their bytes. A model comes three times in a row: support, compile, execute.
+    _last: ClassVar[tuple[bytes, tuple[Graph, ...]] | None] = None
+
     def __init__(self, message: bytes) -> None:
         self._message = message
         self._position = 0
 
     def request(self) -> Request:
-        call, token, relaxed, count = self._take("4I")
-        graphs = [self._graph() for _ in range(count)]
+        call, token, relaxed = self._take("3I")
+        graphs = list(self._graphs())
         capacities: tuple[int, ...] = ()
         if call == Call.EXECUTE:
             graphs[0], capacities = self._with_arguments(graphs[0])
         return Request(Call(call), token, Job(tuple(graphs), capacities, bool(relaxed)))
+
+    def _graphs(self) -> tuple[Graph, ...]:
+        start, last = self._position, _Reader._last
+        if last and self._message.startswith(last[0], start):
+            self._position += len(last[0])
+            return last[1]
+        graphs = tuple(self._graph() for _ in range(self._word()))
+        _Reader._last = self._message[start : self._position], graphs
+        return graphs
 
     def _graph(self) -> Graph:
         operands = tuple(map(self._operand, range(self._word())))
