@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
 
 import numpy as np
 
@@ -79,15 +78,21 @@ def stepwise(formula: Callable[[Array], Array], values: Array, axes: Axes, sourc
     On a float16 tensor the runtime rounds every step to float16, which moves results by more than the
     tolerance. So does this, except where that is plainly wrong: if a step overflows, or a sum can stall.
     """
-    if source.kind is F16 and _count(values, axes) <= _MOST_FLOAT16_TERMS:
-        with suppress(FloatingPointError), np.errstate(over="raise"):
-            return formula(values.astype(np.float16)).astype(np.float64)
-    return formula(values)
+    if source.kind is not F16 or _count(values, axes) > _MOST_FLOAT16_TERMS:
+        return formula(values)
+    rounded = formula(values.astype(np.float16)).astype(np.float64)
+    finite = np.isfinite(rounded)
+    return rounded if finite.all() else np.where(finite, rounded, formula(values))
 
 
 def total(x: Array, axes: Axes, m: Machine) -> Array:
     """A sum for the formulas of `stepwise`. The axes stay, with an extent of 1."""
-    return m.running_sum(_terms(x, axes), 0) if x.dtype == np.float16 else m.sum(x, axes, keepdims=True)
+    if x.dtype != np.float16:
+        return m.sum(x, axes, keepdims=True)
+    sums = m.running_sum(_terms(x, axes), 0)
+    return np.where(
+        np.isinf(sums), np.float16("nan"), sums
+    )  # dividing by an infinity would hide the overflow
 
 
 def _terms(x: Array, axes: Axes) -> Array:

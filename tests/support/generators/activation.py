@@ -20,7 +20,8 @@ def rectifier(draw, operation):
 
 @generator("LOGISTIC", "TANH")
 def sigmoid(draw, operation):
-    x = any_input(draw, operation, 2 ** draw.real(-1, 4))
+    # The runtime overflows on uint8 scales below 2 ** -12, and saturates early on int8 scales from 4.
+    x = any_input(draw, operation, 2 ** draw.real(-4, 7) if draw.chance(0.3) else draw.real(1, 8))
     return single(
         operation, [x], fixed_result(x.type.kind, SIGNED_UNIT if operation == "TANH" else PROBABILITY)
     )
