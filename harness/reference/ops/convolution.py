@@ -11,8 +11,8 @@ from harness.ir.ops.convolution import Conv2D, Convolution, DepthwiseConv2D, Gro
 from harness.reference.machine import Machine
 from harness.reference.ops import kernel
 
-# The core takes a few rows at a time, so that its arrays stay in the processor's cache.
-_BAND_ELEMENTS = 1 << 16
+# The core takes a few rows at a time, since a copy of every patch can be many times the size of the image.
+_BAND_ELEMENTS = 1 << 18
 
 
 @kernel(Conv2D)

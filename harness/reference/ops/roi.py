@@ -59,7 +59,7 @@ def _sample_positions(span: Array, bins: int, samples: int) -> Array:
 def _neighbours(positions: Array, extent: int) -> tuple[Array, Array]:
     """The pixel on either side of each position, and their weights, along a new last axis."""
     fraction, whole = np.modf(np.fmin(positions, positions.dtype.type(extent - 1)))
-    pixels = np.minimum(whole.astype(np.int64)[..., None] + [0, 1], extent - 1)
+    pixels = np.clip(whole.astype(np.int64)[..., None] + [0, 1], 0, extent - 1)
     return pixels, np.stack([1 - fraction, fraction], axis=-1)
 
 
@@ -84,9 +84,10 @@ def _bin_edges(m: Machine, span: Array, bins: int) -> tuple[Array, Array]:
 
 
 def _bin_maxima(m: Machine, image: Array, axis: int, starts: Array, stops: Array) -> Array:
-    """A bin that lies wholly past the edge of the image gives 0."""
-    extent = image.shape[axis]
-    padded = m.pad(image, [(0, int(i == axis)) for i in range(image.ndim)], 0)
-    # Starts and stops alternate, so every other reduction is a bin. An empty one gives its first element.
-    limits = np.minimum(np.stack([starts, stops], axis=1).ravel(), extent)
-    return np.asarray(np.maximum.reduceat(padded, limits, axis).take(range(0, len(limits), 2), axis))
+    """An empty bin, such as one past the edge of the image, gives 0."""
+    padded = m.pad(image.swapaxes(0, axis), [(0, 1), (0, 0), (0, 0)], 0)  # so that every stop is an index
+    limits = np.minimum(np.stack([starts, stops], axis=1), image.shape[axis])
+    # Starts and stops alternate, so every other reduction is a bin.
+    maxima = np.maximum.reduceat(padded, limits.ravel())[::2]
+    maxima[limits[:, 0] >= limits[:, 1]] = 0
+    return np.asarray(maxima.swapaxes(0, axis))
