@@ -60,15 +60,16 @@ class AdbServer:
         return ShellStream(self._call(f"opening a shell on {serial}", connect))
 
     def push(self, serial: str, file: Path, destination: str) -> None:
-        seconds = CALL_SECONDS + file.stat().st_size / _SLOWEST_PUSH
+        seconds = file.stat().st_size / _SLOWEST_PUSH
         self._call(
             f"pushing to {serial}", lambda client: client.sync(serial).push(file, destination), seconds
         )
 
-    def _call(self, what: str, action: Callable[[Any], T], seconds: float = CALL_SECONDS) -> T:
+    def _call(self, what: str, action: Callable[[Any], T], extra_seconds: float = 0) -> T:
         import adbutils
 
         self._reach()
+        seconds = CALL_SECONDS + extra_seconds
         client = adbutils.AdbClient(*self.address, socket_timeout=CALL_SECONDS)
         future: Future[T] = Future()
 

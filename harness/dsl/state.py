@@ -35,7 +35,8 @@ class Spec:
 
     def __post_init__(self) -> None:
         self.filename = str(self.path)
-        self.name = self.path.name.partition(".")[0]
+        # A file's name need not be valid Unicode, but a case's must.
+        self.name = os.fsencode(self.path.name).decode(errors="backslashreplace").partition(".")[0]
         folders = reversed(Path(os.path.normpath(self.path.absolute())).parent.parts)
         self.version = next(filter(_VERSION.fullmatch, folders), None)
 

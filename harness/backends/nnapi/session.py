@@ -125,28 +125,30 @@ class Session:
         )
 
     def _find_canary(self) -> None:
-        least = self._settings.recovery_seconds
-        deadlines = Deadlines(max(self._settings.deadlines.compile, least), least)
-        fatal: dict[str, str] = {}
-        for job in canaries():
-            operation = job.graphs[0].operations[0].type
-            if operation in fatal:
-                continue
-            outcome = self._try_canary(job, deadlines)
-            # Before API 30 nothing waits for a driver's restart, and meanwhile it refuses everything.
-            patience = time.monotonic() + least
-            while fatal and outcome.ending is Ending.DECLINED and self._level < 30 and self._pause(patience):
+        seconds = self._settings.recovery_seconds
+        deadlines = Deadlines(max(self._settings.deadlines.compile, seconds), seconds)
+        failed: dict[str, str] = {}
+        patience = 0.0
+        while True:
+            for job in canaries():
+                operation = job.graphs[0].operations[0].type
+                if operation in failed:
+                    continue
                 outcome = self._try_canary(job, deadlines)
-            if outcome.ending is Ending.COMPUTED:
-                self._canary, self._ready = (job, outcome), True
-                return
-            if outcome.ending in (Ending.CRASHED, Ending.TIMED_OUT):
-                fatal[operation] = outcome.message
-                self.describe(least)
-        reasons = "; ".join(f"{operation}: {message}" for operation, message in fatal.items())
+                if outcome.ending is Ending.COMPUTED:
+                    self._canary, self._ready = (job, outcome), True
+                    return
+                if outcome.ending not in (Ending.DECLINED, Ending.INEXPRESSIBLE):
+                    failed[operation] = outcome.message
+                    self.describe(seconds)
+                    # Before API 30 nothing waits for a driver's restart, and meanwhile it refuses everything.
+                    patience = time.monotonic() + seconds * (self._level < 30)
+            if not self._pause(patience):
+                break
+        reasons = "; ".join(f"{operation}: {message}" for operation, message in failed.items())
         raise DeviceError(
             f"{self._driver} runs no small ADD, CONV_2D or MAX_POOL_2D in any type, "
-            f"so it cannot be told from a dead driver ({reasons or outcome.message})"
+            f"so it cannot be told from a dead driver ({reasons or 'it declined each'})"
         )
 
     def _recover(self) -> None:

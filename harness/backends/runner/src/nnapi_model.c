@@ -22,7 +22,8 @@ static bool add_operand(struct models *models, Model *model, int32_t index, stru
     memcpy(&type.scale, &scale_bits, sizeof type.scale);
     type.zero_point = (int32_t)get_word(job);
     struct words shape = get_words(job);
-    type.rank = shape.count, type.dimensions = shape.at;
+    // NNAPI wants NULL for an empty shape, although it refuses NULL for an empty list of operands.
+    type.rank = shape.count, type.dimensions = shape.count ? shape.at : NULL;
     uint32_t axis = get_word(job);
     struct words scales = get_words(job);
     struct channel_scales channels = {axis, scales.count, (const void *)scales.at};

@@ -86,8 +86,7 @@ uint32_t get_count(struct reader *from) {
 
 struct words get_words(struct reader *from) {
     uint32_t count = get_count(from);
-    const void *at = take(from, (size_t)count * 4);
-    return (struct words){count ? at : NULL, count};
+    return (struct words){(const void *)take(from, (size_t)count * 4), count};
 }
 
 struct blob get_blob(struct reader *from) {
