@@ -1,0 +1,95 @@
+"""Runs the `harness` command as a user would, and reads what it leaves."""
+
+import json
+import os
+import subprocess
+import sys
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.support.lab import run_in_lab
+
+HARNESS = [sys.executable, "-m", "harness"]
+ROOT = Path(__file__).resolve().parents[2]
+
+# One case, `<file name>`: MAXIMUM of two uint8 pairs, whose right answer is [5, 20].
+MAXIMUM_SPEC = """
+a = Input("a", ("TENSOR_QUANT8_ASYMM", [2], 0.5, 0))
+b = Input("b", ("TENSOR_QUANT8_ASYMM", [2], 0.5, 0))
+out = Output("out", ("TENSOR_QUANT8_ASYMM", [2], 0.5, 0))
+Model().Operation("MAXIMUM", a, b).To(out)
+Example({{a: [1, 20], b: [5, 2], out: {expected}}}).DisableLifeTimeVariation()
+"""
+
+
+def write_spec(path, expected=(5, 20)):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(MAXIMUM_SPEC.format(expected=list(expected)))
+    return path
+
+
+def harness(*arguments, cwd=None, env=None):
+    done = subprocess.run(
+        [*HARNESS, *map(str, arguments)],
+        cwd=cwd,
+        env={**os.environ, **(env or {})},
+        capture_output=True,
+        text=True,
+        timeout=900,
+    )
+    assert "Traceback" not in done.stdout + done.stderr, done.stderr
+    return done
+
+
+@dataclass
+class Finished:
+    code: int
+    stdout: str
+    stderr: str
+    folder: Path
+
+    @property
+    def results(self):
+        return [json.loads(line) for line in (self.folder / "results.jsonl").read_text().splitlines()]
+
+    @property
+    def statuses(self):
+        return Counter(result["status"] for result in self.results)
+
+    @property
+    def run(self):
+        return json.loads((self.folder / "run.json").read_text())
+
+    def with_status(self, status):
+        return [result for result in self.results if result["status"] == status]
+
+    def log(self, result):
+        return (self.folder / result["artifacts"] / "log.txt").read_text()
+
+
+def run(folder, *arguments, config=None, lab=None, env=None):
+    """`harness run` in `folder`. `config` is the `devices:` mapping, and `lab` the lab's options."""
+    out = folder / f"run{len(list(folder.glob('run*')))}"
+    if config:
+        (folder / "devices.yaml").write_text(f"devices:\n  {config}\n")
+    words = ["run", *arguments, "--out", out]
+    if lab is None:
+        done = harness(*words, cwd=folder, env=env)
+    else:
+        done = run_in_lab([*HARNESS, *words], *lab, cwd=folder, env=env)
+        assert "Traceback" not in done.stderr, done.stderr
+    return Finished(done.returncode, done.stdout, done.stderr, out)
+
+
+def call_in_lab(function, *options, arguments=()):
+    """Calls a module-level function of a test file inside the lab, where its assertions run."""
+    code = (
+        "import runpy, sys; sys.path.insert(0, sys.argv[1]); "
+        "runpy.run_path(sys.argv[2])[sys.argv[3]](*sys.argv[4:])"
+    )
+    command = [sys.executable, "-c", code, ROOT, function.__code__.co_filename, function.__name__, *arguments]
+    done = run_in_lab(
+        command, *options, env={"CI": "true"}
+    )  # so that importing the test starts no second lab
+    assert done.returncode == 0, done.stdout + done.stderr

@@ -1,0 +1,55 @@
+"""A backend of another package, which does as its job's first input value says."""
+
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+
+from harness.backends import Backend, Ending, Identity, Outcome
+from harness.errors import DeviceError
+from harness.ir.signature import I32
+from tests.support.graphs import expected, single, tensor
+
+ECHO, ABORT, HANG, RAISE, EXIT, PRINT, SLOW = range(7)
+
+
+def order(action, name="case"):
+    return single("ABS", [tensor(I32, [action])], expected(I32, [action]), name)
+
+
+def installed(folder):
+    """An environment in which this backend is registered as `mock`."""
+    info = folder / "site" / "mock_backend-1.dist-info"
+    info.mkdir(parents=True)
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: mock-backend\nVersion: 1\n")
+    (info / "entry_points.txt").write_text(f"[harness.backends]\nmock = {__name__}:MockBackend\n")
+    return {"PYTHONPATH": f"{info.parent}{os.pathsep}{Path(__file__).parents[2]}"}
+
+
+class MockBackend(Backend):
+    def __init__(self, entry):
+        entry.allow("opening")
+        super().__init__(entry)
+        self._opening = entry.options.text("opening")
+
+    def open(self):
+        if self._opening == "refuse":
+            raise DeviceError("the board is switched off")
+        if self._opening == "abort":
+            os.abort()
+        return Identity("mock", "mock driver", "accelerator", simulated=True)
+
+    def run(self, job):
+        value = job.graphs[0].operands[0].array()
+        action = int(value[0])
+        if action in (ABORT, PRINT):
+            os.write(2, b"last words\n")
+        if action == ABORT:
+            os.abort()
+        if action == RAISE:
+            raise KeyError("a bug")
+        if action == EXIT:
+            os._exit(0)
+        time.sleep({HANG: 3600, SLOW: 0.05}.get(action, 0))
+        return Outcome(Ending.COMPUTED, outputs=(np.array(value),))
