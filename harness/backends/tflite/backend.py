@@ -38,7 +38,7 @@ class TFLiteBackend(Backend):
         try:
             lowered = lower(job.graphs, substitute_types=True)
         except Inexpressible as error:
-            reason = f"a limit of the harness's converter, not of TFLite: {error}"
+            reason = error.reason
             return Outcome(Ending.INEXPRESSIBLE, reason, Phase.BUILD)
         return self._interpret(lowered)
 

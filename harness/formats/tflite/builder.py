@@ -12,6 +12,19 @@ from harness.ir import DataType, Tensor, TensorType
 class Inexpressible(Exception):
     """The writer cannot convert a graph. This says nothing about TFLite or any delegate."""
 
+    @property
+    def reason(self) -> str:
+        """The whole sentence for a result, which says whose limit it is."""
+        return f"a limit of the harness's converter, not of TFLite: {self}"
+
+
+class NotInTFLite(Inexpressible):
+    """TFLite has no such operator, type or form, so no converter could write it."""
+
+    @property
+    def reason(self) -> str:
+        return f"a limit of the target: {self}"
+
 
 def constant(declared: TensorType, values: ArrayLike) -> Tensor:
     """A constant with these stored values, and with their shape."""
