@@ -11,7 +11,7 @@ from harness.faults import Fault, machine_for
 from harness.ir import InvalidGraph, Job
 from harness.ir.validate import check_graphs
 from harness.judge.status import Phase
-from harness.reference import Interpreter, LoopLimit, NoKernel, Rounding
+from harness.reference import Interpreter, LoopLimit, Rounding
 from harness.reference.interpreter import DEFAULT_LOOP_LIMIT
 from harness.results.records import Identity
 
@@ -38,8 +38,6 @@ class ReferenceBackend(Backend):
         started = time.perf_counter()
         try:
             outputs = tuple(tensor.values for tensor in self._interpreter.run(job))
-        except NoKernel as error:
-            return Outcome(Ending.INEXPRESSIBLE, str(error))
         except LoopLimit as error:
             return Outcome(Ending.GAVE_UP, str(error))
         except InvalidGraph as error:

@@ -1,7 +1,7 @@
 """NNAPI's arithmetic in pure NumPy."""
 
 from harness.reference.fixed_point import Rounding
-from harness.reference.interpreter import Interpreter, LoopLimit, NoKernel
+from harness.reference.interpreter import Interpreter, LoopLimit
 from harness.reference.machine import Machine
 
-__all__ = ["Interpreter", "LoopLimit", "Machine", "NoKernel", "Rounding"]
+__all__ = ["Interpreter", "LoopLimit", "Machine", "Rounding"]

@@ -35,16 +35,10 @@ class Interpreter:
     def run(self, job: Job) -> list[Tensor]:
         """The main graph's outputs. Raises `InvalidGraph` or `LoopLimit`."""
         check_graphs(job.graphs)
-        if missing := {op.type for graph in job.graphs for op in graph.operations} - kernels().keys():
-            raise NoKernel(f"the reference has no {', '.join(sorted(missing))}")
         main = job.graphs[0]
         running = _RunningJob(job.graphs, self._machine_for, self._loop_limit)
         with np.errstate(all="ignore"):  # infinities and NaN are results like any other
             return running.call(0, [_given(main.operands[i]) for i in main.inputs])
-
-
-class NoKernel(Exception):
-    """The reference does not have an operation."""
 
 
 class _RunningJob:

@@ -15,7 +15,7 @@ from harness.faults import Fault, machine_for
 from harness.ir import Graph, InvalidGraph, Job, Operation
 from harness.ir.levels import required_level
 from harness.ir.validate import check_graphs
-from harness.reference import Interpreter, LoopLimit, Machine, NoKernel
+from harness.reference import Interpreter, LoopLimit, Machine
 from harness.reference.ops import kernels
 
 from . import wire
@@ -126,7 +126,7 @@ class Driver:
         started = time.perf_counter()
         try:
             outputs = [tensor.values for tensor in Interpreter(machine).run(_in_order(job))]
-        except (InvalidGraph, NoKernel) as error:
+        except InvalidGraph as error:
             return self._fail(Status.OP_FAILED, str(error))
         except LoopLimit as error:
             return self._fail(Status.MISSED_DEADLINE_TRANSIENT, str(error))

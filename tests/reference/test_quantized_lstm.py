@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from harness.ir import DataType, InvalidGraph
 from harness.ir.signature import F32, I8, I16, I32, SYMM8, U8
 from tests.support.generators import result_like
-from tests.support.generators.quantized_lstm import absent
 from tests.support.generators.recurrent import changed, floats
 from tests.support.graphs import compute, omitted, single, tensor
 
@@ -24,15 +23,15 @@ PLAIN = [
     wave(I8, 0, (1, 2), 1 / 64, 10),
     *(wave(SYMM8, n, (3, 2), 0.007) for n in range(1, 5)),
     *(wave(SYMM8, n, (3, 3), 0.009) for n in range(5, 9)),
-    *[absent(I16)] * 3,
+    *[omitted(I16)] * 3,
     *(wave(I32, n, (3,), reach=10**7) for n in range(12, 16)),
-    *(absent(SYMM8), absent(I32)),
+    *(omitted(SYMM8), omitted(I32)),
     wave(I8, 18, (1, 3), 1 / 128, -5),
     wave(I16, 19, (1, 3), 2**-12, reach=6000),
-    *[absent(I16)] * 4,
+    *[omitted(I16)] * 4,
     *(0.0, 0.0, *[2.0**-12] * 4, 0, 1 / 128),
 ]
-COUPLED = {1: absent(SYMM8), 5: absent(SYMM8), 12: absent(I32)}
+COUPLED = {1: omitted(SYMM8), 5: omitted(SYMM8), 12: omitted(I32)}
 NORM = {n: wave(I16, n, (3,), 2**-15, reach=30000) for n in range(20, 24)}
 PROJECTION = {16: wave(SYMM8, 16, (3, 3), 1 / 64), 17: wave(I32, 17, (3,), reach=2000)}
 
@@ -92,7 +91,7 @@ def test_peepholes_see_the_cell_state_as_in_the_float_cell():
     assert_allclose(cell_state / 4096, c, atol=1e-3)
 
 
-@pytest.mark.parametrize("changes", [{17: absent(I32)}, dict.fromkeys((24, 25), omitted(DataType.FLOAT32))])
+@pytest.mark.parametrize("changes", [{17: omitted(I32)}, dict.fromkeys((24, 25), omitted(DataType.FLOAT32))])
 def test_an_omitted_projection_bias_or_clip_is_zero(changes):
     zeros = PROJECTION | {17: tensor(I32, [0, 0, 0])}
     assert_array_equal(compute(eight_bit(zeros | changes)), compute(eight_bit(zeros)))
@@ -113,7 +112,7 @@ def test_a_coupled_cell_needs_no_input_gate_scale():
         (eight_bit, {30: 128}, '(hidden zero point, "op30") is 128, but must be from -128 to 127'),
         (eight_bit, {31: float("nan")}, '(hidden scale, "op31") is nan'),
         (sixteen_bit, {0: wave(U8, 0, (1, 2), 0.1, 128)}, "but must have 0.0078125 and 128"),
-        (sixteen_bit, {1: absent(U8)}, '(input-to-input weights, "op1") is omitted, but is required'),
+        (sixteen_bit, {1: omitted(U8)}, '(input-to-input weights, "op1") is omitted, but is required'),
         (
             sixteen_bit,
             {6: wave(U8, 0, (3, 3), 1 / 128, 111)},

@@ -30,7 +30,8 @@ def constant(kind, values, scale=0.0, zero_point=0, **per_channel):
 
 
 def omitted(kind):
-    return Operand("", typed(kind), Lifetime.OMITTED)
+    """A quantised type needs a scale even where there is no value."""
+    return Operand("", typed(kind, scale=float(kind.is_quantized)), Lifetime.OMITTED)
 
 
 def result(kind, shape=(), scale=0.0, zero_point=0):

@@ -19,14 +19,13 @@ from harness.ir.ops.reduction import (
     ReduceSum,
     Reduction,
 )
-from harness.ir.signature import F16
 from harness.reference.machine import Machine
 from harness.reference.ops import kernel
 
 Axes = tuple[int, ...]
 
 # A float16 sum of ones stops growing here.
-_MOST_FLOAT16_TERMS = 2048
+_MOST_ROUNDED_TERMS = 2048
 
 _SELECTIONS: dict[type[Reduction], np.ufunc] = {
     ReduceMax: np.maximum,
@@ -75,24 +74,23 @@ def arg_extremum(op: ArgExtremum, m: Machine) -> Tensor:
 def stepwise(formula: Callable[[Array], Array], values: Array, axes: Axes, source: Tensor) -> Array:
     """Applies a formula that accumulates along `axes`, to the loaded values of `source`.
 
-    On a float16 tensor the runtime rounds every step to float16, which moves results by more than the
+    The runtime rounds every step to the tensor's own precision, which can move a result by more than the
     tolerance. So does this, except where that is plainly wrong: if a step overflows, or a sum can stall.
     """
-    if source.kind is not F16 or _count(values, axes) > _MOST_FLOAT16_TERMS:
+    if _count(values, axes) > _MOST_ROUNDED_TERMS:
         return formula(values)
-    rounded = formula(values.astype(np.float16)).astype(np.float64)
+    rounded = formula(values.astype(source.kind.dtype)).astype(np.float64)
     finite = np.isfinite(rounded)
     return rounded if finite.all() else np.where(finite, rounded, formula(values))
 
 
 def total(x: Array, axes: Axes, m: Machine) -> Array:
     """A sum for the formulas of `stepwise`. The axes stay, with an extent of 1."""
-    if x.dtype != np.float16:
+    if x.dtype == np.float64:
         return m.sum(x, axes, keepdims=True)
     sums = m.running_sum(_terms(x, axes), 0)
-    return np.where(
-        np.isinf(sums), np.float16("nan"), sums
-    )  # dividing by an infinity would hide the overflow
+    # Dividing by an infinity would hide the overflow.
+    return np.where(np.isinf(sums), x.dtype.type("nan"), sums)
 
 
 def _terms(x: Array, axes: Axes) -> Array:

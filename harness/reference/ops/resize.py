@@ -21,7 +21,9 @@ def resize_nearest_neighbor(op: ResizeNearestNeighbor, m: Machine) -> Tensor:
 @kernel(ResizeBilinear)
 def resize_bilinear(op: ResizeBilinear, m: Machine) -> Tensor:
     # In float32, as in the runtime: simple ratios put many quantised results within a rounding of a tie.
-    image = m.to_nhwc(m.load(op.input), op.layout).astype(np.float32)
+    # Counting from the type's least value makes int8 round exactly as uint8 does.
+    lowest = op.output.kind.bounds[0] if op.output.kind.is_quantized else 0
+    image = m.to_nhwc(m.load(op.input) - lowest, op.layout).astype(np.float32)
     rows, columns = (
         _neighbours(m.sample_positions(extent, size, op.sampling, nearest=False), extent)
         for extent, size in zip(image.shape[1:3], op.size, strict=True)
@@ -33,8 +35,7 @@ def resize_bilinear(op: ResizeBilinear, m: Machine) -> Tensor:
     )
     result = np.asarray(sum(terms), np.float64)
     if op.output.kind.is_quantized:
-        lowest = op.output.kind.bounds[0]  # counting from here, int8 rounds its ties up as uint8 does
-        result = m.round(result - lowest) + lowest
+        result = m.round(result) + lowest
     return m.store(m.from_nhwc(result, op.layout), op.output)
 
 

@@ -50,7 +50,6 @@ def local_response_normalization(draw, operation):
 def instance_normalization(draw, operation):
     values = draw.rng.uniform(-2, 2, draw.shape(4, 6)) + draw.real(-2, 2)
     x = tensor(draw.pick(*FLOAT), values)
-    # With a tiny epsilon, two close pixels would magnify the rounding of the runtime's float32 mean.
-    gamma, beta, epsilon = draw.real(-3, 3), draw.real(-5, 5), 10 ** draw.real(-2, 0)
+    gamma, beta, epsilon = draw.real(-3, 3), draw.real(-5, 5), 10 ** draw.real(-5, 0)
     attributes = [scalar_for(x, value) for value in (gamma, beta, epsilon)]
     return single(operation, [x, *attributes, draw.chance()], result_like(x))

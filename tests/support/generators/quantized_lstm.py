@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from harness.ir import Lifetime, Operand, float32
+from harness.ir import Lifetime, float32
 from harness.ir.signature import I8, I16, I32, SYMM8, U8
 from tests.support.generators import generator, result_like
 from tests.support.generators.lstm import Form
 from tests.support.generators.recurrent import matrix, vector
-from tests.support.graphs import single, tensor, typed
+from tests.support.graphs import omitted, single, tensor
 
 
 def _uniform(draw, kind, shape, scale, zero_point=0, lifetime=Lifetime.INPUT):
@@ -21,11 +21,6 @@ def _bias(draw, size, reach, scale=0.0):
 
 def _cell_state(draw, shape, fraction_bits):
     return tensor(I16, draw.rng.integers(-(2**15), 2**15, shape) >> draw.integer(0, 4), 2.0**-fraction_bits)
-
-
-def absent(kind):
-    """A quantised type needs a scale even where there is no value."""
-    return Operand("", typed(kind, scale=1.0 if kind.is_quantized else 0.0), Lifetime.OMITTED)
 
 
 @generator("QUANTIZED_16BIT_LSTM")
@@ -44,8 +39,8 @@ def quantized_16bit(draw, operation):
 def _peepholes(draw, form, units):
     """AOSP's runtime feeds the input and forget peepholes from unwritten memory, so these weigh 0."""
     if not form.peephole:
-        return [absent(I16)] * 3
-    blind = form.per_gate(lambda: tensor(I16, np.zeros(units), 2.0**-15), absent(I16), gates=2)
+        return [omitted(I16)] * 3
+    blind = form.per_gate(lambda: tensor(I16, np.zeros(units), 2.0**-15), omitted(I16), gates=2)
     return [*blind, vector(draw, I16, units)]
 
 
@@ -57,17 +52,17 @@ def quantized(draw, operation):
     size = draw.integer(1, 16) if form.projection and not form.peephole else units
     x, h = draw.tensor(I8, (batches, width), 2), draw.tensor(I8, (batches, size), 1)
     c = _cell_state(draw, (batches, units), draw.integer(9, 15))
-    no_weights = absent(SYMM8)
+    no_weights = omitted(SYMM8)
     weights = [
         *form.per_gate(lambda: matrix(draw, SYMM8, units, width), no_weights),
         *form.per_gate(lambda: matrix(draw, SYMM8, units, size), no_weights),
         *_peepholes(draw, form, units),
-        *form.per_gate(lambda: _bias(draw, units, 2**25 if form.norm else 2**13), absent(I32)),
+        *form.per_gate(lambda: _bias(draw, units, 2**25 if form.norm else 2**13), omitted(I32)),
         matrix(draw, SYMM8, size, units) if form.projection else no_weights,
         # The runtime crashes on a projection without a bias.
-        _bias(draw, size, 2**12) if form.projection else absent(I32),
+        _bias(draw, size, 2**12) if form.projection else omitted(I32),
     ]
-    norm_weights = form.per_gate(lambda: vector(draw, I16, units), absent(I16), form.norm)
+    norm_weights = form.per_gate(lambda: vector(draw, I16, units), omitted(I16), form.norm)
     clips = [draw.real(0.05, 2) if draw.chance() else 0.0 for _ in range(2)]
     scales = [2 ** draw.real(-13, -2) if form.norm else 2.0**-12 for _ in range(4)]
     hidden = [draw.integer(-60, 60), draw.real(0.7, 2) / 128]

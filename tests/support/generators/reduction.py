@@ -1,7 +1,7 @@
 import numpy as np
 
 from harness.ir.ops import signatures
-from harness.ir.signature import BOOL8, F32, I32, NUMERIC
+from harness.ir.signature import BOOL8, I32, NUMERIC
 from tests.support.generators import generator, result_like
 from tests.support.graphs import result, single, tensor
 
@@ -14,8 +14,7 @@ def _input(draw, operation, kind, shape, count):
     if operation == "REDUCE_PROD":
         factors = 2 ** (draw.rng.uniform(-3, 3, shape) / count**0.5) * draw.rng.choice([-1, 1], shape)
         return tensor(kind, factors * (draw.rng.random(shape) > 0.1 / count))
-    # The runtime's float32 sums drift out of tolerance once their partial sums are large.
-    return draw.tensor(kind, shape, 8 / count**0.75 if (operation, kind) == ("REDUCE_SUM", F32) else 4)
+    return draw.tensor(kind, shape, draw.pick(1, 4, 100))
 
 
 @generator("MEAN", "REDUCE_SUM", "REDUCE_PROD", "REDUCE_MAX", "REDUCE_MIN", "REDUCE_ALL", "REDUCE_ANY")
