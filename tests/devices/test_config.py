@@ -3,7 +3,6 @@ import codecs
 import pytest
 
 from harness import bundled
-from harness.backends.nnapi.settings import Settings
 from harness.backends.registry import create_backend
 from harness.devices.config import load_config
 from harness.errors import ConfigError
@@ -36,21 +35,21 @@ def test_the_bundled_file_is_the_default_and_is_valid(tmp_path, monkeypatch):
     ids=["crlf", "bom", "utf-16", "marker"],
 )
 def test_ordinary_ways_of_saving(tmp_path, content):
-    assert Settings.read(load(tmp_path, content).entries["pixel"]).phones.model == "Pixel*"
+    assert create_backend(load(tmp_path, content).entries["pixel"]).settings.phones.model == "Pixel*"
 
 
 @pytest.mark.parametrize("serial", ["12345678", "0123456701", "1e5", "1_000", "12:30", "0x1F", "no"])
 def test_an_unquoted_serial_is_kept_as_typed(tmp_path, serial):
     config = load(tmp_path, f"devices:\n  7:\n    backend: nnapi\n    adb:\n      serial: {serial}\n")
-    assert Settings.read(config.entries["7"]).phones.serial == serial
+    assert create_backend(config.entries["7"]).settings.phones.serial == serial
 
 
 def test_anchors_and_merges(tmp_path):
     text = (
         "devices: {a: &a {backend: nnapi, accelerator: x, execute_timeout: 2}, b: {<<: *a, accelerator: y}}"
     )
-    settings = Settings.read(load(tmp_path, text).entries["b"])
-    assert (settings.accelerator, settings.deadlines.execute) == ("y", 2)
+    backend = create_backend(load(tmp_path, text).entries["b"])
+    assert (backend.engine.accelerator, backend.deadlines.execute) == ("y", 2)
 
 
 def test_a_library_is_relative_to_the_file_unless_it_is_a_bare_name_of_the_device(tmp_path):
@@ -60,7 +59,7 @@ def test_a_library_is_relative_to_the_file_unless_it_is_a_bare_name_of_the_devic
         for name, library in (("a", "here.so"), ("b", "libs/there.so"), ("c", "libvendor.so"))
     )
     entries = load(tmp_path, text).entries
-    libraries = [Settings.read(entries[name]).library for name in "abc"]
+    libraries = [create_backend(entries[name]).engine.library for name in "abc"]
     assert libraries == [tmp_path / "here.so", tmp_path / "libs/there.so", "libvendor.so"]
 
 

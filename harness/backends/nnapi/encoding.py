@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterator, Sequence
 
+from harness.backends.runner.poison import poisons
 from harness.backends.runner.wire import MAX_PAYLOAD, blob, words
 from harness.ir import OPERATION_CODES, Graph, Job, Lifetime, Operand
 
@@ -14,10 +15,6 @@ _SOURCES = {
     Lifetime.SUBGRAPH: _SOURCE_GRAPH,
 }
 _ALIGNMENT = 64
-
-# Two each. These are NaN in float32 and in float16, which no tolerance lets through.
-_FLOAT_POISONS = (0x7FA57FA5, 0xFF5AFF5A)
-_OTHER_POISONS = (0x3CC35AA5, 0xC33CA55A)
 
 
 class Unencodable(Exception):
@@ -36,11 +33,10 @@ def encode_job(job: Job) -> bytes:
     inputs, outputs = (
         [main.operands[i] for i in ends if i < len(main.operands)] for ends in (main.inputs, main.outputs)
     )
-    poisons = [_FLOAT_POISONS if output.type.kind.is_float else _OTHER_POISONS for output in outputs]
     parts = [
         *(part for number in order for part in _graph(job.graphs[number], order)),
         words(job.capacities),
-        words([word for pair in poisons for word in pair]),
+        poisons(output.type.kind for output in outputs),
         struct.pack("<I", len(inputs)),
         *(blob(operand.data or b"") for operand in inputs),
     ]

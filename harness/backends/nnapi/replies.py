@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
-from msgspec.structs import replace
 
 from harness.backends.base import Ending, Outcome
-from harness.backends.runner.client import PHASES, Answer
-from harness.backends.runner.wire import Kind, PayloadReader
+from harness.backends.runner.client import PHASES
+from harness.backends.runner.wire import PayloadReader
 from harness.ir import Job, Shape
 from harness.ir.levels import EXPERIMENTAL, has_unsized_control_flow, required_level
 from harness.judge.status import Phase
@@ -57,16 +56,8 @@ class _Reply:
         return f"{self.call} returned {_Code(self.code).name if self.code <= max(_Code) else self.code}"
 
 
-def interpret(answer: Answer, job: Job, runtime_level: int) -> Outcome:
-    if answer.casualty:
-        ending = Ending.TIMED_OUT if answer.kind == Kind.DEADLINE else Ending.CRASHED
-        outcome = Outcome(ending, answer.casualty, answer.phase)
-    else:
-        outcome = _from_reply(_Reply(answer.payload), job, runtime_level)
-    return replace(outcome, log=answer.output, log_marker=answer.marker)
-
-
-def _from_reply(reply: _Reply, job: Job, runtime_level: int) -> Outcome:
+def interpret(payload: bytes, job: Job, runtime_level: int) -> Outcome:
+    reply = _Reply(payload)
     if reply.ending == _COMPUTED:
         return _with_outputs(reply, job)
     if reply.ending == _DECLINED:

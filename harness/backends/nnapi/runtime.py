@@ -3,22 +3,13 @@
 from dataclasses import dataclass
 from typing import Self
 
-from harness.backends.runner.client import Answer
+from harness.backends.runner.engine import Driver
 from harness.backends.runner.wire import PayloadReader
 from harness.errors import DeviceError, suggest
 
+SYSTEM_LIBRARY = "libneuralnetworks.so"
+
 _TYPES = {1: "other", 2: "cpu", 3: "gpu", 4: "accelerator"}
-
-
-@dataclass(frozen=True)
-class Driver:
-    name: str
-    version: str
-    type: str
-    level: int
-
-    def __str__(self) -> str:
-        return f"{self.name} ({self.type})"
 
 
 @dataclass(frozen=True)
@@ -27,10 +18,7 @@ class Runtime:
     drivers: tuple[Driver, ...]
 
     @classmethod
-    def from_answer(cls, answer: Answer, library: str) -> Self:
-        if answer.casualty:
-            raise DeviceError(f"NNAPI could not list its drivers: {answer.casualty}")
-        reply = PayloadReader(answer.payload)
+    def read(cls, reply: PayloadReader, library: str) -> Self:
         load_error, missing = reply.text(), reply.text()
         if load_error:
             raise DeviceError(f"cannot load {library}: {load_error}")
@@ -40,11 +28,11 @@ class Runtime:
                 "so the CPU could earn any pass; use a newer device"
             )
         level = reply.word()
-        drivers = (
-            Driver(reply.text(), reply.text(), _TYPES.get(reply.word(), "unknown"), reply.word())
-            for _ in range(reply.word())
-        )
-        return cls(level, tuple(drivers))
+        return cls(level, tuple(_driver(reply, level) for _ in range(reply.word())))
+
+    @property
+    def awaits_restart(self) -> bool:
+        return self.level >= 30  # ANeuralNetworksDevice_wait
 
     def choose(self, accelerator: str) -> list[Driver]:
         """`auto` is the only accelerator, `all` is every driver but the CPUs, and anything else is a name."""
@@ -54,7 +42,8 @@ class Runtime:
             chosen = [driver for driver in self.drivers if driver.type == "accelerator"]
         else:
             chosen = [driver for driver in self.drivers if driver.name == accelerator][:1]
-        listing = f"NNAPI lists {', '.join(map(str, self.drivers)) or 'no driver'}"
+        listed = ", ".join(f"{driver.name} ({driver.type})" for driver in self.drivers)
+        listing = f"NNAPI lists {listed or 'no driver'}"
         if len(chosen) > 1 and accelerator == "auto":
             raise DeviceError(
                 f'there are several accelerators. {listing}: set "accelerator" to one, or to all'
@@ -67,3 +56,13 @@ class Runtime:
             hint = suggest(accelerator, (driver.name for driver in self.drivers))
             raise DeviceError(f'there is no driver "{accelerator}". {listing}{hint}')
         return chosen
+
+
+def _driver(reply: PayloadReader, runtime_level: int) -> Driver:
+    name, version, kind, level = reply.text(), reply.text(), reply.word(), reply.word()
+    details = {
+        "driver_version": version,
+        "driver_feature_level": str(level),
+        "runtime_feature_level": str(runtime_level),
+    }
+    return Driver(name, _TYPES.get(kind, "unknown"), details)

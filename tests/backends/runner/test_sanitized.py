@@ -24,7 +24,7 @@ from tests.support.features import feature_cases
 from tests.support.lab import needs_lab
 
 DEADLINES = struct.pack("<II", 20_000, 20_000)
-OPEN = encode_frame(Kind.OPEN, 1, DEADLINES + wire.text("libabsent.so") + wire.text(""))
+OPEN = encode_frame(Kind.OPEN, 1, DEADLINES + wire.text("nnapi") + wire.text("libabsent.so") + wire.text(""))
 
 
 @pytest.fixture(scope="module")
@@ -86,7 +86,7 @@ def test_a_bad_frame_ends_it_with_a_reason(runner, data, message):
     assert feed(runner, data) == (2, [(Kind.FATAL, 0, message)])
 
 
-@pytest.mark.parametrize("arguments", [b"", b"\xff" * 4, wire.blob(b"no terminator") + wire.text("")])
+@pytest.mark.parametrize("arguments", [b"", b"\xff" * 4, wire.blob(b"no terminator"), wire.text("nnapi")])
 def test_a_malformed_open_is_refused(runner, arguments):
     _, [reply] = feed(runner, encode_frame(Kind.OPEN, 1, DEADLINES + arguments))
     assert wire.PayloadReader(reply.payload).text() == "the request is malformed"
@@ -99,9 +99,9 @@ def run_whole_and_damaged_jobs(binary):
     def ask(kind, payload):
         answer = client.wait(client.send(kind, payload, Deadlines()))
         assert answer.kind == Kind.REPLY, (answer.casualty, answer.output)
-        return answer
+        return answer.payload
 
-    ask(Kind.OPEN, wire.text("libneuralnetworks.so") + wire.text("lab-npu"))
+    ask(Kind.OPEN, wire.text("nnapi") + wire.text("libneuralnetworks.so") + wire.text("lab-npu"))
     rng = random.Random(0)
     for number, case in enumerate(feature_cases()):
         job, payload = case.job(), encode_job(case.job())

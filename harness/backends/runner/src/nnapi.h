@@ -1,7 +1,7 @@
 // The NNAPI runtime as the worker uses it. Every function is looked up at run time.
 #pragma once
 
-#include "wire.h"
+#include "engines.h"
 
 typedef struct Device Device;
 typedef struct Model Model;
@@ -105,7 +105,3 @@ struct models {
 
 bool models_build(struct models *models, struct reader *job, struct failure *failure);
 void models_free(struct models *models);
-
-// Both return false when the worker is of no further use.
-bool nnapi_open(struct reader request, struct buffer *reply);
-bool nnapi_run(struct reader job, const struct reader *canary, struct buffer *reply);

@@ -1,5 +1,6 @@
 // Takes one job through its phases, for the chosen device alone, and reports where it stopped.
 #include "nnapi.h"
+#include "poison.h"
 #include "worker.h"
 
 enum ending { END_COMPUTED, END_DECLINED, END_FAILED, END_DRIVER_DEAD, END_MALFORMED };
@@ -58,17 +59,6 @@ static bool allocate_outputs(struct run *run) {
     return region_create(&run->outputs, (size_t)total, &run->failure);
 }
 
-static void fill(uint8_t *to, size_t size, uint32_t poison) {
-    for (size_t i = 0; i < size; i += sizeof poison) memcpy(to + i, &poison, sizeof poison);
-}
-
-static bool is_all(const uint8_t *data, size_t size, uint32_t poison) {
-    for (size_t i = 0; i < size; i++) {
-        if (data[i] != (uint8_t)(poison >> 8 * (i % 4))) return false;
-    }
-    return true;
-}
-
 static bool compute(struct run *run, struct reader inputs, uint32_t attempt) {
     struct failure *failure = &run->failure;
     if (run->execution) nn.Execution_free(run->execution);
@@ -84,7 +74,7 @@ static bool compute(struct run *run, struct reader inputs, uint32_t attempt) {
     size_t offset = 0;
     for (uint32_t i = 0; i < run->capacities.count; offset += aligned(run->capacities.at[i++])) {
         size_t size = run->capacities.at[i];
-        fill(run->outputs.data + offset, size, run->poisons.at[2 * i + attempt]);
+        poison_fill(run->outputs.data + offset, size, run->poisons.at[2 * i + attempt]);
         (void)NN_TRY(failure, Execution_setOutputFromMemory, run->execution, (int32_t)i, NULL, run->outputs.memory, offset, size);
     }
     uint64_t start = now_us();
@@ -109,7 +99,7 @@ static bool any_untouched(struct run *run, uint32_t attempt) {
         uint32_t shape[MAX_RANK], rank = output_shape(run, i, shape);
         uint8_t *untouched = &run->untouched.data[i];
         while (rank) *untouched &= shape[--rank] != 0;
-        *untouched &= is_all(run->outputs.data + offset, run->capacities.at[i], run->poisons.at[2 * i + attempt]);
+        *untouched &= is_poison(run->outputs.data + offset, run->capacities.at[i], run->poisons.at[2 * i + attempt]);
         any |= *untouched;
     }
     return any;

@@ -1,7 +1,16 @@
 // The process that loads the runtime, and that a driver may take down with it.
 #include "worker.h"
 
-#include "nnapi.h"
+#include "engines.h"
+
+static const struct engine {
+    const char *name;
+    engine_open *open;
+    engine_run *run;
+} engines[] = {
+    {"nnapi", nnapi_open, nnapi_run},
+};
+static const struct engine *engine;
 
 static int supervisor;
 static uint32_t request_id;
@@ -24,6 +33,15 @@ static struct reader arguments(const struct buffer *request) {
     return payload;
 }
 
+static bool open_engine(struct reader request, struct buffer *reply) {
+    const char *name = get_text(&request);
+    for (engine = engines; engine < engines + sizeof engines / sizeof *engines; engine++) {
+        if (!strcmp(name, engine->name)) return engine->open(request, reply);
+    }
+    put_text(reply, request.failed ? "the request is malformed" : "the runner has no such engine");
+    return false;
+}
+
 int serve(int link) {
     struct buffer request = {0}, canary = {0}, reply = {0};
     const char *problem = NULL;
@@ -34,17 +52,18 @@ int serve(int link) {
         reply.size = 0;
         bool usable;
         if (header.kind == KIND_OPEN) {
-            usable = nnapi_open(arguments(&request), &reply);
+            usable = open_engine(arguments(&request), &reply);
         } else {
             bool has_canary = header.kind == KIND_JOB && canary.size;
             struct reader known_good = has_canary ? arguments(&canary) : (struct reader){0};
-            usable = nnapi_run(arguments(&request), has_canary ? &known_good : NULL, &reply);
+            usable = engine->run(arguments(&request), has_canary ? &known_good : NULL, &reply);
         }
         if (header.kind == KIND_CANARY) {
             canary.size = 0;
             put_bytes(&canary, request.data, request.size);
         }
         answer(usable ? KIND_REPLY : KIND_LAST_REPLY, reply.data, reply.size);
+        if (!usable) _exit(0);
     }
     buffer_free(&request), buffer_free(&canary), buffer_free(&reply);
     return problem ? 2 : 0;

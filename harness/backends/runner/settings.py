@@ -1,4 +1,4 @@
-"""An `nnapi` entry of `devices.yaml`."""
+"""The keys of `devices.yaml` that say where and how the runner runs, whatever its engine."""
 
 import re
 from dataclasses import dataclass
@@ -11,24 +11,23 @@ from harness.devices.options import Options
 from harness.devices.selector import PhoneSelector
 from harness.errors import suggest
 
-SYSTEM_LIBRARY = "libneuralnetworks.so"
+Library = Path | str  # a file of this host, or a bare name for the device's linker to find
 
 
 @dataclass(frozen=True)
 class Settings:
     folder: Path
     phones: PhoneSelector | None
-    accelerator: str
     abi: str
     launcher: tuple[str, ...]
-    library: Path | str  # a file of this host, or a bare name for the device's linker to find
     environment: dict[str, str]
     deadlines: Deadlines
     recovery_seconds: float
 
     @classmethod
-    def read(cls, entry: DeviceEntry) -> Self:
-        entry.allow("adb", "accelerator", "abi", "launcher", "library", "env", "recovery_timeout")
+    def read(cls, entry: DeviceEntry, *engine_keys: str) -> Self:
+        """Refuses any key that is neither the runner's nor one of `engine_keys`."""
+        entry.allow("adb", *engine_keys, "abi", "launcher", "env", "recovery_timeout")
         options = entry.options
         abi = options.text("abi")
         if abi and abi not in ABIS:
@@ -41,20 +40,18 @@ class Settings:
         return cls(
             folder=options.resolve("."),
             phones=PhoneSelector.read(options.section("adb")) if "adb" in options else None,
-            accelerator=options.text("accelerator", "auto"),
             abi=abi,
             launcher=options.texts("launcher"),
-            library=_library(options),
             environment=_environment(options.section("env")) if "env" in options else {},
             deadlines=entry.deadlines,
             recovery_seconds=options.number("recovery_timeout", 30.0, 3600),
         )
 
 
-def _library(options: Options) -> Path | str:
-    if "library" not in options:
-        return SYSTEM_LIBRARY
-    name, path = options.text("library"), options.path("library")
+def read_library(options: Options, key: str, default: Library = "") -> Library:
+    if key not in options:
+        return default
+    name, path = options.text(key), options.path(key)
     return path if "/" in name or path.is_file() else name
 
 

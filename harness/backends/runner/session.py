@@ -3,19 +3,17 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from harness.backends.base import Ending, Outcome
-from harness.backends.nnapi.canaries import canaries
-from harness.backends.nnapi.encoding import Unencodable, encode_job
-from harness.backends.nnapi.replies import interpret
-from harness.backends.nnapi.runtime import Runtime
-from harness.backends.nnapi.settings import Settings
 from harness.backends.runner import wire
-from harness.backends.runner.client import Request, RunnerClient, find_runner
+from harness.backends.runner.client import Answer, Request, RunnerClient, find_runner
+from harness.backends.runner.engine import Driver, Engine, Loaded, Site
+from harness.backends.runner.settings import Settings
 from harness.devices.config import Deadlines
 from harness.devices.stream import LinkError
 from harness.devices.transport import Transport
@@ -25,39 +23,47 @@ from harness.ir import Job
 _OPEN_SECONDS = 30.0
 _RETRY_PAUSE_SECONDS = 0.2
 _LINK_FAILURES_PER_JOB = 3
+_REFUSALS = (Ending.DECLINED, Ending.INEXPRESSIBLE, Ending.FALLBACK)
+
+
+class _Sent(NamedTuple):
+    client: RunnerClient
+    request: Request
+    interpret: Callable[[bytes], Outcome]
 
 
 class Session:
-    def __init__(self, transport: Transport, settings: Settings) -> None:
+    def __init__(self, transport: Transport, settings: Settings, engine: Engine) -> None:
         self.abi, self._binary = find_runner(transport, settings.abi)
         self._transport = transport
         self._settings = settings
+        self._engine = engine
         self._closed = threading.Event()
         self._client: RunnerClient | None = None
-        self._library = ""
+        self._site = Site(transport, self.abi)
         self._driver = ""
-        self._level = 0
+        self._loaded: Loaded | None = None
         self._canary: tuple[Job, Outcome] | None = None
         self._ready = False
         self._gone = ""
 
-    def describe(self, seconds: float = _OPEN_SECONDS) -> Runtime:
-        """Starts a fresh worker, on the chosen driver if there is one, and asks what the runtime has."""
+    def load(self, seconds: float = _OPEN_SECONDS) -> Loaded:
+        """Starts a fresh worker, on the chosen driver if there is one, and asks what the library has."""
+        arguments = wire.text(self._engine.name) + self._engine.open_arguments(self._site, self._driver)
         client = self._client or self._connect()
-        arguments = wire.text(self._library) + wire.text(self._driver)
         answer = client.wait(client.send(wire.Kind.OPEN, arguments, Deadlines(seconds, seconds)))
-        runtime = Runtime.from_answer(answer, Path(self._library).name)
-        self._level = runtime.level
-        if self._driver:
-            runtime.choose(self._driver)
-        return runtime
+        if answer.casualty:
+            last_words = "".join(f": {line}" for line in answer.output.strip().splitlines()[-1:])
+            raise DeviceError(f"{self._engine.name} could not be opened: {answer.casualty}{last_words}")
+        self._loaded = self._engine.loaded(answer.payload, self._driver)
+        return self._loaded
 
-    def begin(self, driver: str) -> Runtime:
+    def begin(self, driver: str) -> Driver:
         self._driver = driver
         self._transport.attend(self)
-        runtime = self.describe()
+        (chosen,) = self.load().drivers
         self._find_canary()
-        return runtime
+        return chosen
 
     def run_many(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
         waiting = deque(jobs)
@@ -87,42 +93,40 @@ class Session:
         self._transport.release(self)
 
     def _connect(self) -> RunnerClient:
-        library = self._settings.library
-        if isinstance(library, Path) and not library.is_file():
-            raise DeviceError(f"its library, {library}, does not exist")
-        self._library = self._transport.install(library) if isinstance(library, Path) else library
         self._client = RunnerClient(self._transport, self._binary, self._settings.environment)
         return self._client
 
     def _disconnect(self) -> None:
         client, self._client, self._ready = self._client, None, False
+        self._site = Site(self._transport, self.abi)
         if client:
             client.close()
 
     def _pipeline(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
         """Sends every job at once. Stops after one that took the worker with it, blaming that one alone."""
-        client = self._client or self._connect()
-        requests: list[Request | Outcome] = []
-        for job in jobs:
-            try:
-                requests.append(client.send(wire.Kind.JOB, encode_job(job), self._settings.deadlines))
-            except Unencodable as error:
-                requests.append(Outcome(Ending.INEXPRESSIBLE, f"{error}; the limit is ours"))
-        for job, request in zip(jobs, requests, strict=True):
-            if isinstance(request, Outcome):
-                yield request
-                continue
-            answer = client.wait(request)
-            self._ready = answer.kind == wire.Kind.REPLY
-            yield interpret(answer, job, self._level)
+        for sent in [self._send(wire.Kind.JOB, job, self._settings.deadlines) for job in jobs]:
+            yield self._receive(sent)
             if not self._ready:
                 return
 
     def _try_canary(self, job: Job, deadlines: Deadlines) -> Outcome:
+        return self._receive(self._send(wire.Kind.CANARY, job, deadlines))
+
+    def _send(self, kind: wire.Kind, job: Job, deadlines: Deadlines) -> _Sent | Outcome:
+        assert self._loaded
+        encoded = self._loaded.encode(job)
+        if isinstance(encoded, Outcome):
+            return encoded
         client = self._client or self._connect()
-        return interpret(
-            client.wait(client.send(wire.Kind.CANARY, encode_job(job), deadlines)), job, self._level
-        )
+        return _Sent(client, client.send(kind, encoded.payload, deadlines), encoded.interpret)
+
+    def _receive(self, sent: _Sent | Outcome) -> Outcome:
+        if isinstance(sent, Outcome):
+            return sent
+        answer = sent.client.wait(sent.request)
+        self._ready = answer.kind == wire.Kind.REPLY
+        outcome = _casualty(answer) or sent.interpret(answer.payload)
+        return replace(outcome, log=answer.output, log_marker=answer.marker)
 
     def _find_canary(self) -> None:
         seconds = self._settings.recovery_seconds
@@ -130,7 +134,7 @@ class Session:
         failed: dict[str, str] = {}
         patience = 0.0
         while True:
-            for job in canaries():
+            for job in self._engine.canaries():
                 operation = job.graphs[0].operations[0].type
                 if operation in failed:
                     continue
@@ -138,13 +142,16 @@ class Session:
                 if outcome.ending is Ending.COMPUTED:
                     self._canary, self._ready = (job, outcome), True
                     return
-                if outcome.ending not in (Ending.DECLINED, Ending.INEXPRESSIBLE):
+                if outcome.ending not in _REFUSALS:
                     failed[operation] = outcome.message
-                    self.describe(seconds)
-                    # Before API 30 nothing waits for a driver's restart, and meanwhile it refuses everything.
-                    patience = time.monotonic() + seconds * (self._level < 30)
+                    if not self.load(seconds).awaits_restart:
+                        patience = time.monotonic() + seconds
             if not self._pause(patience):
                 break
+        if not self._engine.needs_canary:
+            self.load(seconds)  # a worker that has been given no canary
+            self._ready = True
+            return
         reasons = "; ".join(f"{operation}: {message}" for operation, message in failed.items())
         raise DeviceError(
             f"{self._driver} runs no small ADD, CONV_2D or MAX_POOL_2D in any type, "
@@ -169,10 +176,11 @@ class Session:
         self._gone = f"{self._driver} did not come back within {seconds:g} s (recovery_timeout): {problem}"
 
     def _canary_problem(self, seconds: float) -> str:
-        assert self._canary
-        job, first = self._canary
         self._transport.attend(self)
-        self.describe(seconds)
+        self.load(seconds)
+        if not self._canary:
+            return ""
+        job, first = self._canary
         outcome = self._try_canary(job, Deadlines(seconds, seconds))
         if outcome.ending is not Ending.COMPUTED:
             return f"its canary failed: {outcome.message}"
@@ -184,3 +192,10 @@ class Session:
     def _pause(self, deadline: float) -> bool:
         """Waits a moment, and says whether there is time for another try."""
         return not self._closed.wait(_RETRY_PAUSE_SECONDS) and time.monotonic() < deadline
+
+
+def _casualty(answer: Answer) -> Outcome | None:
+    if not answer.casualty:
+        return None
+    ending = Ending.TIMED_OUT if answer.kind == wire.Kind.DEADLINE else Ending.CRASHED
+    return Outcome(ending, answer.casualty, answer.phase)
