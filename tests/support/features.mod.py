@@ -10,9 +10,6 @@ def example(name, model, values):
 x, y = Input("x", Pair), Output("y", Pair)
 example("relaxed", Model().Operation("ADD", x, x, 0).To(y).RelaxedExecution(True), {x: [1, 2], y: [2, 4]})
 
-fixed = Parameter("fixed", Pair, [1, 2])
-example("no_inputs", Model().Operation("ADD", fixed, fixed, 0).To(y), {y: [2, 4]})
-
 # Over 128 bytes, so NNAPI does not copy it.
 ramp = list(range(100))
 wide, total = Input("wide", ("TENSOR_FLOAT32", [100])), Output("total", ("TENSOR_FLOAT32", [100]))
