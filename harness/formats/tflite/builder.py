@@ -1,12 +1,14 @@
 """Builds one subgraph from the IR's own tensors, so that a lowering never handles an index."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from harness.formats.tflite.model import ABSENT, Model, Node, Options, Slot, Subgraph
-from harness.ir import DataType, Tensor, TensorType
+from harness.ir import DataType, Graph, Tensor, TensorType
+
+_MOST_SUBGRAPHS = 1024  # each call gets a copy of its graph, so nested calls multiply
 
 
 class Inexpressible(Exception):
@@ -36,31 +38,51 @@ def integers(values: ArrayLike) -> Tensor:
     return constant(TensorType(DataType.TENSOR_INT32), values)
 
 
+#: Lowers one of the case's graphs, given by its number, into a builder. Returns the graph's results.
+GraphLowering = Callable[["Builder", int, Sequence[Tensor | None]], list[Tensor]]
+
+
 class Builder:
     """Tensors are told apart by identity. One that no method here gave out is a constant, and enters
     the model when a node first reads it.
     """
 
-    def __init__(self, model: Model) -> None:
-        """Adds a subgraph to the model, at position `number`."""
+    def __init__(
+        self, model: Model, graphs: Sequence[Graph] = (), lower_graph: GraphLowering | None = None
+    ) -> None:
+        """Adds a subgraph to the model, at position `number`. Only control flow needs the rest."""
+        self.unsized: set[Tensor] = set()  # results whose shape is neither inferred nor declared
+        self.graphs = graphs
+        self._model = model
+        self._lower_graph = lower_graph
         self.number = len(model.subgraphs)
-        self._subgraph = Subgraph()
+        self.subgraph = Subgraph()
         self._indexes: dict[Tensor, int] = {}
-        model.subgraphs.append(self._subgraph)
+        model.subgraphs.append(self.subgraph)
 
     def input(self, tensor: Tensor) -> Tensor:
         """Makes a tensor the next input. It is fed at run time, even if its values are known."""
-        self._subgraph.inputs.append(self._add(tensor, Slot(tensor.type)))
+        self.subgraph.inputs.append(self._add(tensor, Slot(tensor.type)))
         return tensor
 
     def output(self, tensor: Tensor) -> None:
-        self._subgraph.outputs.append(self._index(tensor))
+        self.subgraph.outputs.append(self._index(tensor))
 
     def variable(self, declared: TensorType) -> Tensor:
         """State that an operator updates in place. The interpreter starts it at zero."""
         tensor = Tensor(declared)
         self._add(tensor, Slot(declared, variable=True))
         return tensor
+
+    def call(self, graph: int, arguments: Sequence[Tensor | None]) -> tuple["Builder", list[Tensor]]:
+        """A new subgraph that takes these inputs and computes a graph's results. It has no outputs yet."""
+        if self._lower_graph is None:
+            raise Inexpressible("it was given no graphs for control flow to call")
+        if len(self._model.subgraphs) >= _MOST_SUBGRAPHS:
+            raise Inexpressible(f"its control flow needs over {_MOST_SUBGRAPHS:,} subgraphs")
+        callee = Builder(self._model, self.graphs, self._lower_graph)
+        inputs = [None if x is None else callee.input(x) for x in arguments]
+        return callee, self._lower_graph(callee, graph, inputs)
 
     def emit(
         self, operator: str, inputs: Sequence[Tensor | None], out: TensorType, options: Options | None = None
@@ -74,6 +96,12 @@ class Builder:
         """Adds a node that the operation does not ask for. Results name each of these."""
         return self.emit_many(operator, inputs, [out], options, helper=True)[0]
 
+    def stand_in(
+        self, operator: str, inputs: Sequence[Tensor | None], out: TensorType, options: Options | None = None
+    ) -> Tensor:
+        """Adds a node that does the operation's own work under another name. Results name these too."""
+        return self.emit_many(operator, inputs, [out], options, stand_in=True)[0]
+
     def emit_many(
         self,
         operator: str,
@@ -82,11 +110,14 @@ class Builder:
         options: Options | None = None,
         *,
         helper: bool = False,
+        stand_in: bool = False,
+        intermediates: Sequence[TensorType] = (),
     ) -> list[Tensor]:
         read = tuple(ABSENT if x is None else self._index(x) for x in inputs)
         results = [Tensor(out) for out in outs]
         written = tuple(self._add(result, Slot(result.type)) for result in results)
-        self._subgraph.nodes.append(Node(operator, read, written, options, helper))
+        inner = tuple(self._add(Tensor(each), Slot(each)) for each in intermediates)
+        self.subgraph.nodes.append(Node(operator, read, written, options, helper, stand_in, inner))
         return results
 
     def is_constant(self, tensor: Tensor) -> bool:
@@ -95,7 +126,7 @@ class Builder:
 
     def slot(self, tensor: Tensor) -> Slot:
         """How the model declares a tensor."""
-        return self._subgraph.slots[self._index(tensor)]
+        return self.subgraph.slots[self._index(tensor)]
 
     def _index(self, tensor: Tensor) -> int:
         if tensor in self._indexes:
@@ -103,6 +134,6 @@ class Builder:
         return self._add(tensor, Slot(tensor.type, tensor.values))
 
     def _add(self, tensor: Tensor, slot: Slot) -> int:
-        index = self._indexes[tensor] = len(self._subgraph.slots)
-        self._subgraph.slots.append(slot)
+        index = self._indexes[tensor] = len(self.subgraph.slots)
+        self.subgraph.slots.append(slot)
         return index

@@ -7,7 +7,7 @@ from types import ModuleType
 
 import numpy as np
 
-from harness.formats.tflite.model import Model, Node, Slot, Subgraph
+from harness.formats.tflite.model import CUSTOM, Model, Node, Slot, Subgraph
 from harness.formats.tflite.versions import version_of
 from harness.ir import Array, TensorType
 
@@ -97,19 +97,28 @@ class _Packer:
             "Inputs": self._vector(node.inputs),
             "Outputs": self._vector(node.outputs),
         }
-        if options := node.options:
+        if node.intermediates:
+            fields["Intermediates"] = self._vector(node.intermediates)
+        if (options := node.options) and options.table == CUSTOM:
+            from flatbuffers import flexbuffers
+
+            fields["CustomOptions"] = self._out.CreateByteVector(flexbuffers.Dumps(dict(options.fields)))
+        elif options:
             values = {k: self._vector(v) if isinstance(v, tuple) else v for k, v in options.fields.items()}
             fields["BuiltinOptions"] = self._table(options.table, values)
             fields["BuiltinOptionsType"] = getattr(self._schema.BuiltinOptions, options.table)
         return self._table("Operator", fields)
 
     def _operator_code(self, operator: str, version: int) -> int:
-        code = getattr(self._schema.BuiltinOperator, operator)
+        builtins = self._schema.BuiltinOperator
+        code = getattr(builtins, operator, builtins.CUSTOM)
         fields = {
             "BuiltinCode": code,
             "DeprecatedBuiltinCode": min(code, _LAST_ONE_BYTE_CODE),  # all that older runtimes read
             "Version": version,
         }
+        if code == builtins.CUSTOM:
+            fields["CustomCode"] = self._out.CreateString(operator)
         return self._table("OperatorCode", fields)
 
     def _table(self, table: str, fields: Mapping[str, float]) -> int:

@@ -1,20 +1,68 @@
 """Helper nodes that lowerings share. Each function adds none where it would change nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from msgspec.structs import replace
 
-from harness.formats.tflite.builder import Builder, constant, integers
+from harness.formats.tflite.builder import Builder, NotInTFLite, constant, integers
 from harness.formats.tflite.model import Options
-from harness.ir import Shape, Tensor, TensorType
+from harness.ir import Array, Shape, Tensor, TensorType
 from harness.ir.attributes import Pair
+from harness.ir.signature import F16, Signature
 
 # At this ratio of scales one step saturates any output. A far greater one would overflow QUANTIZE.
 _SATURATING_RATIO = 1 << 16
 
 
+def fused(table: str, activation: int = 0, **fields: float) -> Options:
+    """Options with a fused activation, which TFLite numbers as NNAPI does."""
+    return Options(table, {"FusedActivationFunction": activation, **fields})
+
+
+def refuse_float16(op: Signature, x: Tensor) -> None:
+    """For operators whose kernels do not check their types, and would read float16 as float32."""
+    if x.kind is F16:
+        raise NotInTFLite(f"TFLite has no float16 form of {op.name}")
+
+
+def reshape(g: Builder, x: Tensor, shape: Shape) -> Tensor:
+    if shape == x.shape:
+        return x
+    if g.is_constant(x):
+        return constant(x.type, x.values.reshape(shape))
+    return g.helper("RESHAPE", [x, integers(shape)], x.type.with_shape(shape))
+
+
+def emit_ranked(
+    g: Builder, operator: str, inputs: Sequence[Tensor], out: TensorType, options: Options, scalar: bool
+) -> Tensor:
+    """Emits an operator that may drop every axis. Where TFLite gives a `scalar`, NNAPI has shape [1]."""
+    if not scalar:
+        return g.emit(operator, inputs, out, options)
+    return reshape(g, g.emit(operator, inputs, out.with_shape(()), options), (1,))
+
+
+def along_last(g: Builder, x: Tensor, axis: int, apply: Callable[[Tensor], Tensor]) -> Tensor:
+    """Applies an operator that works along the last axis to another axis."""
+    order = list(range(x.rank))
+    order[axis], order[-1] = order[-1], order[axis]
+    return transpose(g, apply(transpose(g, x, order)), order)
+
+
+def gather(g: Builder, x: Tensor, indices: Array, axis: int) -> Tensor:
+    shape = (*x.shape[:axis], len(indices), *x.shape[axis + 1 :])
+    options = Options("GatherOptions", {"Axis": axis})
+    return g.helper("GATHER", [x, integers(indices)], x.type.with_shape(shape), options)
+
+
+def reverse(g: Builder, x: Tensor, axis: int) -> Tensor:
+    return x if x.shape[axis] == 1 else g.helper("REVERSE_V2", [x, integers([axis])], x.type)
+
+
 def transpose(g: Builder, x: Tensor, order: Sequence[int]) -> Tensor:
+    if list(order) == sorted(order):
+        return x
     shape = tuple(x.shape[axis] for axis in order)
     if 0 in shape:  # TFLite 2.14's TRANSPOSE would divide by zero
         return g.helper("RESHAPE", [x, integers(shape)], x.type.with_shape(shape))
@@ -42,6 +90,8 @@ def concatenate(g: Builder, parts: Sequence[Tensor], axis: int) -> Tensor:
     first = parts[0]
     if len(parts) == 1:
         return first
+    if all(map(g.is_constant, parts)):
+        return constant(first.type, np.concatenate([part.values for part in parts], axis))
     shape = (*first.shape[:axis], sum(part.shape[axis] for part in parts), *first.shape[axis + 1 :])
     options = Options("ConcatenationOptions", {"Axis": axis})
     return g.helper("CONCATENATION", parts, first.type.with_shape(shape), options)
@@ -53,6 +103,11 @@ def broadcast(g: Builder, x: Tensor, shape: Shape) -> Tensor:
     if 0 in shape:  # TFLite 2.14's BROADCAST_TO would write past the end
         return constant(x.type, np.empty(shape))
     return g.helper("BROADCAST_TO", [x, integers(shape)], x.type.with_shape(shape))
+
+
+def broadcast_beyond(g: Builder, operands: Sequence[Tensor], shape: Shape, most_axes: int) -> list[Tensor]:
+    """Operands for a kernel that aborts if it has to broadcast over more than `most_axes`."""
+    return [broadcast(g, x, shape) if len(shape) > most_axes else x for x in operands]
 
 
 def requantize(g: Builder, x: Tensor, like: TensorType) -> Tensor:

@@ -1,6 +1,6 @@
 """Layouts and windows. TFLite's image operators take NHWC alone, and pad by scheme alone."""
 
-from harness.formats.tflite.builder import Builder
+from harness.formats.tflite.builder import Builder, Inexpressible
 from harness.formats.tflite.helpers import pad, transpose
 from harness.ir import Tensor, TensorType
 from harness.ir.attributes import Activation, Layout, Scheme, Window
@@ -17,6 +17,10 @@ def from_nhwc(g: Builder, image: Tensor, layout: Layout) -> Tensor:
 
 
 def as_nhwc(declared: TensorType, layout: Layout) -> TensorType:
+    if layout is Layout.NHWC:
+        return declared
+    if not declared.has_rank or 0 in declared.shape[1:]:
+        raise Inexpressible("it cannot change the layout of an image whose shape is only known at run time")
     return declared.with_shape(layout.split(declared.shape))
 
 

@@ -7,6 +7,8 @@ from harness.ir import Array, TensorType
 
 #: Stands among an operator's inputs for an optional one that is left out.
 ABSENT = -1
+#: The `table` of a custom operator's options, which are a FlexBuffers map.
+CUSTOM = "custom"
 
 
 @dataclass(frozen=True)
@@ -29,13 +31,18 @@ class Slot:
 
 @dataclass(frozen=True)
 class Node:
-    """An operator. A `helper` only prepares or finishes the work of the operation that was lowered."""
+    """An operator. A `helper` only prepares or finishes the work of the operation that was lowered.
+
+    A `stand_in` does that work, or some of it, where TFLite has no operator of the operation's own.
+    """
 
     operator: str
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
     options: Options | None = None
     helper: bool = False
+    stand_in: bool = False
+    intermediates: tuple[int, ...] = ()  # slots that only state a quantisation inside the operator
 
 
 @dataclass
@@ -56,6 +63,6 @@ class Model:
 
     @property
     def helper_operations(self) -> tuple[str, ...]:
-        """The operators of the helper nodes, each once."""
+        """The operators that the graphs did not ask for, each once."""
         nodes = (node for subgraph in self.subgraphs for node in subgraph.nodes)
-        return tuple(dict.fromkeys(node.operator for node in nodes if node.helper))
+        return tuple(dict.fromkeys(node.operator for node in nodes if node.helper or node.stand_in))

@@ -4,7 +4,7 @@ A substitution wraps a whole operation, so a lowering sees only the substitute t
 """
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from harness.formats.tflite.builder import Builder
 from harness.formats.tflite.helpers import cast, requantize
 from harness.ir import DataType, Tensor, TensorType
-from harness.ir.signature import F16, F32, I8, PER_CHANNEL, U8, S
+from harness.ir.signature import F16, F32, I8, PER_CHANNEL, U8, S, Signature
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,9 @@ class Substitution:
     def name(self) -> str:
         return self.target.dtype.name
 
-    def enter(self, g: Builder, op: S) -> S:
+    def enter(self, g: Builder, op: S, keep: Collection[str]) -> S:
         """The operation with its inputs converted, and its outputs declared in the substitute type."""
-        changed: S = self._substitute(g, op)
+        changed: S = self._with_fields(g, op, keep)
         return changed
 
     def leave(self, g: Builder, results: Sequence[Tensor], declared: Sequence[TensorType]) -> list[Tensor]:
@@ -48,8 +48,12 @@ class Substitution:
         if type(value) in (tuple, list):
             return type(value)(self._substitute(g, item) for item in value)
         if dataclasses.is_dataclass(value) and not isinstance(value, type):
-            return dataclasses.replace(value, **{k: self._substitute(g, v) for k, v in vars(value).items()})
+            return self._with_fields(g, value)
         return value
+
+    def _with_fields(self, g: Builder, value: Any, keep: Collection[str] = ()) -> Any:
+        fields = {name: self._substitute(g, x) for name, x in vars(value).items() if name not in keep}
+        return dataclasses.replace(value, **fields)
 
 
 _SUBSTITUTIONS = (
@@ -58,6 +62,17 @@ _SUBSTITUTIONS = (
 )
 
 
-def substitution_for(kinds: set[DataType]) -> Substitution | None:
-    """The one that an operation with operands of these types needs, if any."""
+def _kinds(value: object) -> Iterator[DataType]:
+    if isinstance(value, Tensor | TensorType):
+        yield value.kind
+    elif isinstance(value, tuple | list):
+        for item in value:
+            yield from _kinds(item)
+    elif dataclasses.is_dataclass(value):
+        yield from _kinds(list(vars(value).values()))
+
+
+def substitution_for(op: Signature, keep: Collection[str]) -> Substitution | None:
+    """The one that an operation needs, if any, for its fields other than those to keep."""
+    kinds = set(_kinds([x for name, x in vars(op).items() if name not in keep]))
     return next((each for each in _SUBSTITUTIONS if each.trigger <= kinds), None)

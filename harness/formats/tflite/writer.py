@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from harness.formats.tflite.builder import Builder, Inexpressible
+from harness.formats.tflite.builder import Builder, Inexpressible, NotInTFLite
 from harness.formats.tflite.model import Model
 from harness.formats.tflite.ops import lowerings
 from harness.formats.tflite.substitution import substitution_for
 from harness.ir import Array, DataType, Graph, InvalidGraph, Operand, Operation, Tensor, TensorType
+from harness.ir.ops.control_flow import ControlFlow
 from harness.ir.signature import Kinds, Reader
 from harness.ir.types import ValueUnknown
 from harness.ir.validate import check_graphs
@@ -27,8 +28,8 @@ def lower(graphs: Sequence[Graph], *, substitute_types: bool = False) -> Lowered
     try:
         check_graphs(graphs)
         if missing := {op.type for graph in graphs for op in graph.operations} - lowerings().keys():
-            raise Inexpressible(f"it has no lowering for {', '.join(sorted(missing))}")
-        return _Writer(substitute_types).main(graphs[0])
+            raise NotInTFLite(f"TFLite has no operator for {' or '.join(sorted(missing))}")
+        return _Writer(graphs, substitute_types).main()
     except InvalidGraph as error:
         raise Inexpressible(f"it finds the graph invalid: {error}") from None
 
@@ -45,20 +46,22 @@ class _ShapeReader(Reader):
 
 
 class _Writer:
-    def __init__(self, substitute_types: bool) -> None:
+    def __init__(self, graphs: Sequence[Graph], substitute_types: bool) -> None:
+        self._graphs = graphs
         self._substitute_types = substitute_types
-        self._model = Model()
         self._computed_as: set[str] = set()
-        self._unsized: set[Tensor] = set()
 
-    def main(self, graph: Graph) -> Lowered:
-        g = Builder(self._model)
+    def main(self) -> Lowered:
+        model, graph = Model(), self._graphs[0]
+        g = Builder(model, self._graphs, self._graph)
         inputs = [graph.operands[i] for i in graph.inputs]
-        self._graph(g, graph, [_main_input(g, operand) for operand in inputs])
+        for result in self._graph(g, 0, [_main_input(g, operand) for operand in inputs]):
+            g.output(result)
         fed = tuple(operand.array() for operand in inputs if _is_fed(operand))
-        return Lowered(self._model, fed, ", ".join(sorted(self._computed_as)))
+        return Lowered(model, fed, ", ".join(sorted(self._computed_as)))
 
-    def _graph(self, g: Builder, graph: Graph, inputs: Sequence[Tensor | None]) -> None:
+    def _graph(self, g: Builder, number: int, inputs: Sequence[Tensor | None]) -> list[Tensor]:
+        graph = self._graphs[number]
         tensors = {i: _known(x) for i, x in enumerate(graph.operands) if x.lifetime.is_constant and x.data}
         tensors.update((i, x) for i, x in zip(graph.inputs, inputs, strict=True) if x is not None)
         for operation in graph.operations:
@@ -69,25 +72,24 @@ class _Writer:
             for index, result in zip(operation.outputs, results, strict=True):
                 tensors[index] = result
                 g.slot(result).name = graph.operands[index].name
-        for index in graph.outputs:
-            g.output(tensors[index])
+        return [tensors[index] for index in graph.outputs]
 
     def _operation(
         self, g: Builder, graph: Graph, operation: Operation, inputs: Sequence[Tensor | None]
     ) -> Sequence[Tensor]:
-        if not self._unsized.isdisjoint(inputs):
+        if not g.unsized.isdisjoint(inputs):
             raise Inexpressible(f"{operation.type} reads a tensor whose shape is only known at run time")
-        signature, lowering = lowerings()[operation.type]
-        reader = _ShapeReader(graph, operation, inputs)
+        signature, lowering, keep = lowerings()[operation.type]
+        reader = _ShapeReader(graph, operation, inputs, self._graphs)
         op = reader.decode(signature)
-        kinds = {graph.operands[i].type.kind for i in operation.inputs + operation.outputs}
-        substitution = substitution_for(kinds) if self._substitute_types else None
-        lowered = lowering(substitution.enter(g, op) if substitution else op, g)
+        substitution = substitution_for(op, keep) if self._substitute_types else None
+        lowered = lowering(substitution.enter(g, op, keep) if substitution else op, g)
         results = [lowered] if isinstance(lowered, Tensor) else lowered
         if substitution:
             results = substitution.leave(g, results, reader.results)
             self._computed_as.add(substitution.name)
-        self._unsized.update(results[position] for position in reader.unsized)
+        if not isinstance(op, ControlFlow):  # whose lowerings learn the shapes from the graphs they call
+            g.unsized.update(results[position] for position in reader.unsized)
         return results
 
 

@@ -4,7 +4,7 @@ import importlib
 import pkgutil
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from harness.formats.tflite.builder import Builder
 from harness.ir import Tensor
@@ -13,22 +13,29 @@ from harness.ir.signature import Signature
 Lowering = Callable[[Any, Builder], Tensor | Sequence[Tensor]]
 L = TypeVar("L", bound=Lowering)
 
-_LOWERINGS: dict[str, tuple[type[Signature], Lowering]] = {}
+
+class Entry(NamedTuple):
+    signature: type[Signature]
+    lower: Lowering
+    keep: tuple[str, ...]
 
 
-def lowering(*signatures: type[Signature]) -> Callable[[L], L]:
-    """Makes a function the lowering of these operations."""
+_LOWERINGS: dict[str, Entry] = {}
+
+
+def lowering(*signatures: type[Signature], keep: tuple[str, ...] = ()) -> Callable[[L], L]:
+    """Makes a function the lowering of these operations. The fields in `keep` never change their type."""
 
     def register(function: L) -> L:
         for signature in signatures:
-            _LOWERINGS[signature.name] = signature, function
+            _LOWERINGS[signature.name] = Entry(signature, function, keep)
         return function
 
     return register
 
 
 @cache
-def lowerings() -> dict[str, tuple[type[Signature], Lowering]]:
+def lowerings() -> dict[str, Entry]:
     """Every operation's signature and lowering, by its name."""
     for module in pkgutil.iter_modules(__path__, f"{__name__}."):
         importlib.import_module(module.name)

@@ -1,55 +1,107 @@
 """Convolutions."""
 
-import numpy as np
-from msgspec.structs import replace
+from collections.abc import Sequence
 
-from harness.formats.tflite.builder import Builder, Inexpressible, constant
-from harness.formats.tflite.helpers import cast, concatenate
+import numpy as np
+
+from harness.formats.tflite.builder import Builder, Inexpressible, integers
+from harness.formats.tflite.helpers import concatenate, crop, gather, pad
 from harness.formats.tflite.images import as_nhwc, from_nhwc, padded, to_nhwc, window_fields
 from harness.formats.tflite.model import Options
 from harness.formats.tflite.ops import lowering
-from harness.ir import Array, Tensor, float32
-from harness.ir.ops.convolution import Conv2D, Convolution
-from harness.ir.signature import I8, PER_CHANNEL, U8
+from harness.formats.tflite.weights import stated_bias, symmetric_terms
+from harness.ir import Shape, Tensor
+from harness.ir.attributes import Activation, Pair, Scheme, Window
+from harness.ir.ops.convolution import Conv2D, Convolution, DepthwiseConv2D, GroupedConv2D, TransposeConv2D
 
-_CHANNELS = 3
-_LARGEST_WEIGHT = 127  # TFLite's int8 filters leave out -128
+_ROWS, _CHANNELS = 1, 3
 
 
-@lowering(Conv2D)
-def conv_2d(op: Conv2D, g: Builder) -> Tensor:
-    if op.input.kind is U8 and op.filter.kind is PER_CHANNEL:
-        raise Inexpressible("a uint8 CONV_2D with a per-channel filter would have to change its type")
+@lowering(Conv2D, GroupedConv2D)
+def conv_2d(op: Convolution, g: Builder) -> Tensor:
+    """TFLite infers the groups from a filter that has fewer channels than the image."""
+    bias = stated_bias(g, op)
     image, scheme = padded(g, to_nhwc(g, op.input, op.layout), op.window)
-    # Convolution is linear, so a filter that is a sum of terms can meet a copy of the image for each.
-    terms = _symmetric_terms(g, op.filter)
-    inputs = [concatenate(g, [image] * len(terms), _CHANNELS), concatenate(g, terms, _CHANNELS), _bias(g, op)]
-    dilation = {"DilationHFactor": op.window.dilation[0], "DilationWFactor": op.window.dilation[1]}
-    options = Options("Conv2DOptions", window_fields(op.window, scheme, op.activation) | dilation)
+    inputs = [*_with_symmetric_filter(g, image, op.filter), bias]
+    options = Options("Conv2DOptions", _fields(op.window, scheme, op.activation))
     return from_nhwc(g, g.emit("CONV_2D", inputs, as_nhwc(op.output, op.layout), options), op.layout)
 
 
-def _symmetric_terms(g: Builder, weights: Tensor) -> list[Tensor]:
-    """Filters that add up to this one exactly. TFLite's int8 kernels take no zero point in a filter."""
-    if weights.kind is not I8 or not weights.zero_point:
-        return [weights]
-    symmetric = replace(weights.type, zero_point=0)
-    if g.is_constant(weights):
-        terms, rest = [], weights.values.astype(np.int32) - weights.zero_point
+@lowering(DepthwiseConv2D)
+def depthwise_conv_2d(op: DepthwiseConv2D, g: Builder) -> Tensor:
+    bias, terms = stated_bias(g, op), symmetric_terms(g, op.filter)
+    image, window, out = to_nhwc(g, op.input, op.layout), op.window, as_nhwc(op.output, op.layout)
+    if len(terms) == 1:
+        image, scheme = padded(g, image, window)
     else:
-        terms, rest = [cast(g, weights, symmetric)], np.full(weights.shape, -weights.zero_point)
-    return terms + [constant(symmetric, part) for part in _int8_parts(rest)]
+        image, window = _rows_for_terms(g, image, window, len(terms))
+        scheme = Scheme.VALID
+    fields = _fields(window, scheme, op.activation) | {"DepthMultiplier": op.multiplier}
+    inputs = [image, concatenate(g, terms, _ROWS), bias]
+    return from_nhwc(g, g.emit(op.name, inputs, out, Options("DepthwiseConv2DOptions", fields)), op.layout)
 
 
-def _int8_parts(values: Array) -> list[Array]:
-    part = np.clip(values, -_LARGEST_WEIGHT, _LARGEST_WEIGHT)
-    return [part] if (part == values).all() else [part, *_int8_parts(values - part)]
+@lowering(TransposeConv2D)
+def transpose_conv_2d(op: TransposeConv2D, g: Builder) -> Tensor:
+    if op.window.scheme is Scheme.SAME and op.output_shape is not None and not op.output_shape.known:
+        raise Inexpressible(f"the padding of {op.name} depends on a shape that is computed at run time")
+    bias, window = stated_bias(g, op), op.window
+    image, wanted = to_nhwc(g, op.input, op.layout), as_nhwc(op.output, op.layout)
+
+    def spread(image: Tensor, size: Sequence[int], scheme: Scheme) -> Tensor:
+        image, weights = _with_symmetric_filter(g, image, op.filter)
+        out = wanted.with_shape((wanted.shape[0], *size, wanted.shape[_CHANNELS]))
+        options = Options("TransposeConvOptions", window_fields(window, scheme, op.activation))
+        return g.emit("TRANSPOSE_CONV", [integers(out.shape), weights, image, bias], out, options)
+
+    if scheme := _transposed_scheme(window, _pixels(image.shape), _pixels(wanted.shape)):
+        return from_nhwc(g, spread(image, _pixels(wanted.shape), scheme), op.layout)
+    # The whole result is computed and cropped. Pixels of 0 extend it where the padding is negative.
+    extra = [max(-(after // step), 0) for (_, after), step in zip(window.padding, window.stride, strict=True)]
+    image = pad(g, image, [(0, 0), *((0, n) for n in extra), (0, 0)])
+    whole = [(_pixels(image.shape)[i] - 1) * window.stride[i] + window.size[i] for i in range(2)]
+    begin = (0, window.padding[0][0], window.padding[1][0], 0)
+    return from_nhwc(g, crop(g, spread(image, whole, Scheme.VALID), begin, wanted.shape), op.layout)
 
 
-def _bias(g: Builder, op: Convolution) -> Tensor:
-    """NNAPI leaves the scales of a per-channel bias implicit, where TFLite's delegates want them stated."""
-    if op.filter.kind is not PER_CHANNEL:
-        return op.bias
-    scales = tuple(float32(op.input.scale * scale) for scale in op.filter.type.channel_scales)
-    stated = replace(op.bias.type, scale=0.0, channel_axis=0, channel_scales=scales)
-    return cast(g, op.bias, stated)
+def _pixels(nhwc: Shape) -> Pair:
+    return nhwc[1], nhwc[2]
+
+
+def _fields(window: Window, scheme: Scheme, activation: Activation) -> dict[str, int]:
+    dilation = {"DilationHFactor": window.dilation[0], "DilationWFactor": window.dilation[1]}
+    return window_fields(window, scheme, activation) | dilation
+
+
+def _with_symmetric_filter(g: Builder, image: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+    """The filter's terms side by side, and an image with a copy of each group's channels for each term."""
+    terms = symmetric_terms(g, weights)
+    groups = np.arange(image.shape[_CHANNELS]).reshape(-1, weights.shape[_CHANNELS])
+    if len(terms) == 1 or len(groups) == 1:
+        copies = concatenate(g, [image] * len(terms), _CHANNELS)
+    else:
+        copies = gather(g, image, np.tile(groups, len(terms)).ravel(), _CHANNELS)
+    return copies, concatenate(g, terms, _CHANNELS)
+
+
+def _rows_for_terms(g: Builder, image: Tensor, window: Window, terms: int) -> tuple[Tensor, Window]:
+    """A depthwise filter sums over no channels, so its terms go one below another.
+
+    Each row of the result then reads a band of its own, which has the window's rows once for each term.
+    """
+    tops = np.arange(window.positions(_pixels(image.shape))[0]) * window.stride[0]
+    band = np.tile(np.arange(window.size[0]) * window.dilation[0], terms)
+    image = pad(g, image, [(0, 0), *window.padding, (0, 0)])
+    size, stride = (len(band), window.size[1]), (len(band), window.stride[1])
+    tall = Window(size, stride, ((0, 0), (0, 0)), (1, window.dilation[1]))
+    return gather(g, image, np.add.outer(tops, band).ravel(), _ROWS), tall
+
+
+def _transposed_scheme(window: Window, pixels: Pair, result: Pair) -> Scheme | None:
+    """The scheme by which the window slides over the result as it does here, if there is one."""
+    for scheme in (Scheme.VALID, Scheme.SAME):
+        theirs = Window.over(result, window.size, window.stride, scheme)
+        starts_alike = all(theirs.padding[i][0] == window.padding[i][0] for i in range(2))
+        if starts_alike and theirs.positions(result) == pixels:
+            return scheme
+    return None

@@ -10,7 +10,7 @@ from harness.formats.tflite.model import Options
 from harness.formats.tflite.ops import lowering
 from harness.ir import Tensor
 from harness.ir.attributes import Scheme, Window
-from harness.ir.ops.pooling import AveragePool2D, MaxPool2D, Pool2D
+from harness.ir.ops.pooling import AveragePool2D, L2Pool2D, MaxPool2D, Pool2D
 
 _MOST_PIECES = 4096
 
@@ -30,8 +30,8 @@ def max_pool_2d(op: MaxPool2D, g: Builder) -> Tensor:
     return from_nhwc(g, _pool(g, op, image, op.window.size, scheme), op.layout)
 
 
-@lowering(AveragePool2D)
-def average_pool_2d(op: AveragePool2D, g: Builder) -> Tensor:
+@lowering(AveragePool2D, L2Pool2D)
+def mean_pool_2d(op: Pool2D, g: Builder) -> Tensor:
     image = to_nhwc(g, op.input, op.layout)
     scheme = scheme_of(op.window, image)
     pooled = _pool(g, op, image, op.window.size, scheme) if scheme else _pool_in_pieces(g, op, image)

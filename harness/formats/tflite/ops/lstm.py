@@ -1,0 +1,144 @@
+"""The LSTMs, float and quantised. TFLite keeps their states in variables, and updates those in place."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from harness.formats.tflite.builder import Builder, NotInTFLite, constant
+from harness.formats.tflite.helpers import broadcast, concatenate, fused
+from harness.formats.tflite.model import Options
+from harness.formats.tflite.ops import lowering
+from harness.formats.tflite.sequences import (
+    check_cell,
+    each_direction,
+    fits_bidirectional,
+    joined,
+    linked_input,
+    sequence_types,
+    state,
+)
+from harness.ir import Tensor, TensorType
+from harness.ir.ops.lstm import (
+    BidirectionalSequenceLstm,
+    Lstm,
+    LstmOptions,
+    SequenceLstm,
+    UnidirectionalSequenceLstm,
+)
+from harness.ir.ops.lstm_cell import GATES, Gate, LstmCell
+from harness.ir.ops.quantized_lstm import Quantized16BitLstm, QuantizedLstm
+from harness.ir.ops.recurrent import CellActivation
+from harness.ir.signature import I16
+
+_BASIC_KERNEL = 1  # in the schema's LSTMKernelType
+_GATE_SCALE = 2.0**-12  # of a quantised gate's input
+
+Operands = list[Tensor | None]
+
+
+def _per_gate(cell: LstmCell, part: Callable[[Gate], Tensor | None]) -> Operands:
+    gates = cell.input_gate, cell.forget_gate, cell.cell_gate, cell.output_gate
+    return [None if gate is None else part(gate) for gate in gates]
+
+
+def _weights(cell: LstmCell, of_input: Callable[[Gate], Tensor] = lambda gate: gate.weights) -> Operands:
+    peepholes = _per_gate(cell, lambda gate: gate.peephole_weights)
+    del peepholes[GATES.index("cell")]
+    return [
+        *_per_gate(cell, of_input),
+        *_per_gate(cell, lambda gate: gate.recurrent_weights),
+        *peepholes,
+        *_per_gate(cell, lambda gate: gate.bias),
+        cell.projection_weights,
+        cell.projection_bias,
+    ]
+
+
+def _norm_weights(cell: LstmCell) -> Operands:
+    """Nothing for a cell without layer normalisation."""
+    return [] if cell.forget_gate.norm_weights is None else _per_gate(cell, lambda gate: gate.norm_weights)
+
+
+def _states(g: Builder, cell: LstmCell) -> list[Tensor]:
+    return [state(g, initial) for initial in cell.states]
+
+
+def _options(table: str, options: LstmOptions, **form: int) -> Options:
+    return fused(
+        table, options.activation, CellClip=options.cell_clip, ProjClip=options.projection_clip, **form
+    )
+
+
+@lowering(Lstm)
+def lstm(op: Lstm, g: Builder) -> list[Tensor]:
+    check_cell(op, op.input, op.options.activation)
+    states, (scratch, *_, out) = _states(g, op.cell), op.outputs
+    inputs = [op.input, *_weights(op.cell), *states, *_norm_weights(op.cell)]
+    result = g.emit(op.name, inputs, out, _options("LSTMOptions", op.options))
+    # NNAPI gives the scratch buffer no meaning, and TFLite keeps its own to itself.
+    return [broadcast(g, constant(scratch, [0]), scratch.shape), *states, result]
+
+
+@lowering(UnidirectionalSequenceLstm, BidirectionalSequenceLstm)
+def sequence_lstm(op: SequenceLstm, g: Builder) -> list[Tensor]:
+    unrolling = op.unrolling
+    check_cell(op, unrolling.directions[0].input, op.options.activation)
+    normalized = any(_norm_weights(direction.cell) for direction in unrolling.directions)
+    if fits_bidirectional(unrolling) and not normalized:
+        return _bidirectional(op, g)
+    options = _options("UnidirectionalSequenceLSTMOptions", op.options, TimeMajor=unrolling.time_major)
+    emit = g.emit if len(unrolling.directions) == 1 else g.stand_in
+
+    def forward(cell: LstmCell, x: Tensor, out: TensorType) -> list[Tensor]:
+        states = _states(g, cell)
+        weights = _weights(cell, lambda gate: joined(g, gate.weights, gate.aux_weights))
+        inputs = [x, *weights, *states, *_norm_weights(cell)]
+        return [emit("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, out, options), *states]
+
+    return each_direction(g, unrolling, forward)
+
+
+def _bidirectional(op: SequenceLstm, g: Builder) -> list[Tensor]:
+    unrolling = op.unrolling
+    forward, backward = cells = [direction.cell for direction in unrolling.directions]
+    states = _states(g, forward) + _states(g, backward)
+    inputs = [unrolling.directions[0].input, *_weights(forward), *_weights(backward), *states]
+    inputs.append(linked_input(unrolling))
+    for cell in cells:
+        inputs += _per_gate(cell, lambda gate: gate.aux_weights)
+    form = {"TimeMajor": unrolling.time_major, "MergeOutputs": unrolling.merge_outputs}
+    options = _options("BidirectionalSequenceLSTMOptions", op.options, **form)
+    sequences = g.emit_many(op.name, inputs, sequence_types(unrolling), options)
+    return [*sequences, *states][: len(unrolling.outputs)]
+
+
+@lowering(Quantized16BitLstm)
+def quantized_16bit_lstm(op: Quantized16BitLstm, g: Builder) -> list[Tensor]:
+    """TFLite's basic kernel, which takes all the weights as one matrix."""
+    input_gate, forget_gate, cell_gate, output_gate = op.cell.gates
+    gates = input_gate, cell_gate, forget_gate, output_gate
+    # As in AOSP's runtime, the recurrent weights come first, although the input does.
+    weights = concatenate(g, [concatenate(g, [gate.recurrent_weights, gate.weights], 1) for gate in gates], 0)
+    bias = concatenate(g, [gate.bias for gate in gates], 0)
+    hidden, memory = _states(g, op.cell)
+    (rows, columns), batches = weights.shape, op.input.shape[0]
+    scratch = [op.input.type.with_shape((batches, columns)), TensorType(I16, (batches, rows), _GATE_SCALE)]
+    options = fused("LSTMOptions", CellActivation.TANH, KernelType=_BASIC_KERNEL)
+    inputs = [op.input, hidden, weights, bias, memory]
+    output, cell_state, *_ = g.emit_many("LSTM", inputs, [*op.outputs[::-1], *scratch], options)
+    return [cell_state, output]
+
+
+@lowering(QuantizedLstm)
+def quantized_lstm(op: QuantizedLstm, g: Builder) -> list[Tensor]:
+    cell, weights = op.cell, _weights(op.cell)
+    read_early = [x for x in weights if x is not None and x.kind is not I16]
+    if not all(map(g.is_constant, read_early)):
+        raise NotInTFLite("TFLite's integer LSTM reads its weights before the run, so they must be constant")
+    states = _states(g, cell)
+    sums = [TensorType(I16, (0,), op.gate_scales[gate] or _GATE_SCALE) for gate in GATES]
+    options = _options("LSTMOptions", LstmOptions(CellActivation.TANH, op.cell_clip, op.projection_clip))
+    inputs = [op.input, *weights, *states, *_per_gate(cell, lambda gate: gate.norm_weights)]
+    # NNAPI subtracts the hidden zero point, where TFLite adds it.
+    hidden = replace(op.hidden, shape=(0,), zero_point=-op.hidden.zero_point)
+    return [*states, *g.emit_many("LSTM", inputs, op.outputs[2:], options, intermediates=[*sums, hidden])]
