@@ -1,5 +1,5 @@
 # The devices that `harness run --device NAME` knows. docs/devices.md lists every key.
-# `reference` and `tflite` are built in. Relative paths on this host are relative to this file.
+# `reference`, `tflite` and `xnnpack` are built in. Relative paths on this host are relative to this file.
 format_version: 1
 
 devices:
@@ -8,6 +8,14 @@ devices:
     backend: nnapi
     adb: {model: "Pixel*"}  # or `serial`; `host` and `port` name a remote adb server
     accelerator: auto  # the only driver of type accelerator; or its name; or `all`, for a column each
+
+  # TFLite's interpreter with the NNAPI delegate on that phone. docs/tflite.md says where to get the library.
+  pixel-tflite:
+    backend: tflite
+    adb: {model: "Pixel*"}
+    # An AAR or a .so, which is pushed to the phone. Failing that, the phone's own, as in the lab.
+    library: [libs/litert.aar, libtensorflowlite_c.so]
+    delegate: nnapi
 
   # Any one attached phone, with a column for each of its drivers.
   phone:
@@ -19,6 +27,12 @@ devices:
   faulty:
     backend: reference
     faults: [pool-divisor-counts-padding]
+
+  # A vendor's external delegate on this host.
+  # board:
+  #   backend: tflite
+  #   delegate: /usr/lib/libvx_delegate.so
+  #   delegate_options: {key: value}  # whatever the vendor documents
 
   # An Android build of the runner on this host, against AOSP's sample runtime. See docs/testing.md.
   # emulated:

@@ -10,7 +10,7 @@ ENTRY_POINT_GROUP = "harness.backends"
 
 _BUILT_IN = {
     "reference": "harness.backends.reference:ReferenceBackend",
-    "tflite": "harness.backends.tflite:TFLiteBackend",
+    "tflite": "harness.backends.tflite:backend_for",
     "nnapi": "harness.backends.nnapi:NnapiBackend",
 }
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from . import packages
+from . import packages, tflite
 from .cache import attempt, cached, run
 from .common import PACKAGE
 
@@ -26,10 +26,12 @@ NNAPI_SOURCES = ("binder.c", "compilation.c", "device.c", "execution.c", "model.
 def system(api: int) -> Path:
     """A folder with `bin` and `lib64` for this API level."""
     sources = [Path(__file__), *sorted(_NATIVE.iterdir()), *sorted((PACKAGE / "commands").iterdir())]
-    return cached(f"system{api}", [packages.tools().name, *sources], lambda folder: _build(folder, api))
+    library = tflite.library()
+    inputs = [packages.tools().name, str(library), *sources]
+    return cached(f"system{api}", inputs, lambda folder: _build(folder, api, library))
 
 
-def _build(folder: Path, api: int) -> None:
+def _build(folder: Path, api: int, tflite_library: Path | None) -> None:
     for part in ("bin", "lib64"):
         (folder / part).mkdir()
     _compile(folder, "lib64/libneuralnetworks.so", NNAPI_SOURCES, "-shared", f"-DLAB_API={api}")
@@ -37,6 +39,8 @@ def _build(folder: Path, api: int) -> None:
     _compile(folder, "lib64/libandroid.so", ["libandroid.c"], "-shared")
     _compile(folder, "lib64/libproperties.so", ["properties.c"], "-shared", "-ldl")
     _compile(folder, "bin/logcat", ["logcat.c"])
+    if tflite_library:
+        shutil.copy(tflite_library, folder / "lib64")
     tools = packages.tools()
     for folder_of_libraries in packages.library_folders(tools):
         for library in folder_of_libraries.glob("lib*.so.*"):

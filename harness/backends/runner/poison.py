@@ -10,6 +10,11 @@ _FLOAT_POISONS = (0x7FA57FA5, 0xFF5AFF5A)
 _OTHER_POISONS = (0x3CC35AA5, 0xC33CA55A)
 
 
+def poison_pair(kind: DataType) -> tuple[int, int]:
+    """One word for the first run, and one for the run that confirms it."""
+    return _FLOAT_POISONS if kind.is_float else _OTHER_POISONS
+
+
 def poisons(kinds: Iterable[DataType]) -> bytes:
-    """Two words for each output: one for the first run, and one for the run that confirms it."""
-    return words([word for kind in kinds for word in (_FLOAT_POISONS if kind.is_float else _OTHER_POISONS)])
+    """A pair for each output, as the runner reads them."""
+    return words([word for kind in kinds for word in poison_pair(kind)])

@@ -1,69 +1,70 @@
-"""TFLite's built-in kernels on this host, as a device."""
-
-import importlib
-import time
-from functools import partial
+"""TFLite on this host, through a Python package: its built-in kernels, XNNPACK, or an external delegate."""
 
 import numpy as np
 
 from harness.backends.base import Backend, Ending, Outcome
-from harness.backends.tflite.runtime import Session, TFLiteError, find_package, unusable
+from harness.backends.tflite import delegates
+from harness.backends.tflite.attempt import Attempt, lower_job, outcome_of
+from harness.backends.tflite.delegates import Delegate, Kind
+from harness.backends.tflite.library import WHERE_TO_GET_IT
+from harness.backends.tflite.packages import find_package, unusable, wanted_package
+from harness.backends.tflite.runtime import Runtime
 from harness.devices.config import DeviceEntry
-from harness.formats.tflite import Inexpressible, Lowered, lower, serialize
-from harness.formats.tflite.builder import Builder, constant
+from harness.errors import DeviceError
+from harness.formats.tflite.builder import Builder
 from harness.formats.tflite.model import Model
-from harness.ir import DataType, Job, TensorType
-from harness.judge.status import Phase
+from harness.ir import DataType, Job, Tensor, TensorType
 from harness.results.records import Identity
 
 
 class TFLiteBackend(Backend):
     def __init__(self, entry: DeviceEntry) -> None:
-        entry.allow()
+        self._delegate = Delegate.read(entry.options)
+        if self._delegate.kind is Kind.NNAPI:
+            problem = (
+                'no Python package has the NNAPI delegate, so this needs TFLite\'s C library as "library"'
+            )
+            raise entry.options.error("delegate", f"{problem}. {WHERE_TO_GET_IT}")
+        entry.allow(*delegates.KEYS, "package", "adb", "library")  # the last two so that typos are named
         super().__init__(entry)
+        self._wanted = wanted_package(entry.options)
 
     def open(self) -> Identity:
-        self._package = find_package()
+        package = find_package(self._wanted)
         try:
-            version = importlib.import_module(self._package).__version__
             # A package built for another NumPy imports well, and fails only once it is used.
-            model = _smallest_model()
-            Session(self._package, serialize(model)).run(model.subgraphs[0], ())
+            if errors := _try_smallest_model(Runtime(package, Delegate(Kind.NONE))).errors:
+                raise RuntimeError(errors)
         except Exception as error:
-            raise unusable(self._package, error) from None
-        details = {"package": self._package.replace("_", "-"), "version": version, "numpy": np.__version__}
-        return Identity("tflite", "TFLite built-in kernels", "cpu", self.simulated, details)
+            raise unusable(package, error) from None
+        self._runtime = Runtime(package, self._delegate)
+        self._runtime.load_external()
+        if self._delegate.kind is Kind.XNNPACK and not _try_smallest_model(self._runtime).outputs:
+            raise DeviceError(
+                f"this build of {package} {self._runtime.version} does not apply XNNPACK even to a float32 "
+                'MAXIMUM; install another, or name a C library that has XNNPACK as "library"'
+            )
+        details = {"package": package, "version": self._runtime.version, "numpy": np.__version__}
+        if self._delegate.kind is Kind.NONE:
+            return Identity("tflite", "TFLite built-in kernels", "cpu", self.simulated, details)
+        details |= self._delegate.details
+        return Identity("tflite", self._delegate.name, self._delegate.type, self.simulated, details)
 
     def run(self, job: Job) -> Outcome:
+        built_in = self._delegate.kind is Kind.NONE
+        lowered = lower_job(job, built_in=built_in)
+        if isinstance(lowered, Outcome):
+            return lowered
         try:
-            lowered = lower(job.graphs, substitute_types=True)
-        except Inexpressible as error:
-            reason = error.reason
-            return Outcome(Ending.INEXPRESSIBLE, reason, Phase.BUILD)
-        return self._interpret(lowered)
-
-    def _interpret(self, lowered: Lowered) -> Outcome:
-        model = lowered.model
-        outcome = partial(Outcome, computed_as=lowered.computed_as, helper_operations=model.helper_operations)
-        content = serialize(model)
-        started = time.perf_counter()
-        try:
-            session = Session(self._package, content)
-        except TFLiteError as error:
-            reason = f"a limit of the target: TFLite refused the model: {error}"
-            return outcome(Ending.DECLINED, reason, Phase.COMPILE)
-        compiled = time.perf_counter()
-        outcome = partial(outcome, compile_seconds=compiled - started)
-        try:
-            outputs = session.run(model.subgraphs[0], lowered.inputs)
-        except TFLiteError as error:
-            return outcome(Ending.ERROR, f"TFLite took the model, then failed to run it: {error}")
-        return outcome(Ending.COMPUTED, outputs=outputs, execute_seconds=time.perf_counter() - compiled)
+            attempt = self._runtime.attempt(lowered.model, lowered.inputs)
+        except DeviceError as error:
+            return Outcome(Ending.LOST, str(error))
+        return outcome_of(attempt, lowered, delegated=not built_in)
 
 
-def _smallest_model() -> Model:
+def _try_smallest_model(runtime: Runtime) -> Attempt:
     model = Model()
     g = Builder(model)
-    one = constant(TensorType(DataType.TENSOR_FLOAT32), [1.0])
-    g.output(g.emit("MAXIMUM", [one, one], one.type))
-    return model
+    x = g.input(Tensor(TensorType(DataType.TENSOR_FLOAT32, (1,))))
+    g.output(g.emit("MAXIMUM", [x, x], x.type))
+    return runtime.attempt(model, [np.ones(1, np.float32)])

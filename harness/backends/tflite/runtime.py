@@ -1,62 +1,138 @@
-"""Finds the Python package that has TFLite's interpreter, and runs models in it."""
+"""Runs models in the interpreter of a Python package."""
 
 import importlib
-import importlib.util
+import time
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from harness.backends.runner.poison import poison_pair
+from harness.backends.tflite.attempt import Attempt
+from harness.backends.tflite.delegates import Delegate, Kind
+from harness.backends.tflite.packages import module_of
 from harness.errors import DeviceError
-from harness.formats.tflite.model import Subgraph
+from harness.formats.tflite import serialize
+from harness.formats.tflite.model import Model, Subgraph
 from harness.ir import Array
+from harness.judge.status import Phase
 
-# In order of preference, each with what makes it work.
-_REMEDIES = {
-    "ai_edge_litert": "pip install --force-reinstall ai-edge-litert",
-    "tflite_runtime": 'pip install "numpy<2" tflite (or use its successor: pip install ai-edge-litert)',
-}
+_TFLITE_ERRORS = (RuntimeError, ValueError)
 
-
-class TFLiteError(Exception):
-    """The interpreter returned an error. The message is its own."""
+_Interpreter = Any  # neither package has type annotations
 
 
-def find_package() -> str:
-    """The name of the package to use. Raises `DeviceError` if there is none."""
-    for package in _REMEDIES:
-        if importlib.util.find_spec(package):
-            return package
-    raise DeviceError("TFLite is not installed; run: pip install ai-edge-litert")
+class Runtime:
+    """A package with one delegate or none. Each model gets a fresh interpreter, with one thread."""
 
+    def __init__(self, package: str, delegate: Delegate) -> None:
+        self.version: str = importlib.import_module(module_of(package)).__version__
+        self._module = importlib.import_module(f"{module_of(package)}.interpreter")
+        self._delegate = delegate
 
-def unusable(package: str, cause: object) -> DeviceError:
-    return DeviceError(f"{package} is installed, but cannot be used ({cause}); run: {_REMEDIES[package]}")
-
-
-class Session:
-    """One model, prepared on the built-in kernels with one thread. Raises `TFLiteError`."""
-
-    def __init__(self, package: str, content: bytes) -> None:
-        module = importlib.import_module(f"{package}.interpreter")
-        # By default XNNPACK would quietly take every operator that it can.
-        resolver = module.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    def attempt(self, model: Model, inputs: Sequence[Array]) -> Attempt:
+        """Raises `DeviceError` if the delegate does not load."""
+        main, content = model.subgraphs[0], serialize(model)
+        delegated = self._delegate.kind is not Kind.NONE
+        external = self.load_external()
+        started = time.perf_counter()
         try:
-            self._interpreter = module.Interpreter(
-                model_content=content, num_threads=1, experimental_op_resolver_type=resolver
-            )
-            self._interpreter.allocate_tensors()
-        except (RuntimeError, ValueError) as error:
-            raise _reworded(error) from None
-
-    def run(self, main: Subgraph, inputs: Sequence[Array]) -> tuple[Array, ...]:
-        """The outputs, in the shapes that the interpreter gave them."""
+            interpreter = self._prepare(content, external)
+        except _TFLITE_ERRORS as error:
+            return Attempt(Phase.COMPILE, str(error))
+        compiled = Attempt(compile_seconds=time.perf_counter() - started)
+        if delegated and (on_cpu := _nodes_on_cpu(interpreter, main)):
+            return replace(compiled, on_cpu=on_cpu)
         try:
-            for index, values in zip(main.inputs, inputs, strict=True):
-                self._interpreter.set_tensor(index, values)
-            self._interpreter.invoke()
-            return tuple(map(self._output, main.outputs))
-        except (RuntimeError, ValueError) as error:
-            raise _reworded(error) from None
+            return _Execution(interpreter, main, inputs).run(compiled, poisoned=delegated)
+        except _TFLITE_ERRORS as error:
+            return replace(compiled, failed_at=Phase.EXECUTE, errors=str(error))
+
+    def load_external(self) -> list[object]:
+        """A new instance of the external delegate, if there is one, so that no model sees another's state."""
+        if self._delegate.kind is not Kind.EXTERNAL:
+            return []
+        library = self._delegate.library
+        if isinstance(library, Path) and not library.is_file():
+            raise DeviceError(f"its delegate, {library}, does not exist")
+        try:
+            return [self._module.load_delegate(str(library), self._delegate.options)]
+        except (OSError, AttributeError, ValueError) as error:
+            reason = " ".join(str(error).partition("\n")[2].split()) or error
+            raise DeviceError(f"cannot load the delegate {library}: {reason}") from None
+
+    def _prepare(self, content: bytes, external: list[object]) -> _Interpreter:
+        # XNNPACK is the packages' default delegate. Left on, it would take what another delegate refuses.
+        resolvers = self._module.OpResolverType
+        is_xnnpack = self._delegate.kind is Kind.XNNPACK
+        interpreter = self._module.Interpreter(
+            model_content=content,
+            num_threads=1,
+            experimental_delegates=external,
+            experimental_op_resolver_type=(
+                resolvers.BUILTIN if is_xnnpack else resolvers.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+            ),
+        )
+        interpreter.allocate_tensors()
+        return interpreter
+
+
+def _nodes_on_cpu(interpreter: _Interpreter, main: Subgraph) -> list[int]:
+    """The plan is not exposed. Delegates' nodes follow the model's own, so walk back from the outputs."""
+    native = interpreter._interpreter  # `_get_ops_details` fails on a tensor of no type
+    producers = {int(i): node for node in range(native.NumNodes()) for i in native.NodeOutputs(node)}
+    reached: set[int] = set()
+    needed = list(main.outputs)
+    while needed:
+        node = producers.get(needed.pop())
+        if node is not None and node not in reached:
+            reached.add(node)
+            needed.extend(map(int, native.NodeInputs(node)))
+    return sorted(node for node in reached if node < len(main.nodes))
+
+
+class _Execution:
+    def __init__(self, interpreter: _Interpreter, main: Subgraph, inputs: Sequence[Array]) -> None:
+        self._interpreter = interpreter
+        self._main = main
+        self._inputs = inputs
+
+    def run(self, compiled: Attempt, poisoned: bool) -> Attempt:
+        marks = self._poison(0) if poisoned else {}
+        seconds = self._invoke()
+        outputs = tuple(map(self._output, self._main.outputs))
+        unwritten = self._still_marked(marks)
+        if unwritten:  # a small output can equal its poison by chance, so another poison settles it
+            marks = self._poison(1)
+            self._invoke()
+            unwritten &= self._still_marked(marks)
+        return replace(compiled, outputs=outputs, unwritten=tuple(sorted(unwritten)), execute_seconds=seconds)
+
+    def _invoke(self) -> float:
+        for index, values in zip(self._main.inputs, self._inputs, strict=True):
+            self._interpreter.set_tensor(index, values)
+        started = time.perf_counter()
+        self._interpreter.invoke()
+        return time.perf_counter() - started
+
+    def _poison(self, turn: int) -> dict[int, bytes]:
+        """What each output now holds, by its position."""
+        marks = {}
+        for position, index in enumerate(self._main.outputs):
+            try:
+                view = self._interpreter.tensor(index)()
+            except ValueError:
+                continue  # it has no memory until the model runs
+            if view.size:
+                word = poison_pair(self._main.slots[index].type.kind)[turn].to_bytes(4, "little")
+                marks[position] = (word * view.nbytes)[: view.nbytes]
+                view.reshape(-1).view(np.uint8)[:] = np.frombuffer(marks[position], np.uint8)
+        return marks
+
+    def _still_marked(self, marks: dict[int, bytes]) -> set[int]:
+        return {at for at, mark in marks.items() if self._output(self._main.outputs[at]).tobytes() == mark}
 
     def _output(self, index: int) -> Array:
         try:
@@ -67,7 +143,3 @@ class Session:
                 if output["index"] == index and 0 in output["shape"]:
                     return np.empty(output["shape"], output["dtype"])
             raise
-
-
-def _reworded(error: Exception) -> TFLiteError:
-    return TFLiteError(" ".join(str(error).split()) or "it gave no reason")

@@ -11,3 +11,5 @@ typedef bool engine_run(struct reader job, const struct reader *canary, struct b
 
 engine_open nnapi_open;
 engine_run nnapi_run;
+engine_open tflite_open;
+engine_run tflite_run;

@@ -6,6 +6,7 @@
 #define _GNU_SOURCE
 #endif
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -67,6 +68,7 @@ int memcmp(const void *a, const void *b, size_t size);
 int strcmp(const char *a, const char *b);
 size_t strlen(const char *text);
 int snprintf(char *to, size_t size, const char *format, ...);
+int vsnprintf(char *to, size_t size, const char *format, va_list arguments);
 int open(const char *path, int flags, ...);
 int close(int fd);
 int dup2(int from, int to);

@@ -9,6 +9,7 @@ static const struct engine {
     engine_run *run;
 } engines[] = {
     {"nnapi", nnapi_open, nnapi_run},
+    {"tflite", tflite_open, tflite_run},
 };
 static const struct engine *engine;
 

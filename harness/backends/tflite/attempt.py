@@ -1,0 +1,118 @@
+"""What happened to a model in the interpreter, and what that says about the target.
+
+The Python packages and the C library both report an `Attempt`, so one set of rules decides who gets the
+credit and the blame.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harness.backends.base import Ending, Outcome
+from harness.formats.tflite import Inexpressible, Lowered, lower
+from harness.formats.tflite.model import ABSENT, Model, Node, Subgraph
+from harness.ir import Array, Job
+from harness.judge.status import Phase
+
+# TFLite's words when it drops a delegate that returned an error, and goes on with its own kernels.
+_DELEGATE_DROPPED = "Restored original execution plan"
+_FAILED_NODE = re.compile(r"Node number \d+ \((.*?)\) failed to prepare")
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A model that the delegate did not take whole is never invoked: `on_cpu` is then all there is to say."""
+
+    failed_at: Phase | None = None
+    errors: str = ""
+    on_cpu: Sequence[int] = ()  # positions among the main subgraph's nodes
+    why_on_cpu: str = ""
+    outputs: tuple[Array, ...] = ()
+    unwritten: tuple[int, ...] = ()
+    compile_seconds: float | None = None
+    execute_seconds: float | None = None
+
+
+def lower_job(job: Job, *, built_in: bool) -> Lowered | Outcome:
+    """The model for TFLite's built-in kernels or for anything else, or the outcome if there can be none."""
+    try:
+        lowered = lower(job.graphs, substitute_types=built_in)
+        main = lowered.model.subgraphs[0]
+        if not built_in and not {i for node in main.nodes for i in node.outputs} >= set(main.outputs):
+            raise Inexpressible("an output needs no operator, so no delegate would compute it")
+    except Inexpressible as error:
+        return Outcome(Ending.INEXPRESSIBLE, error.reason, Phase.BUILD)
+    return lowered
+
+
+def outcome_of(attempt: Attempt, lowered: Lowered, *, delegated: bool) -> Outcome:
+    errors = " ".join(attempt.errors.split())
+    ending, message = (
+        _for_delegate(attempt, errors, lowered.model) if delegated else _for_cpu(attempt, errors)
+    )
+    computed = ending is Ending.COMPUTED
+    return Outcome(
+        ending,
+        message,
+        attempt.failed_at or (Phase.EXECUTE if computed else Phase.SUPPORT),
+        attempt.outputs if computed else (),
+        attempt.unwritten if computed else (),
+        computed_as=lowered.computed_as,
+        helper_operations=lowered.model.helper_operations,
+        compile_seconds=attempt.compile_seconds,
+        execute_seconds=attempt.execute_seconds if computed else None,
+    )
+
+
+def _for_cpu(attempt: Attempt, errors: str) -> tuple[Ending, str]:
+    reason = errors or "it gave no reason"
+    if attempt.failed_at is Phase.EXECUTE:
+        return Ending.ERROR, f"TFLite took the model, then failed to run it: {reason}"
+    if attempt.failed_at:
+        return Ending.DECLINED, f"a limit of the target: TFLite refused the model: {reason}"
+    return Ending.COMPUTED, ""
+
+
+def _for_delegate(attempt: Attempt, errors: str, model: Model) -> tuple[Ending, str]:
+    main = model.subgraphs[0]
+    if attempt.failed_at is Phase.EXECUTE:
+        return Ending.ERROR, f"the delegate took the model, then failed to run it: {errors or 'no reason'}"
+    if attempt.failed_at:
+        return _refusal(errors, model)
+    if attempt.on_cpu:
+        return Ending.FALLBACK, _left_behind(main, attempt.on_cpu) + attempt.why_on_cpu
+    if _DELEGATE_DROPPED in errors:
+        return Ending.FALLBACK, f"TFLite dropped the delegate, and ran the model on the CPU: {errors}"
+    if any(not _depends_on_input(main, main.outputs[position]) for position in attempt.unwritten):
+        return Ending.FALLBACK, "an output depends on constants alone, and TFLite computed it on the CPU"
+    return Ending.COMPUTED, ""
+
+
+def _refusal(errors: str, model: Model) -> tuple[Ending, str]:
+    """Only an error of the delegate's own is its rejection, and so a pass for an invalid case."""
+    operators = {node.operator for subgraph in model.subgraphs for node in subgraph.nodes}
+    failed = set(_FAILED_NODE.findall(errors))
+    if operators.isdisjoint(failed) and (failed or _DELEGATE_DROPPED in errors):
+        return Ending.ERROR, f"the delegate failed while it prepared the model: {errors}"
+    reason = errors or "the delegate needs static shapes, and a tensor's is known only at run time"
+    named = ", ".join(dict.fromkeys(node.operator for node in model.subgraphs[0].nodes if not node.helper))
+    return Ending.INEXPRESSIBLE, f"a limit of TFLite, which kept {named} from the delegate: {reason}"
+
+
+def _left_behind(main: Subgraph, on_cpu: Sequence[int]) -> str:
+    left = dict.fromkeys(_describe(main, main.nodes[i]) for i in on_cpu)
+    return f"the delegate leaves {', '.join(left)} to the CPU"
+
+
+def _describe(main: Subgraph, node: Node) -> str:
+    """An operator with the types that it reads, which are the commonest reason to refuse it."""
+    types = dict.fromkeys(main.slots[i].type.kind.dtype.name for i in node.inputs if i != ABSENT)
+    return f"{'the helper ' * node.helper}{node.operator} ({', '.join(types)})"
+
+
+def _depends_on_input(main: Subgraph, tensor: int) -> bool:
+    varying = set(main.inputs)
+    for node in main.nodes:
+        if not varying.isdisjoint(node.inputs):
+            varying.update(node.outputs)
+    return tensor in varying
