@@ -1,19 +1,37 @@
-"""Write each spec's cases as a case file, which holds no code."""
+"""Write each spec's cases as a case file, which holds no code, or as TFLite models."""
 
 import argparse
 from functools import partial
 from pathlib import Path
 
 from harness.cli import common
+from harness.errors import ConfigError, InputError
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
     common.declare_cases(parser)
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="it mirrors the input's tree")
-    parser.add_argument("--gzip", action="store_true", help="write .cases.json.gz files")
+    add = parser.add_argument
+    add("--out", type=Path, required=True, metavar="DIR", help="it mirrors the input's tree")
+    add("--format", choices=("cases", "tflite"), default="cases", help="(default: %(default)s)")
+    add("--gzip", action="store_true", help="write .cases.json.gz files")
+    add(
+        "--keep-types",
+        action="store_true",
+        help="write models for a delegate, without the type changes that TFLite's own kernels need",
+    )
 
 
 def execute(options: argparse.Namespace) -> int:
+    if options.format == "tflite":
+        if options.gzip:
+            raise ConfigError("--gzip is for case files; leave it out with --format tflite")
+        return _export_models(options)
+    if options.keep_types:
+        raise ConfigError("--keep-types is for models; add --format tflite")
+    return _export_cases(options)
+
+
+def _export_cases(options: argparse.Namespace) -> int:
     from harness.engine.export import destinations, export
     from harness.report.summary import counted, printable
 
@@ -27,3 +45,23 @@ def execute(options: argparse.Namespace) -> int:
             )
         )
     return reading.exit_code(sum(counts))
+
+
+def _export_models(options: argparse.Namespace) -> int:
+    from harness.engine.export import export_models, model_folders
+    from harness.report.summary import counted, printable
+
+    reading = common.Reading(options)
+    planned = model_folders(reading.sources, options.out)
+    written = left_out = 0
+    for source, models in reading.each(partial(export_models, options.out, planned, not options.keep_types)):
+        written += models.written
+        left_out += len(models.left_out)
+        for case, reason in models.left_out.items():
+            print(printable(f"{source.spec}: no model for {case}: {reason}"))
+    if written:
+        rest = f", and none for {counted(left_out, 'case')}" if left_out else ""
+        print(printable(f"Wrote {counted(written, 'model')} under {options.out}{rest}"))
+    elif left_out:
+        raise InputError("no selected case can be written as a TFLite model; select others")
+    return reading.exit_code(written)

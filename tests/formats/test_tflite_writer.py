@@ -47,6 +47,24 @@ def per_channel_conv(kind):
         (unary("MAXIMUM", ones(F32, 1, 1, 1, 1, 2), ones(F32, 1)), [("MAXIMUM", 3)]),
         (unary("TILE", ones(I8, 2), constant(I32, [2])), [("TILE", 3)]),
         (per_channel_conv(I8), [("CONV_2D", 3)]),
+        (unary("RELU", ones(U8, 2)), [("RELU", 2)]),
+        (unary("ABS", ones(I32, 2)), [("ABS", 5)]),
+        (unary("RESIZE_BILINEAR", ones(F32, 1, 2, 2, 1), 3, 3, False, False, True), [("RESIZE_BILINEAR", 3)]),
+        (
+            unary(
+                "GROUPED_CONV_2D",
+                ones(F32, 1, 1, 1, 2),
+                ones(F32, 2, 1, 1, 1),
+                ones(F32, 2),
+                1,
+                1,
+                1,
+                2,
+                0,
+                False,
+            ),
+            [("CONV_2D", 6)],
+        ),
         (
             unary("MAX_POOL_2D", ones(I8, 1, 1, 3, 3), 1, 0, 0, 0, 1, 1, 2, 2, 0, True),
             [("TRANSPOSE", 2), ("PADV2", 2), ("MAX_POOL_2D", 2), ("TRANSPOSE", 2)],
@@ -91,9 +109,24 @@ def test_constants_are_aligned():
     assert [content.index(bytes(data)) % 16 for data in ([201, 202, 203], [211, 212])] == [0, 0]
 
 
-def test_an_operation_without_a_lowering_is_named():
-    with pytest.raises(Inexpressible, match="no lowering for ROI_ALIGN"):
-        lower(unary("ROI_ALIGN", ones(F32, 1)).graphs)
+@pytest.mark.parametrize(
+    ("case", "reason"),
+    [
+        (unary("ROI_ALIGN", ones(F32, 1)), "a limit of the target: TFLite has no operator for ROI_ALIGN"),
+        (unary("RSQRT", ones(U8, 1)), "a limit of the target: TFLite has no uint8 form of RSQRT"),
+        (unary("ADD", ones(F32, 1)), "a limit of the harness's converter, not of TFLite: it finds the graph"),
+    ],
+)
+def test_a_refusal_says_whose_limit_it_is(case, reason):
+    with pytest.raises(Inexpressible) as raised:
+        lower(case.graphs)
+    assert raised.value.reason.startswith(reason)
+
+
+def test_an_operator_that_stands_in_is_recorded_but_is_no_helper():
+    model = lower(unary("CHANNEL_SHUFFLE", ones(F32, 4), 2, 0).graphs).model
+    assert model.helper_operations == ("RESHAPE", "TRANSPOSE")
+    assert [node.operator for node in model.subgraphs[0].nodes if not node.helper] == ["TRANSPOSE"]
 
 
 def test_a_mean_that_needs_too_many_pools_is_refused():

@@ -1,5 +1,6 @@
 """Helper nodes that lowerings share. Each function adds none where it would change nothing."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -13,6 +14,7 @@ from harness.ir.signature import F16, Signature
 
 # At this ratio of scales one step saturates any output. A far greater one would overflow QUANTIZE.
 _SATURATING_RATIO = 1 << 16
+_MOST_TRANSPOSED_AXES = 4
 
 
 def fused(table: str, activation: int = 0, **fields: float) -> Options:
@@ -43,8 +45,20 @@ def emit_ranked(
     return reshape(g, g.emit(operator, inputs, out.with_shape(()), options), (1,))
 
 
+def emit_unless_empty(
+    g: Builder, operator: str, inputs: Sequence[Tensor], out: TensorType, options: Options | None = None
+) -> Tensor:
+    """Emits an operator that crashes on an empty tensor, for which there is nothing to compute."""
+    if inputs[0].type.size:
+        return g.emit(operator, inputs, out, options)
+    return g.stand_in("RESHAPE", [constant(out, np.empty(inputs[0].shape)), integers(out.shape)], out)
+
+
 def along_last(g: Builder, x: Tensor, axis: int, apply: Callable[[Tensor], Tensor]) -> Tensor:
     """Applies an operator that works along the last axis to another axis."""
+    if x.rank > _MOST_TRANSPOSED_AXES and axis < x.rank - 1:
+        merged = math.prod(x.shape[:axis]), x.shape[axis], math.prod(x.shape[axis + 1 :])
+        return reshape(g, along_last(g, reshape(g, x, merged), 1, apply), x.shape)
     order = list(range(x.rank))
     order[axis], order[-1] = order[-1], order[axis]
     return transpose(g, apply(transpose(g, x, order)), order)
@@ -52,12 +66,16 @@ def along_last(g: Builder, x: Tensor, axis: int, apply: Callable[[Tensor], Tenso
 
 def gather(g: Builder, x: Tensor, indices: Array, axis: int) -> Tensor:
     shape = (*x.shape[:axis], len(indices), *x.shape[axis + 1 :])
+    if 0 in shape:  # TFLite 2.14's GATHER would divide by zero
+        return constant(x.type, np.empty(shape))
     options = Options("GatherOptions", {"Axis": axis})
     return g.helper("GATHER", [x, integers(indices)], x.type.with_shape(shape), options)
 
 
 def reverse(g: Builder, x: Tensor, axis: int) -> Tensor:
-    return x if x.shape[axis] == 1 else g.helper("REVERSE_V2", [x, integers([axis])], x.type)
+    if x.shape[axis] == 1 or not x.type.size:
+        return x
+    return g.helper("REVERSE_V2", [x, integers([axis])], x.type)
 
 
 def transpose(g: Builder, x: Tensor, order: Sequence[int]) -> Tensor:

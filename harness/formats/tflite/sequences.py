@@ -30,10 +30,15 @@ def joined(g: Builder, weights: Tensor, aux_weights: Tensor | None) -> Tensor:
     return weights if aux_weights is None else concatenate(g, [weights, aux_weights], 1)
 
 
+def is_parallel(unrolling: Unrolling[Cell]) -> bool:
+    """Whether the backward cell has an input of its own."""
+    return unrolling.directions[-1].input is not unrolling.directions[0].input
+
+
 def linked_input(unrolling: Unrolling[Cell]) -> Tensor | None:
     """A bidirectional operator's auxiliary input, whichever way it is linked."""
     forward, backward = unrolling.directions
-    return forward.aux_input if backward.input is forward.input else backward.input
+    return backward.input if is_parallel(unrolling) else forward.aux_input
 
 
 def fits_bidirectional(unrolling: Unrolling[Cell]) -> bool:

@@ -6,6 +6,7 @@ A substitution wraps a whole operation, so a lowering sees only the substitute t
 import dataclasses
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from msgspec.structs import replace
@@ -32,28 +33,31 @@ class Substitution:
 
     def enter(self, g: Builder, op: S, keep: Collection[str]) -> S:
         """The operation with its inputs converted, and its outputs declared in the substitute type."""
-        changed: S = self._with_fields(g, op, keep)
-        return changed
+
+        @cache  # an operand that the operation reads twice stays one tensor
+        def converted(x: Tensor) -> Tensor:
+            return self.convert(g, x, self._substitute(x.type))
+
+        def changed(value: Any, keep: Collection[str] = ()) -> Any:
+            if isinstance(value, Tensor | TensorType) and value.kind is self.source:
+                return converted(value) if isinstance(value, Tensor) else self._substitute(value)
+            if type(value) in (tuple, list):
+                return type(value)(map(changed, value))
+            if dataclasses.is_dataclass(value) and not isinstance(value, type):
+                fields = {name: changed(x) for name, x in vars(value).items() if name not in keep}
+                return dataclasses.replace(value, **fields)
+            return value
+
+        substituted: S = changed(op, keep)
+        return substituted
 
     def leave(self, g: Builder, results: Sequence[Tensor], declared: Sequence[TensorType]) -> list[Tensor]:
         """The results in the types that the graph declares."""
         pairs = zip(results, declared, strict=True)
         return [self.convert(g, x, out) if out.kind is self.source else x for x, out in pairs]
 
-    def _substitute(self, g: Builder, value: Any) -> Any:
-        if isinstance(value, TensorType) and value.kind is self.source:
-            return replace(value, kind=self.target, zero_point=value.zero_point + self.zero_point_shift)
-        if isinstance(value, Tensor) and value.kind is self.source:
-            return self.convert(g, value, self._substitute(g, value.type))
-        if type(value) in (tuple, list):
-            return type(value)(self._substitute(g, item) for item in value)
-        if dataclasses.is_dataclass(value) and not isinstance(value, type):
-            return self._with_fields(g, value)
-        return value
-
-    def _with_fields(self, g: Builder, value: Any, keep: Collection[str] = ()) -> Any:
-        fields = {name: self._substitute(g, x) for name, x in vars(value).items() if name not in keep}
-        return dataclasses.replace(value, **fields)
+    def _substitute(self, declared: TensorType) -> TensorType:
+        return replace(declared, kind=self.target, zero_point=declared.zero_point + self.zero_point_shift)
 
 
 _SUBSTITUTIONS = (

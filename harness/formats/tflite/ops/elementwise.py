@@ -1,7 +1,7 @@
 """Functions of each element of one tensor: mathematics, activations and conversions."""
 
 from harness.formats.tflite.builder import Builder, NotInTFLite, constant
-from harness.formats.tflite.helpers import broadcast_beyond
+from harness.formats.tflite.helpers import broadcast_beyond, emit_unless_empty
 from harness.formats.tflite.model import Options
 from harness.formats.tflite.ops import lowering
 from harness.ir import Tensor
@@ -13,9 +13,14 @@ from harness.ir.signature import I8, U8
 
 
 @lowering(Abs, Exp, Floor, Log, Neg, Sin, Sqrt, HardSwish, Logistic, Relu, Relu6, Tanh)
-@lowering(LogicalNot, Quantize, Dequantize)
+@lowering(LogicalNot, Quantize)
 def unary(op: Unary, g: Builder) -> Tensor:
     return g.emit(op.name, [op.input], op.output)
+
+
+@lowering(Dequantize)
+def dequantize(op: Dequantize, g: Builder) -> Tensor:
+    return emit_unless_empty(g, op.name, [op.input], op.output)
 
 
 @lowering(Relu1)

@@ -1,7 +1,7 @@
 """Operations that select elements by index, by key or by size."""
 
 from harness.formats.tflite.builder import Builder, integers
-from harness.formats.tflite.helpers import fused, reverse
+from harness.formats.tflite.helpers import broadcast_beyond, fused, reverse
 from harness.formats.tflite.model import Options
 from harness.formats.tflite.ops import lowering
 from harness.ir import Tensor
@@ -31,5 +31,5 @@ def topk_v2(op: TopK, g: Builder) -> list[Tensor]:
     # Of equal values TFLite puts the earlier first and NNAPI the later, so the search runs backwards.
     backwards = reverse(g, op.input, op.input.rank - 1)
     values, indices = g.emit_many(op.name, [backwards, integers(op.k)], [op.values, op.indices])
-    last = integers([op.input.shape[-1] - 1])
-    return [values, g.helper("SUB", [last, indices], op.indices, fused("SubOptions"))]
+    operands = broadcast_beyond(g, [integers([op.input.shape[-1] - 1]), indices], indices.shape, 5)
+    return [values, g.helper("SUB", operands, op.indices, fused("SubOptions"))]

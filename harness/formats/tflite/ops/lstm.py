@@ -83,8 +83,10 @@ def lstm(op: Lstm, g: Builder) -> list[Tensor]:
 def sequence_lstm(op: SequenceLstm, g: Builder) -> list[Tensor]:
     unrolling = op.unrolling
     check_cell(op, unrolling.directions[0].input, op.options.activation)
-    normalized = any(_norm_weights(direction.cell) for direction in unrolling.directions)
-    if fits_bidirectional(unrolling) and not normalized:
+    cells = [direction.cell for direction in unrolling.directions]
+    # TFLite's bidirectional operator has no layer normalisation, and holds both cells to the same sizes.
+    sizes = {tuple(x.shape for x in cell.states) for cell in cells}
+    if fits_bidirectional(unrolling) and len(sizes) == 1 and not any(map(_norm_weights, cells)):
         return _bidirectional(op, g)
     options = _options("UnidirectionalSequenceLSTMOptions", op.options, TimeMajor=unrolling.time_major)
     emit = g.emit if len(unrolling.directions) == 1 else g.stand_in

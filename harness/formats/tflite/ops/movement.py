@@ -3,7 +3,12 @@
 import math
 
 from harness.formats.tflite.builder import Builder, constant, integers
-from harness.formats.tflite.helpers import emit_ranked, requantize, reshape
+from harness.formats.tflite.helpers import (
+    emit_ranked,
+    emit_unless_empty,
+    requantize,
+    reshape,
+)
 from harness.formats.tflite.model import Options
 from harness.formats.tflite.ops import lowering
 from harness.ir import Tensor
@@ -39,20 +44,20 @@ def tile(op: Tile, g: Builder) -> Tensor:
 
 @lowering(Transpose)
 def permute(op: Transpose, g: Builder) -> Tensor:
-    if not op.input.type.size:  # TFLite 2.14's TRANSPOSE would divide by zero
-        return g.stand_in("RESHAPE", [op.input, integers(op.output.shape)], op.output)
     order = integers(range(op.input.rank)[::-1]) if op.permutation is None else op.permutation
-    return g.emit(op.name, [op.input, order], op.output)
+    return emit_unless_empty(g, op.name, [op.input, order], op.output)
 
 
 @lowering(Reverse)
 def flip(op: Reverse, g: Builder) -> Tensor:
-    return g.emit("REVERSE_V2", [op.input, op.axis], op.output)
+    return emit_unless_empty(g, "REVERSE_V2", [op.input, op.axis], op.output)
 
 
 @lowering(ChannelShuffle)
 def channel_shuffle(op: ChannelShuffle, g: Builder) -> Tensor:
     shape = op.input.shape
+    if 0 in shape:  # TFLite 2.14's TRANSPOSE would divide by zero
+        return g.stand_in("RESHAPE", [op.input, integers(shape)], op.output)
     before, after = math.prod(shape[: op.axis]), math.prod(shape[op.axis + 1 :])
     size = shape[op.axis] // op.groups
     grouped = reshape(g, op.input, (before, op.groups, size, after))

@@ -1,7 +1,7 @@
 """Operations that scale each element by a statistic of its neighbours."""
 
 from harness.formats.tflite.builder import Builder, constant, integers
-from harness.formats.tflite.helpers import along_last, fused, reshape
+from harness.formats.tflite.helpers import along_last, broadcast_beyond, emit_unless_empty, fused, reshape
 from harness.formats.tflite.model import Options
 from harness.formats.tflite.ops import lowering
 from harness.ir import Tensor
@@ -20,7 +20,10 @@ _KEEP_DIMS = Options("ReducerOptions", {"KeepDims": True})
 def _along_axis(
     g: Builder, op: Softmax | LogSoftmax | L2Normalization, x: Tensor, options: Options | None = None
 ) -> Tensor:
-    return along_last(g, x, op.axis, lambda x: g.emit(op.name, [x], op.output.with_shape(x.shape), options))
+    def apply(x: Tensor) -> Tensor:
+        return emit_unless_empty(g, op.name, [x], op.output.with_shape(x.shape), options)
+
+    return along_last(g, x, op.axis, apply)
 
 
 @lowering(Softmax)
@@ -34,8 +37,9 @@ def log_softmax(op: LogSoftmax, g: Builder) -> Tensor:
     if op.beta != 1:  # TFLite has no beta. Large logits would lose digits if they were scaled as they are.
         kept = x.type.with_shape((*x.shape[: op.axis], 1, *x.shape[op.axis + 1 :]))
         greatest = g.helper("REDUCE_MAX", [x, integers([op.axis])], kept, _KEEP_DIMS)
-        x = g.helper("SUB", [x, greatest], x.type, fused("SubOptions"))
-        x = g.helper("MUL", [x, constant(x.type, [op.beta])], x.type, fused("MulOptions"))
+        x = g.helper("SUB", broadcast_beyond(g, [x, greatest], x.shape, 5), x.type, fused("SubOptions"))
+        factors = broadcast_beyond(g, [x, constant(x.type, [op.beta])], x.shape, 5)
+        x = g.helper("MUL", factors, x.type, fused("MulOptions"))
     return _along_axis(g, op, x)
 
 

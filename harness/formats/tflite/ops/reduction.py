@@ -19,6 +19,7 @@ from harness.ir.ops.reduction import (
     Reduction,
 )
 
+_MOST_AXES = 4
 _INT32 = 2  # in the schema's TensorType
 
 
@@ -26,9 +27,11 @@ _INT32 = 2  # in the schema's TensorType
 def reduction(op: Reduction, g: Builder) -> Tensor:
     rank = op.input.rank
     scalar = not op.keep_dims and op.axes.shape[0] >= rank and len(op.reduced_axes) == rank
+    # TFLite 2.14's MEAN has room for no more axes than that, repeats included.
+    axes = integers(op.reduced_axes) if op.axes.shape[0] > _MOST_AXES else op.axes
     operator = "SUM" if isinstance(op, ReduceSum) else op.name
     options = Options("ReducerOptions", {"KeepDims": op.keep_dims})
-    return emit_ranked(g, operator, [op.input, op.axes], op.output, options, scalar)
+    return emit_ranked(g, operator, [op.input, axes], op.output, options, scalar)
 
 
 @lowering(ArgMax, ArgMin)

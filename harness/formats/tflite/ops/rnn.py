@@ -9,6 +9,7 @@ from harness.formats.tflite.sequences import (
     check_cell,
     each_direction,
     fits_bidirectional,
+    is_parallel,
     joined,
     linked_input,
     sequence_types,
@@ -46,7 +47,8 @@ def rnn(op: Rnn, g: Builder) -> list[Tensor]:
 def sequence_rnn(op: SequenceRnn, g: Builder) -> list[Tensor]:
     unrolling = op.unrolling
     check_cell(op, unrolling.directions[0].input, op.activation)
-    if fits_bidirectional(unrolling):
+    # In batch-major order, TFLite's backward cell would read the forward cell's input.
+    if fits_bidirectional(unrolling) and (unrolling.time_major or not is_parallel(unrolling)):
         return _bidirectional(op, g)
     options = fused("SequenceRNNOptions", op.activation, TimeMajor=unrolling.time_major)
     emit = g.emit if len(unrolling.directions) == 1 else g.stand_in

@@ -1,0 +1,212 @@
+"""Every lowering, run by the real interpreter, beside the reference.
+
+NPU_HARNESS_SEEDS sets how many random graphs each operation gets. Run with `-s` for the table.
+"""
+
+import contextlib
+import os
+from collections import Counter
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from harness import api
+from harness.api import Status
+from harness.formats.tflite import Inexpressible, lower, serialize
+from harness.formats.tflite.ops import lowerings
+from harness.ir import Case, DataType, Graph, Lifetime, Operand, Operation
+from harness.ir.ops import signatures
+from harness.ir.signature import BOOL8, F16, F32, I8, I32, U8
+from tests.support.generators import generators, random_case
+from tests.support.graphs import answered, constant, result, single, tensor, typed
+
+SEEDS = range(int(os.environ.get("NPU_HARNESS_SEEDS", "20")))
+NO_COUNTERPART = {
+    "BOX_WITH_NMS_LIMIT",
+    "GENERATE_PROPOSALS",
+    "HEATMAP_MAX_KEYPOINT",
+    "ROI_ALIGN",
+    "ROI_POOLING",
+}
+# docs/lowering.md gives the cause of each. Any other operation must never be wrong.
+DIFFERING = {
+    *("EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL", "RESIZE_BILINEAR"),
+    *("DETECTION_POSTPROCESSING", "HASHTABLE_LOOKUP", "QUANTIZED_16BIT_LSTM", "QUANTIZED_LSTM", "LSTM"),
+}
+
+
+@pytest.fixture(scope="module")
+def tflite():
+    with api.open_device("tflite") as device:
+        yield device
+
+
+@pytest.fixture(scope="module")
+def judged(tflite):
+    """Each operation's random cases, with their judgements."""
+    cases = {name: [answered(random_case(name, seed)) for seed in SEEDS] for name in generators()}
+    return {name: [(case, tflite.check(case)) for case in each] for name, each in cases.items()}
+
+
+def kinds(case):
+    return {operand.type.kind for operand in case.graphs[0].operands}
+
+
+def is_wrong(judgement):
+    return judgement.status not in (Status.PASS, Status.UNSUPPORTED)
+
+
+def assert_passes(tflite, case):
+    judgement = tflite.check(answered(case))
+    assert judgement.status is Status.PASS, judgement.message
+
+
+def test_only_operations_without_a_counterpart_lack_a_lowering():
+    assert signatures().keys() - lowerings().keys() == NO_COUNTERPART
+
+
+def test_the_lowering_is_general(judged):
+    total = Counter()
+    for name, cases in judged.items():
+        counts = Counter("wrong" if is_wrong(j) else j.status.value for _, j in cases)
+        total += counts
+        if counts["pass"] < len(cases):
+            print(name, dict(counts))
+    print("All", dict(total))
+    assert total["pass"] >= 0.9 * total.total()
+    assert total["wrong"] <= 0.01 * total.total()
+
+
+@pytest.mark.parametrize("name", sorted(generators().keys() - NO_COUNTERPART))
+def test_an_operation_agrees_with_the_reference(judged, name):
+    for case, judgement in judged[name]:
+        if judgement.status is Status.UNSUPPORTED:
+            assert judgement.message.startswith("a limit of the target: TFLite"), judgement.message
+            assert "refused the model" not in judgement.message
+        elif name not in DIFFERING and kinds(case).isdisjoint({F16, DataType.TENSOR_QUANT16_ASYMM}):
+            assert judgement.status is Status.PASS, judgement.message
+    if name != "QUANTIZED_LSTM":  # whose random weights are seldom all constant
+        statuses = Counter(judgement.status for _, judgement in judged[name])
+        assert statuses[Status.PASS] > 1.5 * sum(is_wrong(judgement) for _, judgement in judged[name])
+
+
+@pytest.mark.parametrize("name", sorted(generators().keys() - NO_COUNTERPART))
+def test_a_model_keeps_its_type_and_computes_its_own_result(name):
+    for seed in range(10):
+        case = random_case(name, seed)
+        with contextlib.suppress(Inexpressible):
+            lowered = lower(case.graphs)
+            main = lowered.model.subgraphs[0]
+            written = {slot.type.kind for slot in main.slots}
+            assert written <= kinds(case) | {I32, BOOL8}
+            assert not all(node.helper for node in main.nodes)
+            assert {i for node in main.nodes for i in node.outputs} >= set(main.outputs)
+            assert serialize(lowered.model)[4:8] == b"TFL3"
+
+
+def test_a_quantised_lstm_runs_with_constant_weights(tflite):
+    fed, passed = (0, 18, 19), 0
+    for seed in range(20):
+        graph = random_case("QUANTIZED_LSTM", seed).graphs[0]
+        operands = tuple(
+            replace(x, lifetime=Lifetime.CONSTANT) if i in graph.inputs and i not in fed else x
+            for i, x in enumerate(graph.operands)
+        )
+        normalized, projection_clip = operands[21].data, operands[25].array()
+        if normalized and not projection_clip:
+            assert_passes(tflite, Case("case", (replace(graph, operands=operands, inputs=fed),)))
+            passed += 1
+    assert passed
+
+
+def empty(kind, *shape):
+    return tensor(kind, np.empty(shape), 1.0 * kind.is_quantized)
+
+
+def counting(kind, *shape):
+    return tensor(kind, np.arange(np.prod(shape)).reshape(shape) % 3, 1.0 * kind.is_quantized)
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs", "outputs"),
+    [
+        ("SOFTMAX", [empty(F32, 0, 3), 1.0], [result(F32)]),
+        ("DEQUANTIZE", [empty(U8, 0, 3)], [result(F32)]),
+        ("REVERSE", [empty(F32, 2, 0), constant(I32, [0])], [result(F32)]),
+        ("TRANSPOSE", [empty(F32, 0, 3), constant(I32, [1, 0])], [result(F32)]),
+        ("CHANNEL_SHUFFLE", [empty(F32, 0, 4), 2, 1], [result(F32)]),
+        ("MEAN", [counting(U8, 2, 3, 3, 2), constant(I32, [1, 2, 1, 2, -2]), 1], [result(U8, (), 1.0)]),
+        ("TOPK_V2", [counting(F32, 1, 1, 1, 1, 1, 2, 6), 3], [result(F32), result(I32)]),
+        ("LOG_SOFTMAX", [counting(F32, 2, 1, 1, 1, 1, 2, 2), 2.0, 0], [result(F32)]),
+        ("LESS", [tensor(U8, [1, 2, 3], 4.0), tensor(U8, [4], 2.0)], [result(BOOL8)]),
+        ("DIV", [tensor(I32, [7, -7, 5]), tensor(I32, [2, 2, 0]), 0], [result(I32)]),
+        ("CAST", [tensor(F32, [-3, 7.9, 300])], [result(U8, (), 1.0)]),
+        ("RSQRT", [tensor(I8, [-4, 0, 4], 1.0)], [result(I8, (), 0.01)]),
+    ],
+)
+def test_forms_that_would_stop_or_mislead_the_plain_operator(tflite, name, inputs, outputs):
+    assert_passes(tflite, single(name, inputs, outputs))
+
+
+def graph(operands, *operations):
+    def having(lifetime):
+        return tuple(i for i, x in enumerate(operands) if x.lifetime is lifetime)
+
+    steps = tuple(Operation(*operation) for operation in operations)
+    return Graph(tuple(operands), steps, having(Lifetime.INPUT), having(Lifetime.OUTPUT))
+
+
+def argument(kind, *shape):
+    return Operand("", typed(kind, shape), Lifetime.INPUT)
+
+
+def subgraph(number):
+    return Operand("", typed(DataType.SUBGRAPH), Lifetime.SUBGRAPH, graph=number)
+
+
+def scalar(value):
+    return constant(DataType.INT32, value)
+
+
+@pytest.mark.parametrize("kind", [F32, F16, I32])
+@pytest.mark.parametrize("condition", [True, False])
+def test_if_takes_the_branch_that_its_input_names(tflite, kind, condition):
+    operands = [tensor(BOOL8, [condition]), subgraph(1), subgraph(2), tensor(kind, [3, 5]), result(kind)]
+    branch = [argument(kind, 2), argument(kind, 2), scalar(0), result(kind)]
+    branches = (graph(branch, (name, (0, 1, 2), (3,))) for name in ("ADD", "MUL"))
+    assert_passes(tflite, Case("case", (graph(operands, ("IF", (0, 1, 2, 3, 3), (4,))), *branches)))
+
+
+def loop(times, name, parameters):
+    """Applies an operation to two copies of x, `times` times. The parameters follow the copies."""
+    state = [argument(F32, 0), argument(I32, 1), argument(I32, 1)]
+    main = [subgraph(1), subgraph(2), tensor(F32, [1, 2]), constant(I32, [0]), tensor(I32, [times])]
+    condition = graph([*state, result(BOOL8, [1])], ("LESS", (1, 2), (3,)))
+    doubled = Operand("", typed(F32, [0]), Lifetime.TEMPORARY)
+    body = graph(
+        [*state, result(F32, [0]), result(I32, [1]), constant(I32, [1]), scalar(0), doubled, *parameters],
+        ("CONCATENATION", (0, 0, 6), (7,)),
+        (name, (7, *range(8, 8 + len(parameters))), (3,)),
+        ("ADD", (1, 5, 6), (4,)),
+    )
+    return Case("case", (graph([*main, result(F32)], ("WHILE", (0, 1, 2, 3, 4), (5,))), condition, body))
+
+
+@pytest.mark.parametrize("times", [0, 1, 3])
+def test_a_loop_can_grow_its_state(tflite, times):
+    assert_passes(tflite, loop(times, "NEG", []))
+
+
+def test_a_growing_loop_refuses_a_lowering_that_holds_for_one_shape():
+    with pytest.raises(Inexpressible, match="for one shape, which WHILE changes"):
+        lower(loop(3, "CHANNEL_SHUFFLE", [scalar(2), scalar(0)]).graphs)
+
+
+def test_a_recurrent_state_leaves_its_input_as_it_was(tflite):
+    weights = constant(F32, [[1.0]])
+    operands = [tensor(F32, [[2]]), weights, constant(F32, [1]), tensor(F32, [[5]]), scalar(0)]
+    outputs = [result(F32) for _ in range(3)]
+    steps = ("RNN", (0, 1, 1, 2, 3, 4), (5, 6)), ("NEG", (3,), (7,))
+    outcome = tflite.run(Case("case", (graph([*operands, *outputs], *steps),)))
+    assert [output.item() for output in outcome.outputs] == [8, 8, -5]
