@@ -78,7 +78,7 @@ def open_device(name: str = "reference", config: str | PathLike[str] | None = No
     chosen = [target for target in targets if name in (entry.name, target.column)]
     if len(chosen) != 1:
         raise DeviceError(f"{name}: name one of {', '.join(target.column for target in targets)}")
-    with instantiate(chosen[0]) as backend:
+    with instantiate(chosen[0].backend) as backend:
         yield Device(backend)
 
 

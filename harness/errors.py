@@ -32,6 +32,10 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f'; did you mean "{by_lower[close[0]]}"?' if close else ""
 
 
+def newer_format(found: int, known: int) -> str:
+    return f"it has format version {found}, and this release reads up to {known}; upgrade npu-harness"
+
+
 def describe_death(code: int) -> str:
     """Words for a process's return code, which is negative for a signal."""
     if code >= 0:

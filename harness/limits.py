@@ -4,6 +4,7 @@ MIB = 1 << 20
 
 SPEC_BYTES = 64 * MIB
 CASE_FILE_BYTES = 512 * MIB  # on disk, and again once unpacked
+BASELINE_BYTES = 256 * MIB
 CONFIG_BYTES = 1 * MIB
 TENSOR_BYTES = 256 * MIB
 RANK = 32

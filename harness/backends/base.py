@@ -10,6 +10,7 @@ import msgspec
 
 from harness.devices.config import DeviceEntry
 from harness.ir import Array, Job
+from harness.ir.modes import Mode
 from harness.judge.status import Phase
 from harness.results.records import Identity
 
@@ -47,10 +48,14 @@ class Outcome(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Target:
-    """A column of the matrix, and the backend, not yet open, that fills it."""
+    """A column of the matrix, and the backend, not yet open, that fills it.
+
+    `peers` are other phones of the same kind, which share its work.
+    """
 
     column: str
     backend: "Backend"
+    peers: tuple["Backend", ...] = ()
 
 
 class Backend(ABC):
@@ -64,6 +69,8 @@ class Backend(ABC):
     isolated = True
     #: Whether it computes on this host. If so, `-j` copies may run at once; if not, one does.
     on_host = True
+    #: The modes that its jobs may have. Coupling only changes the graph, so it needs nothing of a backend.
+    modes = frozenset({Mode.SYNC, Mode.QUANTIZATION_COUPLING})
 
     def __init__(self, entry: DeviceEntry) -> None:
         """Raises `ConfigError` for a wrong entry."""
@@ -85,12 +92,17 @@ class Backend(ABC):
         """One outcome for each job, in order. A backend overrides this to keep several in flight."""
         return map(self.run, jobs)
 
+    @property
+    def gone(self) -> str:
+        """Why the target is out of use for good, if it is. What it calls LOST then goes to its peers."""
+        return ""
+
     def log_of(self, outcome: Outcome) -> str:
         """The log to keep with a failure. It is asked for failures alone, so it may take a moment."""
         return outcome.log
 
     def close(self) -> None:  # noqa: B027 (most backends hold nothing)
-        """Releases all that `open` took. It may be called from another thread, to end a run early."""
+        """Releases all that `open` took. It may be called twice, and from another thread at any time."""
 
     def __enter__(self) -> Self:
         try:

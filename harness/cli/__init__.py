@@ -7,10 +7,19 @@ import sys
 from collections.abc import Sequence
 
 from harness import __version__
-from harness.cli import devices, doctor, export, listing, run
+from harness.cli import baseline, devices, diff, doctor, export, listing, merge, run
 from harness.errors import HarnessError
 
-_COMMANDS = {"run": run, "list": listing, "export": export, "devices": devices, "doctor": doctor}
+_COMMANDS = {
+    "run": run,
+    "list": listing,
+    "export": export,
+    "devices": devices,
+    "doctor": doctor,
+    "baseline": baseline,
+    "diff": diff,
+    "merge": merge,
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -45,7 +54,7 @@ def _parse(typed: list[str]) -> argparse.Namespace:
         subparser = subparsers.add_parser(
             name, help=command.__doc__, description=command.__doc__, allow_abbrev=False
         )
-        subparser.set_defaults(command=name, typed=["harness", *typed])
+        subparser.set_defaults(command=name, typed=["harness", *typed], parser=subparser)
         command.declare(subparser)
     if typed and typed[0] in _COMMANDS:  # so that paths may follow flags
         return subparsers.choices[typed[0]].parse_intermixed_args(typed[1:])

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from harness.engine.selection import Selection
     from harness.engine.sources import Source
     from harness.ir import Case
+    from harness.results.folder import RunFolder
 
 T = TypeVar("T")
 
@@ -51,6 +52,7 @@ def declare_cases(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="processes at once (default: the cores)",
     )
+    add("--shard", type=_shard, metavar="I/N", help="the I-th of N equal parts, counting from 1")
     add(
         "--spec-timeout",
         type=_seconds,
@@ -82,13 +84,23 @@ def declare_config(parser: argparse.ArgumentParser) -> None:
 def selection(options: argparse.Namespace) -> "Selection":
     from harness.engine.selection import Selection
 
-    return Selection(options.expression, frozenset(options.cases))
+    return Selection(options.expression, frozenset(options.cases), options.shard)
 
 
 def complain(message: str) -> None:
     from harness.report.summary import printable
 
     print(printable(message), file=sys.stderr)
+
+
+def report(folder: "RunFolder") -> None:
+    """Writes a run folder's reports, and shows the run in the terminal."""
+    from rich.console import Console
+
+    from harness.report import terminal
+    from harness.report.files import write_reports
+
+    terminal.show(Console(highlight=False), write_reports(folder), folder.path)
 
 
 class Reading:
@@ -127,6 +139,13 @@ def _count(text: str) -> int:
     if not text.isdecimal() or not 1 <= int(text) <= 1024:
         raise argparse.ArgumentTypeError(f'"{text}" is not a whole number from 1 to 1024')
     return int(text)
+
+
+def _shard(text: str) -> tuple[int, int]:
+    index, _, count = text.partition("/")
+    if not (index.isdecimal() and count.isdecimal() and 1 <= int(index) <= int(count) <= 10_000):
+        raise argparse.ArgumentTypeError(f'"{text}" is not I/N with I from 1 to N, such as 1/4')
+    return int(index), int(count)
 
 
 def _seconds(text: str) -> float:

@@ -2,67 +2,135 @@
 
 import argparse
 import contextlib
+import os
 import signal
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from harness.cli import common
-from harness.errors import DeviceError, InputError
+from harness.errors import ConfigError, DeviceError, InputError, suggest
+
+if TYPE_CHECKING:
+    from harness.engine.execution import Plan
+    from harness.ir.modes import Mode
+    from harness.results.folder import RunFolder
+    from harness.results.records import Run
+
+# These change how fast a run goes, and not what it finds.
+_FREE_ON_RESUME = ("jobs", "spec_timeout")
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
     common.declare_cases(parser)
-    common.declare_devices(parser, "reference,tflite")
-    parser.add_argument(
-        "--out", type=Path, metavar="DIR", help="the run folder (default: a new one under reports/)"
+    common.declare_devices(parser, "the built-in ones")
+    add = parser.add_argument
+    add("--out", type=Path, metavar="DIR", help="the run folder (default: a new one under reports/)")
+    add("--tolerance", choices=["cts", "exact"], default="cts", help="(default: cts)")
+    add(
+        "--modes",
+        default="sync",
+        metavar="MODES",
+        help="execution modes, with commas, or all (default: sync)",
     )
-    parser.add_argument("--tolerance", choices=["cts", "exact"], default="cts", help="(default: cts)")
+    add("--baseline", type=Path, metavar="FILE", help="fail only on what differs from it")
+    add("--retries", type=_retries, metavar="N", help="more tries for an unexpected failure (default: 1)")
+    add("--fail-on-flaky", action="store_true", help="exit with 1 if a case fails and then passes")
+    add("--resume", type=Path, metavar="DIR", help="run what this run folder still lacks")
 
 
 def execute(options: argparse.Namespace) -> int:
-    from rich.console import Console
+    return _resume(options) if options.resume else _start(options)
 
-    from harness.backends.registry import create_backend
-    from harness.devices.config import DEFAULT_DEVICES, load_config
-    from harness.engine.execution import Execution, Plan
-    from harness.engine.recorder import Recorder, describe_run
-    from harness.engine.sources import find_sources
-    from harness.report import terminal
-    from harness.report.files import write_reports
-    from harness.report.progress import Progress
+
+def _start(options: argparse.Namespace) -> int:
+    from harness.engine.resuming import describe_run
+    from harness.results.baselines import read_baseline
     from harness.results.folder import RunFolder
 
-    entries = load_config(options.config).select(options.devices or DEFAULT_DEVICES)
-    backends = {entry.name: create_backend(entry) for entry in entries}
-    sources, problems = find_sources(options.paths)
-    if not sources:
+    plan, problems = _plan(options)
+    if not plan.sources:
         raise InputError("\n".join(problems))
-    plan = Plan(
-        sources,
-        backends,
-        bool(options.devices),
-        common.selection(options),
-        options.jobs,
-        options.spec_timeout,
-    )
+    baseline = read_baseline(options.baseline) if options.baseline else None
+    run = describe_run(options.typed, options.tolerance, plan.sources)
+    run.named_devices, run.shard, run.fail_on_flaky = options.devices, options.shard, options.fail_on_flaky
+    with _writing(RunFolder.create(options.out)) as folder:
+        folder.keep_baseline(baseline)
+        return _carry_out(options, plan, problems, folder, run)
 
-    folder = RunFolder.create(options.out)
+
+def _resume(given: argparse.Namespace) -> int:
+    from harness.engine.resuming import check_sources
+    from harness.results.folder import RunFolder
+
+    plain = vars(given.parser.parse_args([]))
+    changed = {name for name, default in plain.items() if getattr(given, name) != default} - {"resume"}
+    if changed - set(_FREE_ON_RESUME):
+        raise ConfigError("--resume repeats the run's own command; only -j and --spec-timeout can go with it")
+    folder = RunFolder(given.resume.absolute())
+    run = folder.read_run()
+    if run.command[1:2] != ["run"] or not run.directory:
+        raise InputError(f"{given.resume} was not made by `harness run`; resume the runs that it came from")
+    options = given.parser.parse_intermixed_args(run.command[2:])
+    vars(options).update({name: getattr(given, name) for name in changed})
+    # Its paths are relative to there. A checkout that has moved can be resumed from its new place.
+    with contextlib.chdir(run.directory if os.access(run.directory, os.X_OK) else "."):
+        plan, problems = _plan(options)
+        check_sources(run, plan.sources)
+        folder.claim()
+        with _writing(folder):
+            return _carry_out(options, plan, problems, folder, run)
+
+
+def _plan(options: argparse.Namespace) -> tuple["Plan", list[str]]:
+    from harness.devices.config import DEFAULT_DEVICES, load_config
+    from harness.engine.execution import Device, Plan
+    from harness.engine.sources import find_sources
+
+    devices = [
+        Device.of(entry) for entry in load_config(options.config).select(options.devices or DEFAULT_DEVICES)
+    ]
+    sources, problems = find_sources(options.paths)
+    settings = _modes(options.modes), options.retries, options.jobs, options.spec_timeout
+    return Plan(sources, devices, common.selection(options), *settings), problems
+
+
+def _carry_out(
+    options: argparse.Namespace, plan: "Plan", problems: list[str], folder: "RunFolder", run: "Run"
+) -> int:
+    from rich.console import Console
+
+    from harness.engine.execution import Execution
+    from harness.engine.recorder import Recorder
+    from harness.report.progress import Progress
+
     progress = Progress(Console(stderr=True, highlight=False))
-    try:
-        recorder = Recorder(
-            folder, describe_run(options.typed, options.tolerance), progress, _repeat_flags(options)
-        )
-        execution = Execution(plan, recorder)
-        with _on_signals(execution.interrupt):
-            with progress:
-                for problem in problems:
-                    recorder.problem(problem, InputError.exit_code)
-                code = execution.run()
-            summary = write_reports(folder)
-    except OSError as error:
-        raise DeviceError(f"cannot write the run folder {folder.path}: {error.strerror}") from None
-    terminal.show(Console(highlight=False), summary, folder.path)
+    recorder = Recorder(folder, run, folder.read_baseline(), progress, _repeat_flags(options))
+    execution = Execution(plan, recorder)
+    with _on_signals(execution.interrupt):
+        with progress:
+            for problem in problems:
+                recorder.problem(problem, InputError.exit_code)
+            code = execution.run()
+        common.report(folder)
     return code
+
+
+def _modes(text: str) -> list["Mode"]:
+    from harness.ir.modes import Mode
+
+    names = [name.strip().lower().replace("_", "-").replace("quantis", "quantiz") for name in text.split(",")]
+    for name in names:
+        if name not in (*Mode, "all"):
+            advice = suggest(name, Mode) or f"; there are {', '.join(Mode)}"
+            raise ConfigError(f'--modes: unknown mode "{name}"{advice}')
+    return [mode for mode in Mode if mode in names or "all" in names]
+
+
+def _retries(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f'"{text}" is not a whole number from 0')
+    return int(text)
 
 
 def _repeat_flags(options: argparse.Namespace) -> list[str]:
@@ -71,10 +139,22 @@ def _repeat_flags(options: argparse.Namespace) -> list[str]:
 
 
 @contextlib.contextmanager
+def _writing(folder: "RunFolder") -> Iterator["RunFolder"]:
+    try:
+        yield folder
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        advice = f"put that right, then `harness run --resume {folder.path}`"
+        raise DeviceError(f"cannot write the run folder: {error.strerror}; {advice}") from None
+    finally:
+        folder.close()
+
+
+@contextlib.contextmanager
 def _on_signals(interrupt: Callable[[], None]) -> Iterator[None]:
-    before = {
-        number: signal.signal(number, lambda *_: interrupt()) for number in (signal.SIGINT, signal.SIGTERM)
-    }
+    numbers = signal.SIGINT, signal.SIGTERM
+    before = {number: signal.signal(number, lambda *_: interrupt()) for number in numbers}
     try:
         yield
     finally:

@@ -2,16 +2,22 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from harness import bundled, limits
 from harness.devices.options import Options
-from harness.errors import ConfigError, suggest
+from harness.errors import ConfigError, newer_format, suggest
+from harness.ir.modes import Mode
 
 FORMAT_VERSION = 1
-DEFAULT_DEVICES = ("reference", "tflite")
+DEFAULT_DEVICES = ("reference", "tflite", "xnnpack")
 
-_BUILT_IN = "{reference: {backend: reference}, tflite: {backend: tflite}}"
+_BUILT_IN = """
+reference: {backend: reference}
+tflite: {backend: tflite}
+xnnpack: {backend: tflite, delegate: xnnpack}
+"""
 _LONGEST_DEADLINE = 86_400
 
 
@@ -24,13 +30,40 @@ class Deadlines:
 
 
 @dataclass(frozen=True)
+class Skip:
+    patterns: tuple[str, ...]
+    reason: str
+    modes: tuple[str, ...] = ()  # all of them, if empty
+
+    @classmethod
+    def read(cls, options: Options) -> "Skip":
+        options.allow("pattern", "reason", "modes")
+        for key, purpose in (
+            ("pattern", 'such as "*lstm*"'),
+            ("reason", "so that somebody can lift it one day"),
+        ):
+            if not options.texts(key):
+                raise options.error(None, f'{options.subject} needs a "{key}", {purpose}')
+        for mode in options.texts("modes"):
+            if mode not in list(Mode):
+                raise options.error("modes", f'unknown mode "{mode}"{suggest(mode, Mode)}')
+        return cls(options.texts("pattern"), options.text("reason"), options.texts("modes"))
+
+    def covers(self, spec: str, case: str, mode: str) -> bool:
+        names = case, spec, spec.rpartition("/")[2]
+        in_mode = not self.modes or mode in self.modes
+        return in_mode and any(fnmatchcase(name, pattern) for name in names for pattern in self.patterns)
+
+
+@dataclass(frozen=True)
 class DeviceEntry:
     name: str
     options: Options
 
     def allow(self, *keys: str) -> None:
         """Refuses any key but these and the ones that every entry can have."""
-        self.options.allow("backend", *keys, "compile_timeout", "execute_timeout", "simulated")
+        self.options.allow("backend", *keys, "compile_timeout", "execute_timeout", "simulated", "skips")
+        _ = self.skips  # read now, so that a wrong one stops a run before it starts
 
     @property
     def backend(self) -> str:
@@ -47,6 +80,10 @@ class DeviceEntry:
             self.options.number("compile_timeout", Deadlines.compile, _LONGEST_DEADLINE),
             self.options.number("execute_timeout", Deadlines.execute, _LONGEST_DEADLINE),
         )
+
+    @property
+    def skips(self) -> list[Skip]:
+        return [Skip.read(item) for item in self.options.sections("skips", f'a skip of device "{self.name}"')]
 
     @property
     def simulated(self) -> bool:
@@ -74,8 +111,7 @@ def load_config(path: Path | None = None) -> Config:
         path = Path("devices.yaml") if Path("devices.yaml").exists() else bundled.DEVICES
     top = Options.parse(_read(path), path)
     if (version := top.integer("format_version", 1)) > FORMAT_VERSION:
-        problem = f"it has format version {version}, and this release reads {FORMAT_VERSION}"
-        raise top.error("format_version", f"{problem}; upgrade npu-harness")
+        raise top.error("format_version", newer_format(version, FORMAT_VERSION))
     if "devices" not in top:
         raise top.error(None, 'the devices must be listed under a top-level "devices:" key')
     top.allow("format_version", "devices")

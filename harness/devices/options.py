@@ -76,11 +76,7 @@ class Options:
 
     def texts(self, key: str) -> tuple[str, ...]:
         """A list; a single value is a list of one."""
-        if key not in self:
-            return ()
-        node = self._pairs[key][1]
-        items = node.value if isinstance(node, yaml.SequenceNode) else [node]
-        return tuple(self._scalar(key, item) for item in items)
+        return tuple(self._scalar(key, item) for item in self._items(key))
 
     def path(self, key: str) -> Path:
         """A path on this host, relative to the file."""
@@ -123,6 +119,16 @@ class Options:
     def section(self, key: str, subject: str | None = None) -> "Options":
         """A nested mapping; the key must be present."""
         return Options(self._pairs[key][1], self.file, subject or f'"{key}" of {self.subject}')
+
+    def sections(self, key: str, subject: str) -> list["Options"]:
+        """A list of mappings; a single one is a list of one."""
+        return [Options(item, self.file, subject) for item in self._items(key)]
+
+    def _items(self, key: str) -> list[yaml.Node]:
+        if key not in self:
+            return []
+        node = self._pairs[key][1]
+        return list(node.value) if isinstance(node, yaml.SequenceNode) else [node]
 
     def _scalar(self, key: str, node: yaml.Node) -> str:
         if node.tag == _NULL or node.value == "":

@@ -1,32 +1,49 @@
-"""One run: loads sources and opens devices at the same time, and runs every case on every column."""
+"""One run: loads sources and opens devices at the same time, and runs every task on every column."""
 
 import threading
 import traceback
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from harness import limits
 from harness.backends.base import Backend, Target
+from harness.backends.registry import create_backend
+from harness.devices.config import DeviceEntry
 from harness.engine.column import Column
+from harness.engine.examiner import Examiner, Finding
 from harness.engine.loading import Loader
-from harness.engine.recorder import Heading, Recorder
+from harness.engine.recorder import DeviceChanged, Recorder
 from harness.engine.selection import Selection
 from harness.engine.sources import Source
 from harness.engine.spool import Spool, pack
-from harness.errors import DeviceError, HarnessError
-
-INTERRUPTED = 130
+from harness.engine.tasks import TaskQueue
+from harness.errors import DeviceError, HarnessError, InputError
+from harness.ir.modes import Mode
+from harness.judge import Profile
+from harness.results.records import Identity
 
 _STOP_GRACE_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
+class Device:
+    entry: DeviceEntry
+    backend: Backend
+
+    @classmethod
+    def of(cls, entry: DeviceEntry) -> "Device":
+        """Raises `ConfigError`, so that a wrong entry stops a run before it starts."""
+        return cls(entry, create_backend(entry))
+
+
+@dataclass(frozen=True)
 class Plan:
     sources: Sequence[Source]
-    backends: Mapping[str, Backend]  # by the name of their entry
-    named: bool  # whether the user named the devices, and so expects each to compute something
+    devices: Sequence[Device]
     selection: Selection
+    modes: Sequence[Mode] = (Mode.SYNC,)
+    retries: int | None = None
     jobs: int = 1
     spec_seconds: float = limits.SPEC_SECONDS
 
@@ -38,8 +55,8 @@ class Execution:
         self._loader = Loader(plan.jobs, plan.selection, plan.spec_seconds)
         self._spool = Spool()
         self._slots = threading.Semaphore(plan.jobs)
-        self._columns: dict[str, list[str]] = {name: [] for name in plan.backends}
-        self._open: list[Column] = []
+        self._names: dict[str, list[str]] = {device.entry.name: [] for device in plan.devices}
+        self._columns: list[Column] = []
         self._threads: list[threading.Thread] = []
         self._stopping = False
         self._interrupted = False
@@ -51,8 +68,8 @@ class Execution:
     def run(self) -> int:
         """Returns the exit code."""
         self._spawn(self._load)
-        for name, backend in self._plan.backends.items():
-            self._spawn(partial(self._discover, name, backend))
+        for device in self._plan.devices:
+            self._spawn(partial(self._discover, device))
         # A thread adds its children before it ends, so walking the growing list misses none.
         for thread in self._threads:
             while thread.is_alive() and not self._stopping:
@@ -60,10 +77,16 @@ class Execution:
         finished = not self._stopping
         self._wind_down()
         if finished:
-            self._check_that_something_ran()
-        code = INTERRUPTED if self._interrupted else self._recorder.exit_code
-        self._recorder.finish((column for columns in self._columns.values() for column in columns), code)
-        return code
+            self._recorder.check_completeness()
+        return self._recorder.finish(
+            (name for names in self._names.values() for name in names), self._interrupted
+        )
+
+    def report(self, device: str, error: HarnessError) -> None:
+        if not self._stopping:
+            if isinstance(error, DeviceChanged):
+                self._stopping = True
+            self._recorder.problem(f"{device}: {error}", error.exit_code)
 
     def _spawn(self, work: Callable[[], None]) -> None:
         def guarded() -> None:
@@ -80,63 +103,68 @@ class Execution:
         self._threads.append(thread)
 
     def _load(self) -> None:
-        for loaded in self._loader.map(pack, self._plan.sources):
+        for loaded in self._loader.map(partial(pack, self._plan.modes), self._plan.sources):
             if self._stopping:
                 break
             batches = loaded.value or []
             self._recorder.loaded(loaded.source, sum(count for count, _ in batches), loaded.output)
             for _, batch in batches:
-                self._spool.add(loaded.source, batch)
+                self._spool.add(batch)
             if loaded.problem:
-                self._recorder.problem(loaded.problem, 2)
+                self._recorder.problem(loaded.problem, InputError.exit_code)
         self._spool.seal()
 
-    def _discover(self, name: str, backend: Backend) -> None:
+    def _discover(self, device: Device) -> None:
+        name = device.entry.name
         try:
-            targets = backend.targets(name)
+            targets = device.backend.targets(name)
         except HarnessError as error:
-            self._report(name, error)
+            self.report(name, error)
             return
-        self._columns[name] = [target.column for target in targets]
+        self._names[name] = [target.column for target in targets]
         for target in targets:
-            self._spawn(partial(self._fill, name, target))
+            column = self._column(device.entry, target)
+            self._columns.append(column)
+            for lane in () if self._stopping else column.lanes():
+                self._spawn(lane)
 
-    def _fill(self, name: str, target: Target) -> None:
-        column = Column(target, self._spool, self._slots, self._plan.jobs)
-        self._open.append(column)
-        if self._stopping:
-            return
-        try:
-            heading = Heading(target.column, name, column.open())
-        except HarnessError as error:
-            self._report(target.column, error)
-            return
-        self._recorder.device(heading)
-        for lane in column.lanes(partial(self._recorder.outcome, heading)):
-            self._spawn(lane)
-
-    def _report(self, device: str, error: HarnessError) -> None:
-        if not self._stopping:
-            self._recorder.problem(f"{device}: {error}", error.exit_code)
+    def _column(self, entry: DeviceEntry, target: Target) -> Column:
+        plan, recorder = self._plan, self._recorder
+        queue = TaskQueue(iter(self._spool), partial(recorder.is_missing, target.column))
+        examiner = Examiner(
+            target.column, Profile(recorder.run.tolerance), entry.skips, recorder.baseline, plan.retries
+        )
+        listener = _Listener(target.column, entry.name, recorder, self)
+        return Column(target, queue, examiner, listener, self._slots, plan.jobs)
 
     def _wind_down(self) -> None:
         self._stopping = True
         self._loader.stop()
-        self._spool.seal()
-        for column in self._open:
+        for column in self._columns:
             column.stop()
+        self._spool.seal()
         for thread in self._threads:
             thread.join(_STOP_GRACE_SECONDS)
         self._spool.close()
 
-    def _check_that_something_ran(self) -> None:
-        run = self._recorder.run
-        if not run.selected_cases:
-            self._recorder.problem("no case was selected; `harness list` shows what the paths hold", 2)
-            return
-        for name, columns in self._columns.items():
-            opened = any(column in run.devices for column in columns)
-            if self._plan.named and opened and name not in self._recorder.computed_on:
-                self._recorder.problem(
-                    f"{name}: it computed no valid case, so this run proves nothing of it", 3
-                )
+
+@dataclass(frozen=True)
+class _Listener:
+    column: str
+    entry: str
+    recorder: Recorder
+    execution: Execution
+
+    def opened(self, identity: Identity) -> None:
+        self.recorder.device(self.column, self.entry, identity)
+
+    def found(self, identity: Identity, finding: Finding) -> None:
+        self.recorder.finding(self.column, identity, finding)
+
+    def set_aside(self, reason: str) -> None:
+        self.recorder.problem(
+            f"{self.column}: a phone is set aside, and its peers take its work: {reason}", 0
+        )
+
+    def unusable(self, error: HarnessError) -> None:
+        self.execution.report(self.column, error)

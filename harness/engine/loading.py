@@ -103,7 +103,7 @@ def _load_here(
         cases = _expand(source.path, seconds) if source.is_code else read_cases(source.path)
         os.chdir(cwd)
         yield None  # the action gets a deadline of its own
-        value = action(source, [case for case in cases if selection.admits(source.spec, case)])
+        value = action(source, selection.among(source.spec, cases))
     except InputError as error:
         yield Loaded(source, None, str(error), take_output(2))
     except OSError as error:

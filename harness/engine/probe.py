@@ -40,7 +40,7 @@ def _probe_entry(entry: DeviceEntry) -> list[Probe]:
 
 def _identify(target: Target) -> Identity | HarnessError:
     try:
-        with instantiate(target) as backend:
+        with instantiate(target.backend) as backend:
             return backend.identity
     except HarnessError as error:
         return error

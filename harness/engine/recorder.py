@@ -1,24 +1,21 @@
-"""Turns outcomes into the records of a run folder, and works out the run's exit code."""
+"""Turns findings into the records of a run folder."""
 
-import platform
 import shlex
 import threading
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Protocol
 
-import numpy as np
-
-from harness import __version__
-from harness.backends.base import Backend, Ending, Outcome
+from harness.engine.examiner import Finding
 from harness.engine.sources import Source, as_text
-from harness.engine.verdict import judge
-from harness.ir import Case
+from harness.engine.tasks import Task
+from harness.errors import ConfigError, DeviceError
+from harness.ir.modes import Mode
 from harness.ir.subject import subject_operations, subject_type
-from harness.judge import Profile, Status
+from harness.judge import Status
+from harness.judge.baseline import Baseline
 from harness.results.folder import RunFolder
-from harness.results.records import FORMAT_VERSION, Identity, Problem, Result, Run
+from harness.results.records import Identity, Problem, Result, Run, now
+from harness.results.score import INTERRUPTED, Score
 
 
 class Observer(Protocol):
@@ -31,38 +28,48 @@ class Observer(Protocol):
     def problem_found(self, problem: Problem) -> None: ...
 
 
-@dataclass(frozen=True)
-class Heading:
-    """A column, the entry of `devices.yaml` that gave it, and what it turned out to be."""
-
-    column: str
-    entry: str
-    identity: Identity
-
-
-def describe_run(command: Sequence[str], tolerance: str) -> Run:
-    versions = {"npu-harness": __version__, "python": platform.python_version(), "numpy": np.__version__}
-    return Run(FORMAT_VERSION, [as_text(word) for word in command], versions, tolerance, _now())
+class DeviceChanged(ConfigError):
+    """A resumed run's device is not the one that it started on."""
 
 
 class Recorder:
-    def __init__(self, folder: RunFolder, run: Run, observer: Observer, repeat_flags: Sequence[str]) -> None:
-        """`repeat_flags` are those that a command needs to repeat a case as this run did."""
-        self.run = run
-        self.computed_on: set[str] = set()  # entries that computed a valid case
-        self.exit_code = 0
+    def __init__(
+        self,
+        folder: RunFolder,
+        run: Run,
+        baseline: Baseline | None,
+        observer: Observer,
+        repeat_flags: Sequence[str],
+    ) -> None:
+        """Carries on from what the folder holds. `repeat_flags` go in each command that repeats a case."""
+        self.run, self.baseline = run, baseline
         self._folder = folder
         self._observer = observer
-        self._profile = Profile(run.tolerance)
         self._repeat_flags = repeat_flags
         self._lock = threading.Lock()
+        self._score = Score(run, baseline)
+        self._earlier = {r.key: r for r in folder.read_results() if r.status is not Status.LOST}
+        self._opened: set[str] = set()
+        for result in self._earlier.values():
+            self._score.add(result)
+        run.problems, run.selected_cases, run.finished, run.exit_code = [], 0, None, None
         folder.write_run(run)
 
-    def device(self, heading: Heading) -> None:
+    def is_missing(self, column: str, task: Task) -> bool:
+        return task.key(column) not in self._earlier
+
+    def device(self, column: str, entry: str, identity: Identity) -> None:
+        """Raises `DeviceChanged`."""
         with self._lock:
-            self.run.devices[heading.column] = heading.identity
+            if (before := self.run.devices.get(column)) and (difference := before.difference_from(identity)):
+                raise DeviceChanged(f"{difference}, so the run cannot be resumed; start a new one")
+            self.run.devices[column], self.run.entries[column] = identity, entry
+            self._opened.add(column)
             self._folder.write_run(self.run)
-            self._observer.device_opened(heading.column, heading.identity)
+            self._observer.device_opened(column, identity)
+            for result in self._earlier.values():
+                if result.device == column:
+                    self._observer.result_recorded(result)
 
     def loaded(self, source: Source, count: int, output: str) -> None:
         with self._lock:
@@ -72,60 +79,75 @@ class Recorder:
                 self._observer.spec_printed(source.spec, output)
 
     def problem(self, message: str, exit_code: int) -> None:
-        problem = Problem(as_text(message), exit_code)
+        """With an exit code of 0, it is only a warning."""
         with self._lock:
-            self.run.problems.append(problem)
-            self.exit_code = max(self.exit_code, exit_code)
-            self._observer.problem_found(problem)
+            self._add_problem(Problem(as_text(message), exit_code))
 
-    def outcome(
-        self, heading: Heading, source: Source, case: Case, outcome: Outcome, backend: Backend
-    ) -> None:
-        judgement = judge(case, outcome, self._profile)
+    def finding(self, column: str, identity: Identity, finding: Finding) -> None:
+        result = self._result(column, identity, finding)
+        with self._lock:
+            self._folder.append(result)
+            self._score.add(result)
+            self._observer.result_recorded(result)
+
+    def check_completeness(self) -> None:
+        """For a run that went to its end."""
+        for column in self.run.devices.keys() - self._opened:
+            if sum(result.device == column for result in self._earlier.values()) < self.run.selected_cases:
+                self.problem(
+                    f"{column}: it was not found again, so it still lacks results", DeviceError.exit_code
+                )
+        for problem in self._score.emptiness():
+            self._add_problem(problem)
+
+    def finish(self, columns: Iterable[str], interrupted: bool) -> int:
+        """Returns the exit code. `columns` gives the order in which reports show the devices."""
+        with self._lock:
+            run = self.run
+            run.devices = {name: run.devices[name] for name in columns if name in run.devices} | run.devices
+            run.finished, run.exit_code = now(), INTERRUPTED if interrupted else self._score.exit_code
+            self._folder.write_run(run)
+            return run.exit_code
+
+    def _add_problem(self, problem: Problem) -> None:
+        self.run.problems.append(problem)
+        self._observer.problem_found(problem)
+
+    def _result(self, column: str, identity: Identity, finding: Finding) -> Result:
+        (source, case, mode), judgement, outcome = finding.task, finding.judgement, finding.outcome
         repeat = artifacts = ""
-        if judgement.status.is_failure:
-            repeat = self._repeat_command(heading, source, case)
-            log = backend.log_of(outcome)
-            artifacts = self._folder.keep_failure(source.spec, heading.column, case, outcome.outputs, log)
-        result = Result(
+        if outcome and (judgement.status.is_failure or judgement.status is Status.FLAKY):
+            repeat = self._repeat_command(self.run.entries[column], finding.task)
+            artifacts = self._folder.keep_failure(
+                finding.task.key(column), case, outcome.outputs, finding.log
+            )
+        return Result(
             spec=source.spec,
             case=case.name,
-            device=heading.column,
+            device=column,
             status=judgement.status,
             message=judgement.message,
             operations=subject_operations(case),
             type=subject_type(case),
+            mode=mode,
+            invalid=case.expect_failure,
             rejected_at=judgement.rejected_at,
             compared_nothing=judgement.compared_nothing,
-            simulated=heading.identity.simulated,
-            serial=heading.identity.details.get("serial", ""),
-            computed_as=outcome.computed_as,
-            helper_operations=outcome.helper_operations,
-            compile_ms=_milliseconds(outcome.compile_seconds),
-            execute_ms=_milliseconds(outcome.execute_seconds),
+            simulated=identity.simulated,
+            serial=identity.details.get("serial", ""),
+            computed_as=outcome.computed_as if outcome else "",
+            helper_operations=outcome.helper_operations if outcome else (),
+            compile_ms=_milliseconds(outcome.compile_seconds if outcome else None),
+            execute_ms=_milliseconds(outcome.execute_seconds if outcome else None),
             repeat=repeat,
             artifacts=artifacts,
         )
-        with self._lock:
-            self._folder.append(result)
-            if outcome.ending is Ending.COMPUTED and not case.expect_failure:
-                self.computed_on.add(heading.entry)
-            self.exit_code = max(
-                self.exit_code, 3 if result.status is Status.LOST else int(result.status.is_failure)
-            )
-            self._observer.result_recorded(result)
 
-    def finish(self, columns: Iterable[str], exit_code: int) -> None:
-        """`columns` gives the order in which reports show the devices."""
-        with self._lock:
-            self.run.devices = {name: self.run.devices[name] for name in columns if name in self.run.devices}
-            self.run.finished, self.run.exit_code = _now(), exit_code
-            self._folder.write_run(self.run)
-
-    def _repeat_command(self, heading: Heading, source: Source, case: Case) -> str:
-        path = f"./{source.path}" if str(source.path).startswith("-") else str(source.path)
-        words = ["harness", "run", path, *_flag("--case", case.name), *_flag("--device", heading.entry)]
-        return as_text(shlex.join([*words, *self._repeat_flags]))
+    def _repeat_command(self, entry: str, task: Task) -> str:
+        path = f"./{task.source.path}" if str(task.source.path).startswith("-") else str(task.source.path)
+        words = ["harness", "run", path, *_flag("--case", task.case.name), *_flag("--device", entry)]
+        modes = [] if task.mode is Mode.SYNC else ["--modes", task.mode]
+        return as_text(shlex.join([*words, *modes, *self._repeat_flags]))
 
 
 def _flag(name: str, value: str) -> list[str]:
@@ -134,7 +156,3 @@ def _flag(name: str, value: str) -> list[str]:
 
 def _milliseconds(seconds: float | None) -> float | None:
     return None if seconds is None else round(seconds * 1000, 3)
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")

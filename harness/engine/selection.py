@@ -1,7 +1,9 @@
-"""Which cases a command means: `-k` expressions and exact names."""
+"""Which cases a command means: `-k` expressions, exact names and shards."""
 
 import re
+import zlib
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -19,9 +21,18 @@ class Selection:
 
     expression: str = ""
     names: frozenset[str] = frozenset()
+    shard: tuple[int, int] | None = None  # (index from 1, count)
 
     def __post_init__(self) -> None:
         self._holds_for("")
+
+    def among(self, spec: str, cases: Sequence[Case]) -> list[Case]:
+        """A spec's cases are dealt round the shards, so no other spec, path or filter can move one."""
+        if self.shard and cases:
+            index, count = self.shard
+            first = zlib.crc32(cases[0].name.encode())
+            cases = cases[(index - 1 - first) % count :: count]
+        return [case for case in cases if self.admits(spec, case)]
 
     def admits(self, spec: str, case: Case) -> bool:
         if self.names and case.name not in self.names:

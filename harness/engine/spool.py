@@ -1,23 +1,24 @@
-"""Holds loaded cases on disk, so that each device goes at its own pace and memory stays flat."""
+"""Holds loaded tasks on disk, so that each device goes at its own pace and memory stays flat."""
 
+import itertools
 import os
 import pickle
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from harness.engine.sources import Source
+from harness.engine.tasks import Task, tasks_of
 from harness.ir import Case
+from harness.ir.modes import Mode
 
-# Enough to keep a runner's pipeline full, and few enough to share a large spec between lanes.
-_BATCH_SIZE = 32
-
-Packed = list[tuple[int, bytes]]
+_BATCH_SIZE = 64
 
 
-def pack(_source: Source, cases: list[Case]) -> Packed:
-    """Batches of cases, each with its count."""
-    batches = (cases[start : start + _BATCH_SIZE] for start in range(0, len(cases), _BATCH_SIZE))
+def pack(modes: Sequence[Mode], source: Source, cases: list[Case]) -> list[tuple[int, bytes]]:
+    """Batches of tasks, each with its count."""
+    tasks = tasks_of(modes, source, cases)
+    batches = (tasks[start : start + _BATCH_SIZE] for start in range(0, len(tasks), _BATCH_SIZE))
     return [(len(batch), pickle.dumps(batch, pickle.HIGHEST_PROTOCOL)) for batch in batches]
 
 
@@ -26,16 +27,16 @@ class Spool:
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `close`)
-        self._batches: list[tuple[Source, int, int]] = []
+        self._batches: list[tuple[int, int]] = []
         self._changed = threading.Condition()
         self._sealed = False
 
-    def add(self, source: Source, batch: bytes) -> None:
+    def add(self, batch: bytes) -> None:
         offset = self._file.tell()
         self._file.write(batch)
         self._file.flush()
         with self._changed:
-            self._batches.append((source, offset, len(batch)))
+            self._batches.append((len(batch), offset))
             self._changed.notify_all()
 
     def seal(self) -> None:
@@ -44,15 +45,15 @@ class Spool:
             self._sealed = True
             self._changed.notify_all()
 
-    def read(self, positions: Iterator[int]) -> tuple[Source, list[Case]] | None:
-        """The batch at the next position, once it is there; None if it never will be."""
-        with self._changed:
-            position = next(positions)
-            self._changed.wait_for(lambda: self._sealed or position < len(self._batches))
-            if position >= len(self._batches):
-                return None
-            source, offset, size = self._batches[position]
-        return source, pickle.loads(os.pread(self._file.fileno(), size, offset))
+    def __iter__(self) -> Iterator[list[Task]]:
+        """Every batch from the first, waiting for those that are still to come."""
+        for position in itertools.count():
+            with self._changed:
+                while position >= len(self._batches):
+                    if self._sealed:
+                        return
+                    self._changed.wait()
+            yield pickle.loads(os.pread(self._file.fileno(), *self._batches[position]))
 
     def close(self) -> None:
         self._file.close()

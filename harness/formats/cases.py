@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from harness import limits
-from harness.errors import InputError
+from harness.errors import InputError, newer_format
 from harness.ir import Case, DataType, Graph, InvalidGraph, Lifetime, Operand, Operation, TensorType, float32
 from harness.ir.validate import check_case
 
@@ -136,12 +136,10 @@ def _parse(text: bytes) -> _File:
         header = msgspec.json.decode(text, type=_Header)
         if header.format != FORMAT:
             raise InputError(f'it is not a case file: "format" must be "{FORMAT}"')
-        if header.format_version != FORMAT_VERSION:
-            advice = "; upgrade npu-harness" if header.format_version > FORMAT_VERSION else ""
-            raise InputError(
-                f"it has format version {header.format_version}, "
-                f"and this release reads {FORMAT_VERSION}{advice}"
-            )
+        if header.format_version > FORMAT_VERSION:
+            raise InputError(newer_format(header.format_version, FORMAT_VERSION))
+        if header.format_version < 1:
+            raise InputError('it needs a "format_version", from 1')
         return msgspec.json.decode(text, type=_File)
     except msgspec.DecodeError as error:
         raise InputError(f"it is not a valid case file: {error}") from None

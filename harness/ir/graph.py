@@ -7,6 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from harness import limits
+from harness.ir.modes import Mode
 from harness.ir.types import Array, TensorType
 
 # Room for an output whose size neither the declaration nor an expected value gives.
@@ -74,6 +75,7 @@ class Job(msgspec.Struct, frozen=True):
     graphs: tuple[Graph, ...]
     capacities: tuple[int, ...]
     relaxed: bool = False
+    mode: Mode = Mode.SYNC
 
 
 class Case(msgspec.Struct, frozen=True):
@@ -91,9 +93,9 @@ class Case(msgspec.Struct, frozen=True):
         main = self.graphs[0]
         return tuple(main.operands[i] for i in main.outputs if 0 <= i < len(main.operands))
 
-    def job(self) -> Job:
+    def job(self, mode: Mode = Mode.SYNC) -> Job:
         graphs = tuple(replace(g, operands=tuple(map(_without_answer, g.operands))) for g in self.graphs)
-        return Job(graphs, tuple(map(_capacity, self.outputs)), self.relaxed)
+        return Job(graphs, tuple(map(_capacity, self.outputs)), self.relaxed, mode)
 
 
 def _without_answer(operand: Operand) -> Operand:

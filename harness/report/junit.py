@@ -26,7 +26,7 @@ def render_junit(summary: Summary) -> bytes:
     for result in summary.results:
         _add_case(suites[result.device], result)
     # A CI server that reads only this file must not show a broken or unfinished run as green.
-    troubles = [problem.message for problem in summary.run.problems]
+    troubles = [problem.message for problem in summary.run.problems if problem.exit_code]
     if summary.run.exit_code not in (0, 1, 2, 3):
         troubles.append("the run did not finish")
     if troubles:

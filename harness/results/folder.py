@@ -1,5 +1,7 @@
 """A run folder: written as results arrive, and readable whether or not the run finished."""
 
+import contextlib
+import fcntl
 import hashlib
 import itertools
 import os
@@ -12,9 +14,11 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from harness.errors import ConfigError, InputError
+from harness.errors import ConfigError, InputError, newer_format
 from harness.formats.cases import write_cases
 from harness.ir import Array, Case
+from harness.judge.baseline import Baseline
+from harness.results.baselines import baseline_text, read_baseline
 from harness.results.records import FORMAT_VERSION, Result, Run
 
 RESULTS = "results.jsonl"
@@ -22,6 +26,7 @@ RUN = "run.json"
 HTML = "index.html"
 JUNIT = "junit.xml"
 FAILURES = "failures"
+BASELINE = "baseline.txt"
 
 DEFAULT_HOME = Path("reports")
 
@@ -34,9 +39,20 @@ def is_run_folder(path: Path) -> bool:
     return all(os.path.lexists(path / name) for name in (RESULTS, RUN))
 
 
+def replace_file(path: Path, content: bytes) -> None:
+    """Replaces a file in one step, so that neither a reader nor a full disk meets half of it."""
+    partial = path.with_name(f".{path.name}.part")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._descriptor: int | None = None
 
     @classmethod
     def create(cls, path: Path | None = None) -> Self:
@@ -45,7 +61,7 @@ class RunFolder:
             if path is None:
                 path = _new_folder(DEFAULT_HOME)
             path.mkdir(parents=True, exist_ok=True)
-            for name in (RESULTS, RUN, HTML, JUNIT, FAILURES):
+            for name in (RESULTS, RUN, HTML, JUNIT, FAILURES, BASELINE):
                 if os.path.lexists(path / name):
                     raise ConfigError(f"{path} already holds {name}; give --out a new folder")
             (path / RESULTS).touch(exist_ok=False)
@@ -53,24 +69,68 @@ class RunFolder:
             raise ConfigError(
                 f"cannot start a run in {path or DEFAULT_HOME}: {error.strerror}; see --out"
             ) from None
-        return cls(path)
+        folder = cls(path)
+        folder.claim()
+        return folder
+
+    def claim(self) -> None:
+        """Becomes the folder's only writer, and drops a last line that was cut short."""
+        try:
+            descriptor = os.open(self.path / RESULTS, os.O_RDWR | os.O_APPEND)
+        except OSError as error:
+            raise InputError(f"{self.path / RESULTS}: cannot write to it: {error.strerror}") from None
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.close(descriptor)
+            raise ConfigError(f"{self.path} is in use by a run that is still going") from None
+        except OSError:  # some network file systems have no locks
+            pass
+        self._descriptor = descriptor
+        os.ftruncate(descriptor, (self.path / RESULTS).read_bytes().rfind(b"\n") + 1)
+
+    def close(self) -> None:
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
 
     def write(self, name: str, content: bytes) -> None:
-        """Replaces a file in one step, so that a reader never sees half of it."""
-        partial = self.path / f".{name}.part"
-        partial.write_bytes(content)
-        partial.replace(self.path / name)
+        replace_file(self.path / name, content)
 
     def write_run(self, run: Run) -> None:
         self.write(RUN, msgspec.json.format(msgspec.json.encode(run)) + b"\n")
 
     def append(self, result: Result) -> None:
-        with (self.path / RESULTS).open("ab") as file:
-            file.write(msgspec.json.encode(result) + b"\n")
+        """Writes a whole line or, on a full disk, nothing."""
+        assert self._descriptor is not None, "claim the folder first"
+        line, start = msgspec.json.encode(result) + b"\n", os.lseek(self._descriptor, 0, os.SEEK_END)
+        try:
+            while line:
+                line = line[os.write(self._descriptor, line) :]
+        except OSError:
+            with contextlib.suppress(OSError):
+                os.ftruncate(self._descriptor, start)
+            raise
 
-    def keep_failure(self, spec: str, device: str, case: Case, outputs: Sequence[Array], log: str) -> str:
+    def keep_baseline(self, baseline: Baseline | None) -> None:
+        """A copy, so that resuming and reports do not depend on a file that moves on."""
+        if baseline is not None:
+            self.write(BASELINE, baseline_text(baseline).encode())
+
+    def read_baseline(self) -> Baseline | None:
+        return read_baseline(self.path / BASELINE) if (self.path / BASELINE).exists() else None
+
+    def artifacts_of(self, result: Result) -> Path | None:
+        """The folder of a failure's case, tensors and log. A result cannot point outside this run."""
+        if not result.artifacts or "\0" in result.artifacts:
+            return None
+        folder = (self.path / result.artifacts).resolve()
+        return folder if folder.is_relative_to(self.path.resolve() / FAILURES) and folder.is_dir() else None
+
+    def keep_failure(self, key: Sequence[str], case: Case, outputs: Sequence[Array], log: str) -> str:
         """Saves a failed case, what came out and the log. Returns their folder, relative to this one."""
-        relative = Path(FAILURES, _file_name(device), _file_name(case.name, spec))
+        spec, name, device, mode = key
+        relative = Path(FAILURES, _file_name(device), _file_name(name, spec, mode))
         folder = self.path / relative
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "case.cases.json.gz").unlink(missing_ok=True)
@@ -89,8 +149,7 @@ class RunFolder:
             content = path.read_bytes()
             version = msgspec.json.decode(content, type=_Version).format_version
             if version > FORMAT_VERSION:
-                problem = f"it has format version {version}, and this release reads {FORMAT_VERSION}"
-                raise InputError(f"{path}: {problem}; upgrade npu-harness")
+                raise InputError(f"{path}: {newer_format(version, FORMAT_VERSION)}")
             return msgspec.json.decode(content, type=Run)
         except OSError as error:
             raise InputError(f"{self.path} is not a run folder: {RUN}: {error.strerror}") from None
@@ -101,6 +160,8 @@ class RunFolder:
         """Where a case repeats, its last line counts. A last line that was cut short is left out."""
         decoder = msgspec.json.Decoder(Result)
         results: dict[tuple[str, ...], Result] = {}
+        if not (self.path / RESULTS).is_file():
+            raise InputError(f"{self.path} is not a run folder: it has no {RESULTS}")
         with (self.path / RESULTS).open("rb") as file:
             for number, line in enumerate(file, 1):
                 try:

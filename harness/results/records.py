@@ -1,5 +1,7 @@
 """What a run folder stores. `docs/formats.md` defines each field."""
 
+from datetime import UTC, datetime
+
 import msgspec
 
 from harness.judge.status import Phase, Status
@@ -21,6 +23,18 @@ class Identity(msgspec.Struct, frozen=True):
         """What every report must say beside this device's results."""
         return ["simulated"] * self.simulated + ["CPU"] * (self.type == "cpu")
 
+    def difference_from(self, other: "Identity") -> str:
+        """How another identity differs from this one, or nothing. Another phone of one build is the same."""
+        before, after = (
+            {"backend": each.backend, "driver": each.driver, "simulated": str(each.simulated), **each.details}
+            for each in (self, other)
+        )
+        return ", ".join(
+            f'its {name.replace("_", " ")} was "{before.get(name, "")}" and is now "{after.get(name, "")}"'
+            for name in before | after
+            if name != "serial" and before.get(name) != after.get(name)
+        )
+
     def __str__(self) -> str:
         kind = "CPU" if self.type == "cpu" else self.type
         place = f" on {self.details['model']}" if "model" in self.details else ""
@@ -37,6 +51,8 @@ class Result(msgspec.Struct, frozen=True, omit_defaults=True):
     message: str = ""
     operations: tuple[str, ...] = ()
     type: str = ""
+    mode: str = "sync"  # a `Mode` is never this default object itself, so a run always writes it
+    invalid: bool = False
     rejected_at: Phase | None = None
     compared_nothing: bool = False
     simulated: bool = False
@@ -45,19 +61,22 @@ class Result(msgspec.Struct, frozen=True, omit_defaults=True):
     helper_operations: tuple[str, ...] = ()
     compile_ms: float | None = None
     execute_ms: float | None = None
+    diagnosis: tuple[str, ...] = ()  # names of faults, best first
+    evidence: str = ""  # a sentence on the diagnosis, or on the pattern of the errors if no fault fits
     repeat: str = ""
     artifacts: str = ""
 
     @property
-    def key(self) -> tuple[str, str, str]:
-        return self.spec, self.case, self.device
+    def key(self) -> tuple[str, str, str, str]:
+        return self.spec, self.case, self.device, self.mode
 
 
 class Problem(msgspec.Struct, frozen=True):
     """Something that went wrong outside any one case, such as a bad spec or a missing phone."""
 
     message: str
-    exit_code: int
+    exit_code: int  # 0 for a warning
+    emptiness: bool = False  # it says that nothing ran, which a merge decides anew
 
 
 class Run(msgspec.Struct):
@@ -73,3 +92,13 @@ class Run(msgspec.Struct):
     selected_cases: int = 0
     finished: str | None = None
     exit_code: int | None = None
+    directory: str = ""  # where the command was typed
+    sources: dict[str, str] = {}  # a digest of each spec
+    named_devices: list[str] = []
+    entries: dict[str, str] = {}  # each column's entry in `devices.yaml`
+    shard: tuple[int, int] | None = None
+    fail_on_flaky: bool = False
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

@@ -103,7 +103,7 @@ def test_a_library_is_relative_to_the_file_unless_it_is_a_bare_name_of_the_devic
             'did you mean "activation-dropped"?',
         ),
         ("devices: {x: {backend: reference, rounding: up}}", "must be one of double, single, ideal"),
-        ("format_version: 2\n" + PIXEL, "format version 2, and this release reads 1; upgrade"),
+        ("format_version: 2\n" + PIXEL, "format version 2, and this release reads up to 1; upgrade"),
         ("", "it is empty"),
         ("# caf\xe9\n".encode("latin-1"), "save it as UTF-8"),
         ("[" * 10_000, "nested too deeply"),

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 import pytest
 from rich.console import Console
 
-from harness.engine.recorder import describe_run
+from harness.engine.resuming import describe_run
 from harness.judge import Status
 from harness.report import terminal
 from harness.report.files import write_reports

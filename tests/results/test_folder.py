@@ -40,6 +40,7 @@ def test_a_newer_version_is_refused(folder):
 
 
 def test_the_last_whole_line_counts(folder):
+    folder.claim()
     folder.append(Result("b.mod.py", "b", "pixel", Status.FAIL))
     with (folder.path / "results.jsonl").open("a") as file:
         file.write(RESULT_1[:40])
@@ -54,7 +55,9 @@ def test_a_damaged_line_in_the_middle_is_an_error(folder):
 
 def test_names_never_become_a_path_outside_the_folder_or_one_anothers(folder):
     names = ["../../x", "..", "/etc/x", "a/b", "a_b", "x" * 999, "\0"]
-    kept = {folder.keep_failure("s", name, order(0, name), [np.zeros(1)], "log") for name in names}
+    kept = {
+        folder.keep_failure(("s", name, name, "sync"), order(0, name), [np.zeros(1)], "log") for name in names
+    }
     assert len(kept) == len(names)
     assert all((folder.path / each).resolve().parents[1] == folder.path / "failures" for each in kept)
 

@@ -1,0 +1,60 @@
+"""A task is one case in one mode. A column's lanes take tasks from one queue, and can hand them back."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from harness.engine.modes import case_in_mode
+from harness.engine.sources import Source
+from harness.ir import Case, Job
+from harness.ir.modes import Mode
+
+
+class Task(NamedTuple):
+    source: Source
+    case: Case
+    mode: Mode
+
+    def key(self, column: str) -> tuple[str, str, str, str]:
+        return self.source.spec, self.case.name, column, self.mode
+
+    def job(self) -> Job:
+        return self.case.job(self.mode)
+
+
+def tasks_of(modes: Sequence[Mode], source: Source, cases: Sequence[Case]) -> list[Task]:
+    variants = ((case_in_mode(case, mode), mode) for case in cases for mode in modes)
+    return [Task(source, case, mode) for case, mode in variants if case]
+
+
+class TaskQueue:
+    def __init__(self, batches: Iterator[list[Task]], wanted: Callable[[Task], bool]) -> None:
+        self._batches: Iterator[list[Task]] | None = batches
+        self._wanted = wanted
+        self._waiting: deque[Task] = deque()
+        self._out = 0  # lanes that hold tasks
+        self._changed = threading.Condition()
+        self._reading = threading.Lock()
+
+    def take(self, most: int) -> list[Task]:
+        """Some tasks, to be followed by `done`. None only once no lane could hand any back."""
+        with self._reading:  # held apart from `_changed`, since the next batch may be long in coming
+            while len(self._waiting) < most and self._batches:
+                if (batch := next(self._batches, None)) is None:
+                    self._batches = None
+                else:
+                    self._waiting.extend(filter(self._wanted, batch))
+        with self._changed:
+            self._changed.wait_for(lambda: self._waiting or self._batches or not self._out)
+            tasks = [self._waiting.popleft() for _ in range(min(most, len(self._waiting)))]
+            self._out += bool(tasks)
+            if tasks or not self._batches:
+                return tasks
+        return self.take(most)  # another lane took what this one had read
+
+    def done(self, unfinished: Sequence[Task] = ()) -> None:
+        with self._changed:
+            self._waiting.extendleft(reversed(unfinished))
+            self._out -= 1
+            self._changed.notify_all()
