@@ -8,7 +8,7 @@ from pathlib import Path
 from harness.backends.base import Backend, Ending, Outcome
 from harness.backends.registry import create_backend
 from harness.devices.config import load_config
-from harness.engine.column import instantiate
+from harness.engine.column import open_any
 from harness.engine.loading import Loader
 from harness.engine.selection import Selection
 from harness.engine.sources import Source, find_sources
@@ -78,7 +78,7 @@ def open_device(name: str = "reference", config: str | PathLike[str] | None = No
     chosen = [target for target in targets if name in (entry.name, target.column)]
     if len(chosen) != 1:
         raise DeviceError(f"{name}: name one of {', '.join(target.column for target in targets)}")
-    with instantiate(chosen[0].backend) as backend:
+    with contextlib.closing(open_any(chosen[0])) as backend:
         yield Device(backend)
 
 

@@ -97,6 +97,11 @@ class Backend(ABC):
         """Why the target is out of use for good, if it is. What it calls LOST then goes to its peers."""
         return ""
 
+    @property
+    def wanted_elsewhere(self) -> bool:
+        """Whether another process waits for the phone that this holds. Closing hands it over."""
+        return False
+
     def log_of(self, outcome: Outcome) -> str:
         """The log to keep with a failure. It is asked for failures alone, so it may take a moment."""
         return outcome.log

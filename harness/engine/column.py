@@ -41,6 +41,11 @@ def instantiate(backend: Backend) -> Backend:
     return IsolatedBackend(backend) if backend.isolated else copy.copy(backend)
 
 
+def open_any(target: Target) -> Backend:
+    """One backend of the column, on whichever phone is free. It has been entered; the caller closes it."""
+    return instantiate(target.backend).__enter__()
+
+
 class Column:
     def __init__(
         self,
