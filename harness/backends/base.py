@@ -37,13 +37,14 @@ class Outcome(msgspec.Struct, frozen=True):
     message: str = ""
     phase: Phase = Phase.EXECUTE
     outputs: tuple[Array, ...] = ()
-    unwritten: tuple[int, ...] = ()  # positions of outputs that the target provably never wrote
+    unwritten: tuple[int, ...] = ()  # positions of outputs that the target provably never wrote, in any set
     log: str = ""
     log_marker: str = ""  # for `Backend.log_of`
     computed_as: str = ""
     helper_operations: tuple[str, ...] = ()
     compile_seconds: float | None = None
     execute_seconds: float | None = None
+    more_outputs: tuple[tuple[Array, ...], ...] = ()  # the outputs for each of the job's `more_inputs`
 
 
 @dataclass(frozen=True)

@@ -70,12 +70,15 @@ class Job(msgspec.Struct, frozen=True):
     """What a backend runs: a case without its name, its expected values or `expect_failure`.
 
     `capacities` gives the bytes of room for each output of the main graph, `graphs[0]`.
+    `more_inputs` are further values for that graph's inputs, in their order. Each set runs after the
+    operands' own, on the same compilation.
     """
 
     graphs: tuple[Graph, ...]
     capacities: tuple[int, ...]
     relaxed: bool = False
     mode: Mode = Mode.SYNC
+    more_inputs: tuple[tuple[bytes | None, ...], ...] = ()
 
 
 class Case(msgspec.Struct, frozen=True):
