@@ -12,6 +12,7 @@ _BUILT_IN = {
     "reference": "harness.backends.reference:ReferenceBackend",
     "tflite": "harness.backends.tflite:backend_for",
     "nnapi": "harness.backends.nnapi:NnapiBackend",
+    "litert": "harness.backends.litert:LiteRtBackend",
 }
 
 

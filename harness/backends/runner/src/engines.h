@@ -13,3 +13,5 @@ engine_open nnapi_open;
 engine_run nnapi_run;
 engine_open tflite_open;
 engine_run tflite_run;
+engine_open litert_open;
+engine_run litert_run;

@@ -24,6 +24,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -36,7 +37,7 @@ typedef int pid_t;
 struct timespec { long tv_sec, tv_nsec; };
 struct pollfd { int fd; short events, revents; };
 
-enum { EINTR = 4, EAGAIN = 11 };
+enum { EINTR = 4, EAGAIN = 11, EEXIST = 17 };
 enum { POLLIN = 1, POLLOUT = 4, POLLHUP = 16 };
 enum { PROT_READ = 1, PROT_WRITE = 2, MAP_SHARED = 1 };
 enum { AF_UNIX = 1, SOCK_STREAM = 1, SOCK_CLOEXEC = 02000000, MSG_DONTWAIT = 0x40, MSG_NOSIGNAL = 0x4000 };
@@ -71,6 +72,9 @@ int snprintf(char *to, size_t size, const char *format, ...);
 int vsnprintf(char *to, size_t size, const char *format, va_list arguments);
 int open(const char *path, int flags, ...);
 int close(int fd);
+int mkdir(const char *path, unsigned mode);
+int symlink(const char *file, const char *link);
+int unlink(const char *path);
 int dup2(int from, int to);
 int pipe(int fds[2]);
 int ftruncate(int fd, long size);

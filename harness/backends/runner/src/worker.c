@@ -10,6 +10,7 @@ static const struct engine {
 } engines[] = {
     {"nnapi", nnapi_open, nnapi_run},
     {"tflite", tflite_open, tflite_run},
+    {"litert", litert_open, litert_run},
 };
 static const struct engine *engine;
 

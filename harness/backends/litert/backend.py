@@ -1,0 +1,77 @@
+"""The `litert` backend: adds to the runner's findings what only LiteRT's log can tell."""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from harness.backends.base import Ending, Outcome
+from harness.backends.litert import accelerator, libraries
+from harness.backends.litert.engine import LiteRtEngine
+from harness.backends.litert.log import complaints, find_adapter
+from harness.backends.runner.backend import RunnerBackend
+from harness.backends.runner.session import Session
+from harness.backends.runner.settings import Settings
+from harness.backends.tflite.attempt import Attempt, lower_job, outcome_of
+from harness.devices.config import DeviceEntry
+from harness.errors import DeviceError
+from harness.ir import Job
+from harness.judge.status import Phase
+from harness.results.records import Identity
+
+
+class LiteRtBackend(RunnerBackend):
+    def __init__(self, entry: DeviceEntry) -> None:
+        settings = Settings.read(entry, *accelerator.KEYS, *libraries.KEYS)
+        engine = LiteRtEngine(entry.options)
+        environment = engine.libraries.environment(settings.environment)
+        super().__init__(entry, dataclasses.replace(settings, environment=environment), engine)
+
+    def open(self) -> Identity:
+        identity = super().open()
+        return _with_adapter(identity, self._trial(identity.driver))
+
+    def run_many(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
+        return map(_explained, jobs, super().run_many(jobs))
+
+    def _trial(self, driver: str) -> str:
+        """The log of a fresh worker, up to the first canary that it computes. Raises `DeviceError` if none.
+
+        LiteRT registers a GPU or an NPU whether or not there is one, and looks for it at the first model.
+        """
+        assert self._transport
+        outcomes: list[Outcome] = []
+        with contextlib.closing(Session(self._transport, self.settings, self.engine)) as session:
+            for job in self.engine.canaries():
+                outcomes += session.run_many([job])
+                if outcomes[-1].ending is Ending.COMPUTED:
+                    return "\n".join(map(self.log_of, outcomes))
+        first = next((outcome for outcome in outcomes if outcome.log_marker), outcomes[0])
+        reason = complaints(self.log_of(first)) or first.message
+        raise DeviceError(
+            f"{driver} computes no small ADD, CONV_2D or MAX_POOL_2D in any type, "
+            f"so it is absent or unusable: {reason}"
+        )
+
+
+def _with_adapter(identity: Identity, log: str) -> Identity:
+    """WebGPU takes a software Vulkan device as readily as a GPU."""
+    adapter = find_adapter(log)
+    if adapter is None:
+        return replace(identity, type="unknown") if "WebGPU" in identity.driver else identity
+    identity = replace(identity, driver=f"{identity.driver} on {adapter.name}")
+    return replace(identity, type="cpu", simulated=True) if adapter.is_software else identity
+
+
+def _explained(job: Job, outcome: Outcome) -> Outcome:
+    if outcome.ending not in (Ending.INEXPRESSIBLE, Ending.ERROR, Ending.FALLBACK):
+        return outcome
+    said = complaints(outcome.log)
+    if not said:
+        return outcome
+    if outcome.phase is Phase.COMPILE and not isinstance(lowered := lower_job(job, built_in=False), Outcome):
+        # Only the log tells the accelerator's failure from the runtime's.
+        blamed = outcome_of(Attempt(Phase.COMPILE, said), lowered, delegated=True)
+        return replace(outcome, ending=blamed.ending, message=blamed.message)
+    return replace(outcome, message=f"{outcome.message}. LiteRT says: {said}")

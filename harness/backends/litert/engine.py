@@ -1,0 +1,127 @@
+"""LiteRT's C library as an engine of the runner. Its jobs and replies are laid out as TFLite's are."""
+
+import struct
+from collections.abc import Collection
+from functools import partial
+
+from harness.backends.base import Ending, Outcome
+from harness.backends.litert.accelerator import Accelerator, Hardware
+from harness.backends.litert.libraries import RELEASE, WHERE_TO_GET_IT, Folder, Libraries
+from harness.backends.runner import wire
+from harness.backends.runner.engine import Driver, Encoded, Engine, Loaded, Site
+from harness.backends.tflite.attempt import _depends_on_input, lower_job
+from harness.backends.tflite.engine import _payload
+from harness.backends.tflite.replies import interpret
+from harness.devices.options import Options
+from harness.errors import DeviceError
+from harness.formats.tflite import Lowered
+from harness.formats.tflite.model import Model
+from harness.ir import Job
+from harness.judge.status import Phase
+
+# What LiteRtGetRuntimeAbiVersion must start with. `src/litert.h` has this version's signatures.
+KNOWN_ABI = "1.7."
+
+_MAX_RANK = 8
+_TYPES = {Hardware.CPU: "cpu", Hardware.GPU: "gpu", Hardware.NPU: "accelerator"}
+_IF_ABSENT = {
+    Hardware.CPU: "this build lacks XNNPACK",
+    Hardware.GPU: "no GPU accelerator, such as libLiteRtClGlAccelerator.so, loads from beside its library",
+    Hardware.NPU: "this build cannot use an NPU",
+}
+
+
+class LiteRtEngine(Engine):
+    name = "litert"
+    needs_canary = False  # the backend insists on one itself, and can say what LiteRT logged
+
+    def __init__(self, options: Options) -> None:
+        self.accelerator = Accelerator.read(options)
+        self.libraries = Libraries.read(options, for_npu=self.accelerator.hardware is Hardware.NPU)
+
+    def open_arguments(self, site: Site, driver: str) -> bytes:
+        hardware, libraries = self.accelerator.hardware, self.libraries
+        runtime = site.install(libraries.runtime_for(site.abi))
+        folders = [
+            libraries.install_accelerators(site) if hardware is Hardware.GPU else Folder(),
+            *(libraries.install_vendor(site) if hardware is Hardware.NPU else [Folder(), Folder()]),
+        ]
+        return b"".join(
+            [
+                wire.text(runtime) + wire.text(KNOWN_ABI) + struct.pack("<I", hardware.bit),
+                _pairs(self.accelerator.as_toml.items()),
+                *(wire.text(folder.path) + _pairs(folder.links) for folder in folders),
+            ]
+        )
+
+    def loaded(self, reply: bytes, driver: str) -> Loaded:
+        fields, hardware = wire.PayloadReader(reply), self.accelerator.hardware
+        if load_error := fields.text():
+            raise DeviceError(f"cannot load LiteRT: {load_error}")
+        version = fields.text()
+        _check_version(version)
+        if failure := fields.text():
+            raise DeviceError(f"LiteRT could not be set up: {failure}")
+        listed = [(fields.text(), fields.word()) for _ in range(fields.word())]
+        if not listed:
+            raise DeviceError(f"LiteRT has no {hardware} accelerator: {_IF_ABSENT[hardware]}")
+        if any(bits != hardware.bit for _, bits in listed):
+            names = ", ".join(name for name, _ in listed)
+            raise DeviceError(f"LiteRT was asked for the {hardware} alone, but may compute on any of {names}")
+        details = {**self.accelerator.details, "litert_abi": version, **self.libraries.details}
+        return _LoadedLiteRt(Driver(self._driver_name(listed[0][0]), _TYPES[hardware], details))
+
+    def _driver_name(self, registered: str) -> str:
+        """LiteRT's own names for the other two, CpuAccelerator and NpuAccelerator, say nothing."""
+        if self.accelerator.hardware is Hardware.GPU:
+            return f"LiteRT {registered}"
+        return f"LiteRT {self.libraries.vendor_name or 'XNNPACK'}"
+
+
+class _LoadedLiteRt(Loaded):
+    def __init__(self, driver: Driver) -> None:
+        self.drivers = [driver]
+
+    def encode(self, job: Job) -> Encoded | Outcome:
+        lowered = lower_job(job, built_in=False)
+        if isinstance(lowered, Outcome):
+            return lowered
+        _name_tensors(lowered.model)
+        payload = _payload(lowered, job.relaxed)
+        if obstacle := _obstacle(lowered, len(payload)):
+            return Outcome(Ending.INEXPRESSIBLE, obstacle, Phase.BUILD)
+        return Encoded(payload, partial(interpret, lowered=lowered, delegated=True))
+
+
+def _name_tensors(model: Model) -> None:
+    """Vendors' libraries find tensors by name, and abort on one that has none."""
+    for number, subgraph in enumerate(model.subgraphs):
+        for index, slot in enumerate(subgraph.slots):
+            slot.name = f"tensor_{number}_{index}"
+
+
+def _obstacle(lowered: Lowered, size: int) -> str:
+    main = lowered.model.subgraphs[0]
+    if size > wire.MAX_PAYLOAD // 2:
+        return (
+            f"its tensors are over the runner's limit of {wire.MAX_PAYLOAD // 2 >> 20} MiB; the limit is ours"
+        )
+    if any(len(slot.type.shape) > _MAX_RANK for graph in lowered.model.subgraphs for slot in graph.slots):
+        return f"a limit of LiteRT: a tensor has at most {_MAX_RANK} axes"
+    # The CPU computes such an output as the model is prepared, and LiteRT copies it over the accelerator's.
+    if not all(_depends_on_input(main, output) for output in main.outputs):
+        return "a limit of LiteRT: an output depends on constants alone, so the CPU may compute it unseen"
+    return ""
+
+
+def _check_version(version: str) -> None:
+    if not version.startswith(KNOWN_ABI):
+        found = f"ABI {version}" if version else f"no LiteRtGetRuntimeAbiVersion, as LiteRT before {RELEASE}"
+        raise DeviceError(
+            f"its library has {found}, and this release knows only ABI {KNOWN_ABI}x (LiteRT {RELEASE}). "
+            f"Signatures differ between versions, so it was not used. {WHERE_TO_GET_IT}"
+        )
+
+
+def _pairs(pairs: Collection[tuple[str, str]]) -> bytes:
+    return struct.pack("<I", len(pairs)) + b"".join(wire.text(a) + wire.text(b) for a, b in pairs)

@@ -1,0 +1,159 @@
+"""Finds LiteRT and the libraries that it loads, and says where they are on the device."""
+
+import hashlib
+import importlib.util
+import os
+import shutil
+import tempfile
+import zipfile
+import zlib
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path, PurePosixPath
+from typing import Self
+
+from harness import limits
+from harness.backends.runner.engine import Site
+from harness.backends.runner.settings import Library, read_library
+from harness.devices.options import Options
+from harness.devices.phone import HOME
+from harness.devices.transport import LocalTransport
+from harness.errors import DeviceError
+
+KEYS = ("library", "dispatch", "compiler_plugin")
+RELEASE = "2.4"
+WHERE_TO_GET_IT = (
+    f'On Linux, run: pip install "ai-edge-litert=={RELEASE}.*". For Android, set "library" to the AAR of '
+    f"com.google.ai.edge.litert:litert {RELEASE}, from Google's Maven repository"
+)
+
+_RUNTIME = "libLiteRt.so"
+_ACCELERATORS = "libLiteRt*Accelerator.so"
+_VENDOR_LIBRARIES = {"dispatch": "libLiteRtDispatch*.so", "compiler_plugin": "libLiteRtCompilerPlugin*.so"}
+_LARGEST_IN_AAR = 512 * limits.MIB
+
+
+@dataclass(frozen=True)
+class Folder:
+    """A folder on the device, and the links to make in it: each one's path, and the file it leads to."""
+
+    path: str = ""
+    links: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True)
+class Libraries:
+    runtime: Library  # empty for the Python package's
+    vendor: dict[str, Path]  # by key
+    on_phone: bool
+
+    @classmethod
+    def read(cls, options: Options, for_npu: bool) -> Self:
+        for key in _VENDOR_LIBRARIES:
+            if key in options and not for_npu:
+                raise options.error(key, f'"{key}" is for an NPU: set "accelerator" to npu')
+        runtime = read_library(options, "library")
+        if str(runtime).endswith(".aar"):
+            runtime = options.path("library")
+        vendor = {key: options.path(key) for key in _VENDOR_LIBRARIES if key in options}
+        return cls(runtime, vendor, "adb" in options)
+
+    @property
+    def details(self) -> dict[str, str]:
+        """For the device's identity."""
+        vendor = {key: str(folder) for key, folder in self.vendor.items()}
+        return {"library": str(self.runtime or "ai-edge-litert"), **vendor}
+
+    @property
+    def vendor_name(self) -> str:
+        """Such as `Dispatch_Qualcomm`."""
+        found = self.vendor["dispatch"].glob(_VENDOR_LIBRARIES["dispatch"]) if self.vendor else ()
+        return ", ".join(sorted(file.stem.removeprefix("libLiteRt") for file in found))
+
+    def environment(self, given: dict[str, str]) -> dict[str, str]:
+        """The entry's, with the vendor's folders added: its libraries load one another by bare name."""
+        if not self.vendor:
+            return given
+        inherited = "" if self.on_phone else os.environ.get("LD_LIBRARY_PATH", "")
+        ours = (self._there(folder, _libraries_in(folder)) for folder in self.vendor.values())
+        folders = dict.fromkeys([*ours, given.get("LD_LIBRARY_PATH", inherited)])
+        return given | {"LD_LIBRARY_PATH": ":".join(filter(None, folders))}
+
+    def runtime_for(self, abi: str) -> Library:
+        if isinstance(self.runtime, Path) and self.runtime.suffix == ".aar" and self.runtime.is_file():
+            return Path(_unpacked(self.runtime, abi, self.runtime.stat().st_mtime_ns).name, _RUNTIME)
+        return self.runtime or _from_package(abi)
+
+    def install_accelerators(self, site: Site) -> Folder:
+        """A GPU's accelerator is a library of its own, beside the runtime."""
+        runtime = self.runtime_for(site.abi)
+        if not isinstance(runtime, Path):
+            return Folder()
+        return self._install(site, runtime.parent, sorted(runtime.parent.glob(_ACCELERATORS)))
+
+    def install_vendor(self, site: Site) -> list[Folder]:
+        """The dispatch folder, then the compiler plugin's."""
+        for key, pattern in _VENDOR_LIBRARIES.items():
+            if key not in self.vendor:
+                raise DeviceError(
+                    f'an NPU needs its vendor\'s {pattern}: set "{key}" to the folder that has it'
+                )
+            if not any(self.vendor[key].glob(pattern)):
+                problem = f"has no {pattern}" if self.vendor[key].is_dir() else "is not a folder"
+                raise DeviceError(f'its "{key}", {self.vendor[key]}, {problem}')
+        return [self._install(site, folder, _libraries_in(folder)) for folder in self.vendor.values()]
+
+    def _install(self, site: Site, folder: Path, files: list[Path]) -> Folder:
+        path = self._there(folder, files)
+        if not self.on_phone:
+            return Folder(path)
+        return Folder(path, tuple((f"{path}/{file.name}", site.install(file)) for file in files))
+
+    def _there(self, folder: Path, files: list[Path]) -> str:
+        """The names count, so that a file that was removed here is not still found there."""
+        if not self.on_phone:
+            return str(folder)
+        names = os.fsencode("\0".join(file.name for file in files))
+        return f"{HOME}/litert-{hashlib.sha256(os.fsencode(folder) + names).hexdigest()[:16]}"
+
+
+def _libraries_in(folder: Path) -> list[Path]:
+    return sorted(file for file in folder.glob("*.so*") if file.is_file())
+
+
+def _from_package(abi: str) -> Path:
+    if abi not in LocalTransport(Path()).abis:
+        raise DeviceError(f"it needs a {_RUNTIME} that is built for {abi}. {WHERE_TO_GET_IT}")
+    package = importlib.util.find_spec("ai_edge_litert")
+    library = Path(package.origin).with_name(_RUNTIME) if package and package.origin else None
+    if not library or not library.is_file():
+        raise DeviceError(f"no installed package has {_RUNTIME}. {WHERE_TO_GET_IT}")
+    return library
+
+
+@cache
+def _unpacked(archive: Path, abi: str, _modified: int) -> tempfile.TemporaryDirectory[str]:
+    """LiteRT's libraries for an ABI, in a folder that the cache keeps until the process ends."""
+    folder = tempfile.TemporaryDirectory(prefix="npu-harness-")
+    try:
+        with zipfile.ZipFile(archive) as aar:
+            for name, member in _members(aar, archive, abi).items():
+                with aar.open(member) as source, Path(folder.name, name).open("wb") as copy:
+                    shutil.copyfileobj(source, copy)
+    except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+        raise DeviceError(f"{archive} cannot be read as an AAR ({error}); download it again") from None
+    return folder
+
+
+def _members(aar: zipfile.ZipFile, archive: Path, abi: str) -> dict[str, zipfile.ZipInfo]:
+    paths = {PurePosixPath(member.filename): member for member in aar.infolist()}
+    abis = sorted(path.parent.name for path in paths if path.match(f"jni/*/{_RUNTIME}"))
+    if not abis:
+        raise DeviceError(f"{archive} holds no {_RUNTIME}. {WHERE_TO_GET_IT}")
+    if abi not in abis:
+        problem = f"{archive} has LiteRT for {', '.join(abis)}, but the runner's ABI is {abi}"
+        raise DeviceError(f'{problem}; name another library, or another "abi"')
+    chosen = {path.name: member for path, member in paths.items() if path.match(f"jni/{abi}/libLiteRt*.so")}
+    if sum(member.file_size for member in chosen.values()) > _LARGEST_IN_AAR:
+        raise DeviceError(f"{archive}: its libraries are over {limits.in_mib(_LARGEST_IN_AAR)}")
+    return chosen
