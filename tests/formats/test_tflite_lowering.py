@@ -17,9 +17,9 @@ from harness.formats.tflite import Inexpressible, lower, serialize
 from harness.formats.tflite.ops import lowerings
 from harness.ir import Case, DataType, Graph, Lifetime, Operand, Operation
 from harness.ir.ops import signatures
-from harness.ir.signature import BOOL8, F16, F32, I8, I32, U8
+from harness.ir.signature import BOOL8, F16, F32, I8, I32, U8, U16
 from tests.support.generators import generators, random_case
-from tests.support.graphs import answered, constant, result, single, tensor, typed
+from tests.support.graphs import answered, constant, omitted, result, single, tensor, typed
 
 SEEDS = range(int(os.environ.get("NPU_HARNESS_SEEDS", "20")))
 NO_COUNTERPART = {
@@ -31,8 +31,9 @@ NO_COUNTERPART = {
 }
 # docs/lowering.md gives the cause of each. Any other operation must never be wrong.
 DIFFERING = {
+    *("INSTANCE_NORMALIZATION", "RNN"),
     *("EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL", "RESIZE_BILINEAR"),
-    *("DETECTION_POSTPROCESSING", "HASHTABLE_LOOKUP", "QUANTIZED_16BIT_LSTM", "QUANTIZED_LSTM", "LSTM"),
+    *("DETECTION_POSTPROCESSING", "HASHTABLE_LOOKUP", "QUANTIZED_16BIT_LSTM", "QUANTIZED_LSTM"),
 }
 
 
@@ -84,7 +85,7 @@ def test_an_operation_agrees_with_the_reference(judged, name):
         if judgement.status is Status.UNSUPPORTED:
             assert judgement.message.startswith("a limit of the target: TFLite"), judgement.message
             assert "refused the model" not in judgement.message
-        elif name not in DIFFERING and kinds(case).isdisjoint({F16, DataType.TENSOR_QUANT16_ASYMM}):
+        elif name not in DIFFERING and U16 not in kinds(case):  # tflite-runtime cannot be fed uint16
             assert judgement.status is Status.PASS, judgement.message
     if name != "QUANTIZED_LSTM":  # whose random weights are seldom all constant
         statuses = Counter(judgement.status for _, judgement in judged[name])
@@ -118,6 +119,18 @@ def test_a_quantised_lstm_runs_with_constant_weights(tflite):
             assert_passes(tflite, Case("case", (replace(graph, operands=operands, inputs=fed),)))
             passed += 1
     assert passed
+
+
+def test_a_projection_can_be_much_wider_than_its_cell(tflite):
+    rng, units, size, absent = np.random.default_rng(0), 2, 300, omitted(F32)
+
+    def drawn(count, *shape):
+        return [tensor(F32, rng.uniform(-0.3, 0.3, shape)) for _ in range(count)]
+
+    weights = [*drawn(4, units, 3), *drawn(4, units, size), *[absent] * 3, *drawn(4, units)]
+    rest = [*drawn(1, size, units), absent, *drawn(1, 4, size), *drawn(1, 4, units), 4, 0.0, 0.0]
+    outputs = [replace(result(F32), ignored=True), *[result(F32)] * 3]
+    assert_passes(tflite, single("LSTM", [*drawn(1, 4, 3), *weights, *rest], outputs))
 
 
 def empty(kind, *shape):

@@ -1,11 +1,13 @@
 """The LSTMs, float and quantised. TFLite keeps their states in variables, and updates those in place."""
 
-from collections.abc import Callable
+import dataclasses
+from collections.abc import Callable, Sequence
 
+import numpy as np
 from msgspec.structs import replace
 
 from harness.formats.tflite.builder import Builder, NotInTFLite, constant
-from harness.formats.tflite.helpers import broadcast, concatenate, fused
+from harness.formats.tflite.helpers import broadcast, concatenate, crop, fused
 from harness.formats.tflite.model import Options
 from harness.formats.tflite.ops import lowering
 from harness.formats.tflite.sequences import (
@@ -63,6 +65,41 @@ def _states(g: Builder, cell: LstmCell) -> list[Tensor]:
     return [state(g, initial) for initial in cell.states]
 
 
+def _roomy(g: Builder, cell: LstmCell) -> LstmCell:
+    """The cell with at least as many units as outputs. With fewer, TFLite overruns its scratch buffer.
+
+    The added units are copies that the projection ignores, so layer normalisation finds the same statistics.
+    """
+    size, units = cell.output_state.shape[1], cell.cell_state.shape[1]
+    copies = -(-size // units)
+    if copies == 1 or cell.projection_weights is None:
+        return cell
+
+    def repeated(gate: Gate) -> Gate:
+        parts = {name: x for name, x in vars(gate).items() if x is not None}
+        return dataclasses.replace(
+            gate, **{name: concatenate(g, [x] * copies, 0) for name, x in parts.items()}
+        )
+
+    ignored = constant(cell.projection_weights.type, np.zeros((size, units * (copies - 1))))
+    return LstmCell(
+        None if cell.input_gate is None else repeated(cell.input_gate),
+        repeated(cell.forget_gate),
+        repeated(cell.cell_gate),
+        repeated(cell.output_gate),
+        concatenate(g, [cell.projection_weights, ignored], 1),
+        cell.projection_bias,
+        cell.output_state,
+        concatenate(g, [cell.cell_state] * copies, 1),
+    )
+
+
+def _last_states(g: Builder, states: Sequence[Tensor], *cells: LstmCell) -> list[Tensor]:
+    """The variables of these cells, less any units that `_roomy` added."""
+    first = (x for cell in cells for x in cell.states)
+    return [crop(g, x, (0, 0), like.shape) for x, like in zip(states, first, strict=True)]
+
+
 def _options(table: str, options: LstmOptions, **form: int) -> Options:
     return fused(
         table, options.activation, CellClip=options.cell_clip, ProjClip=options.projection_clip, **form
@@ -72,11 +109,12 @@ def _options(table: str, options: LstmOptions, **form: int) -> Options:
 @lowering(Lstm)
 def lstm(op: Lstm, g: Builder) -> list[Tensor]:
     check_cell(op, op.input, op.options.activation)
-    states, (scratch, *_, out) = _states(g, op.cell), op.outputs
-    inputs = [op.input, *_weights(op.cell), *states, *_norm_weights(op.cell)]
+    cell, (scratch, *_, out) = _roomy(g, op.cell), op.outputs
+    states = _states(g, cell)
+    inputs = [op.input, *_weights(cell), *states, *_norm_weights(cell)]
     result = g.emit(op.name, inputs, out, _options("LSTMOptions", op.options))
     # NNAPI gives the scratch buffer no meaning, and TFLite keeps its own to itself.
-    return [broadcast(g, constant(scratch, [0]), scratch.shape), *states, result]
+    return [broadcast(g, constant(scratch, [0]), scratch.shape), *_last_states(g, states, op.cell), result]
 
 
 @lowering(UnidirectionalSequenceLstm, BidirectionalSequenceLstm)
@@ -91,18 +129,20 @@ def sequence_lstm(op: SequenceLstm, g: Builder) -> list[Tensor]:
     options = _options("UnidirectionalSequenceLSTMOptions", op.options, TimeMajor=unrolling.time_major)
     emit = g.emit if len(unrolling.directions) == 1 else g.stand_in
 
-    def forward(cell: LstmCell, x: Tensor, out: TensorType) -> list[Tensor]:
+    def forward(given: LstmCell, x: Tensor, out: TensorType) -> list[Tensor]:
+        cell = _roomy(g, given)
         states = _states(g, cell)
         weights = _weights(cell, lambda gate: joined(g, gate.weights, gate.aux_weights))
         inputs = [x, *weights, *states, *_norm_weights(cell)]
-        return [emit("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, out, options), *states]
+        return [emit("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, out, options), *_last_states(g, states, given)]
 
     return each_direction(g, unrolling, forward)
 
 
 def _bidirectional(op: SequenceLstm, g: Builder) -> list[Tensor]:
     unrolling = op.unrolling
-    forward, backward = cells = [direction.cell for direction in unrolling.directions]
+    given = [direction.cell for direction in unrolling.directions]
+    forward, backward = cells = [_roomy(g, cell) for cell in given]
     states = _states(g, forward) + _states(g, backward)
     inputs = [unrolling.directions[0].input, *_weights(forward), *_weights(backward), *states]
     inputs.append(linked_input(unrolling))
@@ -111,7 +151,7 @@ def _bidirectional(op: SequenceLstm, g: Builder) -> list[Tensor]:
     form = {"TimeMajor": unrolling.time_major, "MergeOutputs": unrolling.merge_outputs}
     options = _options("BidirectionalSequenceLSTMOptions", op.options, **form)
     sequences = g.emit_many(op.name, inputs, sequence_types(unrolling), options)
-    return [*sequences, *states][: len(unrolling.outputs)]
+    return [*sequences, *_last_states(g, states, *given)][: len(unrolling.outputs)]
 
 
 @lowering(Quantized16BitLstm)
