@@ -37,6 +37,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--retries", type=_retries, metavar="N", help="more tries for an unexpected failure (default: 1)")
     add("--fail-on-flaky", action="store_true", help="exit with 1 if a case fails and then passes")
     add("--resume", type=Path, metavar="DIR", help="run what this run folder still lacks")
+    common.declare_history(parser)
 
 
 def execute(options: argparse.Namespace) -> int:
@@ -56,6 +57,7 @@ def _start(options: argparse.Namespace) -> int:
     run.named_devices, run.shard, run.fail_on_flaky = options.devices, options.shard, options.fail_on_flaky
     with _writing(RunFolder.create(options.out)) as folder:
         folder.keep_baseline(baseline)
+        folder.write_run(run)
         return _carry_out(options, plan, problems, folder, run)
 
 
@@ -112,7 +114,7 @@ def _carry_out(
             for problem in problems:
                 recorder.problem(problem, InputError.exit_code)
             code = execution.run()
-        common.report(folder)
+        common.report(folder, options.history)
     return code
 
 

@@ -60,13 +60,14 @@ class Execution:
         self._threads: list[threading.Thread] = []
         self._stopping = False
         self._interrupted = False
+        self._refusal: DeviceChanged | None = None
 
     def interrupt(self) -> None:
         """Safe in a signal handler: it only raises flags."""
         self._interrupted = self._stopping = True
 
     def run(self) -> int:
-        """Returns the exit code."""
+        """Returns the exit code. Raises `DeviceChanged`, and then leaves the run as it was."""
         self._spawn(self._load)
         for device in self._plan.devices:
             self._spawn(partial(self._discover, device))
@@ -76,6 +77,8 @@ class Execution:
                 thread.join(0.1)
         finished = not self._stopping
         self._wind_down()
+        if self._refusal:
+            raise self._refusal
         if finished:
             self._recorder.check_completeness()
         return self._recorder.finish(
@@ -83,9 +86,9 @@ class Execution:
         )
 
     def report(self, device: str, error: HarnessError) -> None:
-        if not self._stopping:
-            if isinstance(error, DeviceChanged):
-                self._stopping = True
+        if isinstance(error, DeviceChanged):
+            self._refusal, self._stopping = DeviceChanged(f"{device}: {error}"), True
+        elif not self._stopping:
             self._recorder.problem(f"{device}: {error}", error.exit_code)
 
     def _spawn(self, work: Callable[[], None]) -> None:

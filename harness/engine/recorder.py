@@ -53,7 +53,6 @@ class Recorder:
         for result in self._earlier.values():
             self._score.add(result)
         run.problems, run.selected_cases, run.finished, run.exit_code = [], 0, None, None
-        folder.write_run(run)
 
     def is_missing(self, column: str, task: Task) -> bool:
         return task.key(column) not in self._earlier

@@ -19,7 +19,7 @@ FORMAT_VERSION = 1
 _HEADING = re.compile(r"#\s*npu-harness baseline, format (\d{1,9})")
 _LEGEND = "# CASE DEVICE STATUS [mode=MODE] [spec=SPEC] [# REASON]. A case that is not listed must pass."
 _WORD = r'"(?:[^"\\]|\\.)*"|[^\s"]+'
-_LINE = re.compile(rf"({_WORD})\s+({_WORD})\s+(\S+)((?:\s+(?:mode|spec)=(?:{_WORD}))*)(?:\s+#?\s*(.*))?")
+_LINE = re.compile(rf"({_WORD})\s+({_WORD})\s+(\S+)((?:\s+(?:mode|spec)=(?:{_WORD}))*)(?:\s+#\s*(.*))?")
 
 
 def read_baseline(path: Path) -> Baseline:
@@ -86,7 +86,9 @@ def _read_text(path: Path) -> str:
 
 def _parse(line: str) -> Entry:
     if not (match := _LINE.fullmatch(line)):
-        raise ValueError("expected CASE DEVICE STATUS, with double quotes round a name that has spaces")
+        raise ValueError(
+            "expected CASE DEVICE STATUS; put a name with spaces in double quotes, and a reason after #"
+        )
     case, device, status, qualifiers, reason = match.groups("")
     given = {key: _unquote(word) for key, word in re.findall(rf"(mode|spec)=({_WORD})", qualifiers)}
     mode = given.get("mode", Mode.SYNC)

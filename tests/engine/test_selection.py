@@ -32,3 +32,16 @@ def test_a_name_is_exact():
 def test_a_bad_expression(expression):
     with pytest.raises(ConfigError, match="-k"):
         Selection(expression)
+
+
+def test_shards_are_disjoint_whole_and_balanced_and_no_filter_moves_a_case():
+    cases = [order(0, f"c{number}") for number in range(100)]
+    shards = [Selection(shard=(index, 3)).among("a", cases) for index in (1, 2, 3)]
+    assert sorted(case.name for shard in shards for case in shard) == sorted(case.name for case in cases)
+    assert sorted(map(len, shards)) == [33, 33, 34]
+    assert Selection("c1", shard=(2, 3)).among("b/a", cases) == [c for c in shards[1] if "c1" in c.name]
+
+
+def test_specs_of_one_case_spread_over_the_shards():
+    taken = sum(len(Selection(shard=(1, 2)).among("a", [order(0, f"spec{number}")])) for number in range(200))
+    assert 80 <= taken <= 120

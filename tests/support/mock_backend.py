@@ -11,7 +11,7 @@ from harness.errors import DeviceError
 from harness.ir.signature import I32
 from tests.support.graphs import expected, single, tensor
 
-ECHO, ABORT, HANG, RAISE, EXIT, PRINT, SLOW = range(7)
+ECHO, ABORT, HANG, RAISE, EXIT, PRINT, SLOW, WRONG_AT_FIRST = range(8)
 
 
 def order(action, name="case"):
@@ -31,6 +31,7 @@ class MockBackend(Backend):
     def __init__(self, entry):
         entry.allow("opening")
         super().__init__(entry)
+        self._runs = 0
         self._opening = entry.options.text("opening")
 
     def open(self):
@@ -52,4 +53,6 @@ class MockBackend(Backend):
         if action == EXIT:
             os._exit(0)
         time.sleep({HANG: 3600, SLOW: 0.05}.get(action, 0))
-        return Outcome(Ending.COMPUTED, outputs=(np.array(value),))
+        self._runs += 1
+        error = 9 * (action == WRONG_AT_FIRST and self._runs == 1)
+        return Outcome(Ending.COMPUTED, outputs=(value + np.int32(error),))

@@ -1,0 +1,94 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from harness.backends import Backend, Ending, Outcome
+from harness.engine.examiner import Examiner
+from harness.engine.sources import Source
+from harness.engine.tasks import Task
+from harness.errors import ConfigError
+from harness.ir.modes import Mode
+from harness.judge import Status
+from harness.judge.baseline import Baseline, Entry
+from tests.support.graphs import entry
+from tests.support.mock_backend import order
+
+RIGHT, WRONG, WORSE = (Outcome(Ending.COMPUTED, outputs=(np.array([n], np.int32),)) for n in (0, 5, 9))
+CRASH, LOST = Outcome(Ending.CRASHED, "it died"), Outcome(Ending.LOST, "no phone")
+
+
+class Scripted(Backend):
+    def __init__(self, *outcomes):
+        self.left = list(outcomes)
+
+    def open(self):
+        raise NotImplementedError
+
+    def run(self, job):
+        return self.left.pop(0)
+
+
+def examine(backend, mode=Mode.SYNC, **settings):
+    task = Task(Source(Path("pool.mod.py"), "V1_2/pool.mod.py"), order(0, "pool_nchw"), mode)
+    (finding,) = Examiner("d", **settings).examine(backend, [task])
+    assert backend.left == []
+    return finding.judgement
+
+
+def expecting(status):
+    return Baseline([Entry("pool_nchw", "d", "sync", "", Status(status))])
+
+
+@pytest.mark.parametrize(
+    ("attempts", "settings", "status"),
+    [
+        ([RIGHT], {}, "pass"),
+        ([WRONG, RIGHT], {}, "flaky"),
+        ([WRONG, WORSE], {}, "fail"),
+        ([WRONG, LOST], {}, "fail"),
+        ([WRONG], {"retries": 0}, "fail"),
+        ([WRONG, WRONG, RIGHT], {"retries": 3}, "flaky"),
+        ([WRONG], {"baseline": expecting("fail")}, "fail"),
+        ([CRASH], {}, "crash"),
+        ([CRASH, RIGHT], {"retries": 1}, "flaky"),
+        ([CRASH, RIGHT], {"baseline": Baseline()}, "flaky"),
+    ],
+)
+def test_only_unexpected_failures_are_retried(attempts, settings, status):
+    assert examine(Scripted(*attempts), **settings).status == status
+
+
+@pytest.mark.parametrize(
+    ("skip", "skipped"),
+    [
+        ("pattern: '*_nchw'", True),
+        ("pattern: [lstm*, V1_2/*]", True),
+        ("pattern: pool.mod.py", True),
+        ("pattern: pool", False),
+        ("pattern: '*', modes: [burst]", False),
+    ],
+)
+def test_a_skipped_case_is_not_run(skip, skipped):
+    skips = entry(f"{{skips: [{{{skip}, reason: it reboots the phone}}]}}").skips
+    judgement = examine(Scripted() if skipped else Scripted(RIGHT), skips=skips)
+    assert (judgement.status, judgement.message) == (
+        ("skip", "it reboots the phone") if skipped else ("pass", "")
+    )
+
+
+@pytest.mark.parametrize(
+    ("skip", "message"),
+    [
+        ("{pattern: a}", 'needs a "reason"'),
+        ("{reason: a}", 'needs a "pattern"'),
+        ("lstm*", "must be a mapping"),
+    ],
+)
+def test_a_skip_needs_a_pattern_and_a_reason(skip, message):
+    with pytest.raises(ConfigError, match=message):
+        entry(f"{{backend: reference, skips: [{skip}]}}").allow()
+
+
+def test_a_mode_that_the_backend_lacks_is_unsupported():
+    assert examine(Scripted(), Mode.BURST).status == "unsupported"
