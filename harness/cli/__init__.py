@@ -7,15 +7,17 @@ import sys
 from collections.abc import Sequence
 
 from harness import __version__
-from harness.cli import baseline, devices, diff, doctor, export, listing, merge, run
+from harness.cli import baseline, devices, diff, doctor, download, export, listing, merge, report, run
 from harness.errors import HarnessError
 
 _COMMANDS = {
     "run": run,
     "list": listing,
     "export": export,
+    "download": download,
     "devices": devices,
     "doctor": doctor,
+    "report": report,
     "baseline": baseline,
     "diff": diff,
     "merge": merge,

@@ -81,6 +81,10 @@ def declare_config(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def declare_history(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--history", type=Path, metavar="DIR", help="a folder of earlier runs, for trends")
+
+
 def selection(options: argparse.Namespace) -> "Selection":
     from harness.engine.selection import Selection
 
@@ -93,14 +97,14 @@ def complain(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def report(folder: "RunFolder") -> None:
+def report(folder: "RunFolder", history: Path | None = None) -> None:
     """Writes a run folder's reports, and shows the run in the terminal."""
     from rich.console import Console
 
     from harness.report import terminal
     from harness.report.files import write_reports
 
-    terminal.show(Console(highlight=False), write_reports(folder), folder.path)
+    terminal.show(Console(highlight=False), write_reports(folder, history), folder.path)
 
 
 class Reading:

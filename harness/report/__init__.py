@@ -1,1 +1,1 @@
-"""Shows a run folder in the terminal, as HTML and as JUnit XML."""
+"""Shows a run folder in the terminal, and as HTML, JUnit XML, Markdown and CSV."""

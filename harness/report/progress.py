@@ -2,28 +2,55 @@
 
 import os
 import time
-from typing import Self
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Self
 
-from rich.console import Console
-from rich.live import Live
-from rich.progress_bar import ProgressBar
-from rich.table import Table
+from rich.console import Console, RenderableType
+from rich.text import Text
 
-from harness.report.summary import Tally
-from harness.report.terminal import plain, tally_text
+from harness.report.tally import Tally
+from harness.report.terminal import plain, problem_text, signs
+from harness.report.text import one_line
 from harness.results.records import Identity, Problem, Result
 
+if TYPE_CHECKING:
+    from rich.live import Live
+
 _PLAIN_PERIOD_SECONDS = 10.0
+# A resumed run's earlier results all arrive at once, and are no measure of its speed.
+_SETTLING_SECONDS = 0.5
+
+
+@dataclass
+class _Column:
+    opened: float
+    printed: float
+    tally: Tally = field(default_factory=Tally)
+    done: int = 0
+    timed: int = 0
+    latest: float = 0.0
+
+    def pace(self, total: int) -> tuple[str, str]:
+        """The rate and the time left, once they can be told."""
+        if not self.timed:
+            return "", ""
+        now = self.latest if self.done >= total else time.monotonic()
+        rate = self.timed / max(now - self.opened - _SETTLING_SECONDS, _SETTLING_SECONDS)
+        minutes, seconds = divmod(round((total - self.done) / rate), 60)
+        left = f"{minutes}:{seconds:02} left" if self.done < total else ""
+        return f"{rate:,.{0 if rate >= 10 else 1}f}/s", left
 
 
 class Progress:
     def __init__(self, console: Console) -> None:
         self._console = console
         self._total = 0
-        self._tallies: dict[str, Tally] = {}
-        self._last_line: dict[str, float] = {}
-        interactive = console.is_terminal and not console.is_dumb_terminal and not os.environ.get("CI")
-        self._live = Live(console=console, get_renderable=self._bars, transient=True) if interactive else None
+        self._columns: dict[str, _Column] = {}
+        self._live: Live | None = None
+        if console.is_terminal and not console.is_dumb_terminal and not os.environ.get("CI"):
+            from rich import live
+
+            self._live = live.Live(console=console, get_renderable=self._bars, transient=True)
 
     def __enter__(self) -> Self:
         if self._live:
@@ -34,12 +61,11 @@ class Progress:
         if self._live:
             self._live.stop()
             return
-        for column in self._tallies if self._total else ():
+        for column in self._columns if self._total else ():
             self._print_line(column)
 
     def device_opened(self, column: str, identity: Identity) -> None:
-        self._tallies[column] = Tally()
-        self._last_line[column] = time.monotonic()
+        self._columns[column] = _Column(time.monotonic(), time.monotonic())
 
     def cases_loaded(self, count: int) -> None:
         self._total += count
@@ -48,26 +74,44 @@ class Progress:
         self._console.print(plain(f"{spec} printed:\n{output.rstrip()}", "dim"), soft_wrap=True)
 
     def result_recorded(self, result: Result) -> None:
-        self._tallies[result.device].add(result)
-        if not self._live and time.monotonic() - self._last_line[result.device] > _PLAIN_PERIOD_SECONDS:
+        column = self._columns[result.device]
+        column.tally.add(result)
+        column.latest = time.monotonic()
+        column.done += 1
+        column.timed += column.latest - column.opened > _SETTLING_SECONDS
+        if not self._live and column.latest - column.printed > _PLAIN_PERIOD_SECONDS:
             self._print_line(result.device)
 
     def problem_found(self, problem: Problem) -> None:
-        self._console.print(plain(problem.message, "red"), soft_wrap=True)
+        self._console.print(problem_text(problem), soft_wrap=True)
 
-    def _print_line(self, column: str) -> None:
-        tally = self._tallies[column]
-        self._last_line[column] = time.monotonic()
-        self._console.print(
-            plain(f"{column}: {tally.statuses.total():,}/{self._total:,} ({tally})"), soft_wrap=True
+    def _print_line(self, name: str) -> None:
+        column = self._columns[name]
+        column.printed = time.monotonic()
+        count = f"{one_line(name)}: {column.done:,}/{self._total:,} ({column.tally})"
+        self._console.print(Text(", ".join(filter(None, (count, *column.pace(self._total))))), soft_wrap=True)
+
+    def _bars(self) -> RenderableType:
+        from rich.progress_bar import ProgressBar
+        from rich.table import Column, Table
+
+        if not self._columns:
+            return Text("Loading specs and opening devices...")
+        width = self._console.width
+        figures = (Column(justify="right", no_wrap=True) for _ in range(3))
+        table = Table.grid(
+            Column(no_wrap=True, max_width=width // 4),
+            Column(),
+            *figures,
+            Column(no_wrap=True),
+            padding=(0, 1),
         )
-
-    def _bars(self) -> Table:
-        table = Table.grid(padding=(0, 2))
-        for column, tally in list(self._tallies.items()):
-            done = sum(count for _, count in tally.counts)
-            bar = ProgressBar(max(self._total, 1), done, width=24)
-            table.add_row(plain(column), bar, f"{done:,}/{self._total:,}", tally_text(tally))
-        if not self._tallies:
-            table.add_row("Loading specs and opening devices...")
+        for name, column in list(self._columns.items()):
+            table.add_row(
+                Text(one_line(name)),
+                ProgressBar(max(self._total, 1), column.done, width=max(width // 4 - 8, 4)),
+                f"{column.done:,}/{self._total:,}",
+                *column.pace(self._total),
+                signs(self._console, column.tally.marked),
+            )
         return table

@@ -1,95 +1,119 @@
 """What every report says of a run, counted once."""
 
-import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
+from harness.judge.baseline import Baseline, Change, change_between
 from harness.judge.status import Status
+from harness.report.findings import Finding, Standing, group
+from harness.report.history import History, Night, read_history
+from harness.report.tally import SEVERAL, UNKNOWN, Mark, Tally, mark_of, operation_of
+from harness.report.text import counted, printable
 from harness.results.folder import RunFolder
-from harness.results.records import Result, Run
+from harness.results.records import Problem, Result, Run
 
-SEVERAL = "(several)"
+__all__ = ["Summary", "counted", "printable"]
 
 _VERDICTS = {
+    None: "Not finished",
     0: "Passed",
     1: "Conformance failures",
     2: "Bad input",
     3: "Infrastructure failure",
     130: "Interrupted",
 }
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
-
-
-def printable(text: str) -> str:
-    """Spells out control characters, which a terminal would obey and XML would refuse."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-@dataclass
-class Tally:
-    statuses: Counter[Status] = field(default_factory=Counter)
-    caveats: Counter[str] = field(default_factory=Counter)  # passes that are less than the full evidence
-
-    def add(self, result: Result) -> None:
-        self.statuses[result.status] += 1
-        if result.status is not Status.PASS:
-            return
-        if result.rejected_at:
-            self.caveats["rejected as invalid"] += 1
-        elif result.compared_nothing:
-            self.caveats["with nothing to compare"] += 1
-        elif result.computed_as:
-            self.caveats[f"computed as {result.computed_as}"] += 1
-
-    @property
-    def counts(self) -> list[tuple[Status, int]]:
-        return [(status, self.statuses[status]) for status in Status if self.statuses[status]]
-
-    def __str__(self) -> str:
-        return ", ".join(f"{count:,} {status}" for status, count in self.counts) or "no results"
+_BASELINE_VERDICTS = _VERDICTS | {0: "Matches the baseline", 1: "Differs from the baseline"}
+_CHANGE_WORDS = {
+    Change.REGRESSION: "newly failing",
+    Change.DROPPED: "no longer taken",
+    Change.FIX: "newly passing",
+    Change.OTHER: "otherwise changed",
+}
+_PLAIN = {status: Standing(mark_of(status)) for status in Status}
 
 
 @dataclass(frozen=True)
 class Summary:
     run: Run
     results: list[Result]
+    standings: list[Standing]  # one for each result
+    has_baseline: bool
     matrix: dict[str, dict[str, Tally]]  # by operation, then by device
     totals: dict[str, Tally]  # by device
     overall: Tally
+    findings: list[Finding]  # of everything but the passes that were expected
+    history: History
 
     @classmethod
-    def read(cls, folder: RunFolder) -> Self:
-        run = folder.read_run()
+    def read(cls, folder: RunFolder, history: Path | None = None) -> Self:
+        run, baseline = folder.read_run(), folder.read_baseline()
         results = sorted(folder.read_results(), key=lambda result: result.key)
-        totals = defaultdict(Tally, {device: Tally() for device in run.devices})
-        matrix: dict[str, dict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
-        overall = Tally()
-        for result in results:
-            operation = result.operations[0] if len(result.operations) == 1 else SEVERAL
-            for tally in (matrix[operation][result.device], totals[result.device], overall):
-                tally.add(result)
-        rows = {operation: matrix[operation] for operation in sorted(matrix, key=lambda o: (o == SEVERAL, o))}
-        return cls(run, results, rows, dict(totals), overall)
+        standings = [_standing(result, baseline) for result in results]
+        cells: dict[str, dict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
+        for result, standing in zip(results, standings, strict=True):
+            cells[operation_of(result)][result.device].add(result, standing.mark)
+        matrix = {name: cells[name] for name in sorted(cells, key=lambda o: (o in (SEVERAL, UNKNOWN), o))}
+        devices = dict.fromkeys([*run.devices, *sorted({result.device for result in results})])
+        totals = {device: Tally.sum(row[device] for row in matrix.values()) for device in devices}
+        findings = group(pair for pair in zip(results, standings, strict=True) if pair[1].mark != Mark.PASSED)
+        tonight = Night("this run", run, totals)
+        past = read_history(history, folder, tonight, results) if history else History([tonight])
+        overall = Tally.sum(totals.values())
+        return cls(run, results, standings, baseline is not None, matrix, totals, overall, findings, past)
+
+    @property
+    def is_green(self) -> bool:
+        return self.run.exit_code == 0 and bool(self.results)
 
     @property
     def verdict(self) -> str:
-        return "Not finished" if self.run.exit_code is None else _VERDICTS.get(self.run.exit_code, "Failed")
+        if self.run.exit_code == 0 and not self.results:
+            return "Nothing ran"
+        return (_BASELINE_VERDICTS if self.has_baseline else _VERDICTS).get(self.run.exit_code, "Failed")
 
     @property
-    def failures(self) -> list[Result]:
-        return [result for result in self.results if result.status.is_failure]
+    def changes(self) -> str:
+        """What differs from the baseline, in a line; or nothing if there is no baseline."""
+        if not self.has_baseline:
+            return ""
+        counts: Counter[Change | None] = Counter()
+        for finding in self.findings:
+            counts[finding.standing.change] += len(finding.results)
+        words = ", ".join(f"{counts[kind]:,} {text}" for kind, text in _CHANGE_WORDS.items() if counts[kind])
+        known = self.overall.marks[Mark.KNOWN]
+        return (words or "no change") + (f"; {counted(known, 'expected failure')}" if known else "")
 
     @property
-    def reasons(self) -> list[tuple[str, Status, str, int]]:
-        """(device, status, message, count) for results that neither passed nor failed, commonest first."""
-        others = (r for r in self.results if r.status is not Status.PASS and not r.status.is_failure)
-        counts = Counter((r.device, r.status, r.message) for r in others)
-        return [(*reason, count) for reason, count in counts.most_common()]
+    def problems(self) -> list[Problem]:
+        """The run's own, and warnings of what the report lacks."""
+        warnings = list(self.history.warnings)
+        if self.run.exit_code is None:
+            warnings.append("the run is still going, or was killed; `harness run --resume` finishes it")
+        return [*self.run.problems, *(Problem(warning, 0) for warning in warnings)]
 
     def labels(self, device: str) -> list[str]:
-        return self.run.devices[device].labels if device in self.run.devices else []
+        if identity := self.run.devices.get(device):
+            return identity.labels
+        return ["simulated"] * any(result.simulated for result in self.results if result.device == device)
+
+    def labelled(self, device: str) -> str:
+        labels = self.labels(device)
+        return f"{device} ({', '.join(labels)})" if labels else device
+
+    def notes(self, device: str) -> list[str]:
+        """What qualifies a device's passes."""
+        caveats = self.totals[device].caveats_text
+        overrides = (f"tolerance override: {text}" for text in self.run.overrides.get(device, ()))
+        return [*([f"of its passes: {caveats}"] if caveats else []), *overrides]
+
+
+def _standing(result: Result, baseline: Baseline | None) -> Standing:
+    if baseline is None:
+        return _PLAIN[result.status]
+    entry = baseline.find(*result.key)
+    expected = entry.status if entry else Status.PASS
+    change = change_between(expected, result.status)
+    mark = mark_of(result.status, changed=bool(change), has_baseline=True)
+    return Standing(mark, change, expected if change else None, entry.reason if entry else "")

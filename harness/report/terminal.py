@@ -1,19 +1,34 @@
-"""The matrix, the failures and the verdict, as a run leaves them in the terminal."""
+"""The matrix, the findings and the verdict, as a run leaves them in the terminal."""
 
+import string
+from collections.abc import Sequence
 from pathlib import Path
 
-from rich import box
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from harness.judge.status import Status
-from harness.report.summary import Summary, Tally, counted, printable
-from harness.results.folder import HTML, RESULTS
+from harness.report.findings import Finding, diagnosis_of
+from harness.report.summary import Summary
+from harness.report.tally import Mark, Tally, mark_of
+from harness.report.text import counted, listed, one_line, printable, shortened
+from harness.results.folder import HTML
+from harness.results.records import Problem
 
-_FAILURES_SHOWN = 10
+_FINDINGS_SHOWN = 10
 _REASONS_SHOWN = 5
-_COLUMN_WIDTH = 18
+_ROWS_SHOWN = 30
+_NAME_WIDTH = 30
+_MESSAGE_LENGTH = 1000
+_STYLES = {
+    Mark.FAILED: "bold red",
+    Mark.CHANGED: "bold magenta",
+    Mark.LOST: "bold red",
+    Mark.FLAKY: "yellow",
+    Mark.KNOWN: "blue",
+    Mark.DECLINED: "yellow",
+    Mark.PASSED: "green",
+}
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -21,81 +36,159 @@ def plain(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
-def style_of(status: Status) -> str:
-    if status is Status.PASS:
-        return "green"
-    return "bold red" if status.is_failure or status is Status.LOST else "yellow"
+def problem_text(problem: Problem) -> Text:
+    if problem.exit_code:
+        return plain(problem.message, "red")
+    return plain(f"warning: {problem.message}", "yellow")
 
 
-def tally_text(tally: Tally, separator: str = ", ") -> Text:
-    return Text(separator).join(
-        Text(f"{count:,} {status}", style_of(status)) for status, count in tally.counts
-    )
+def signs(console: Console, marked: Sequence[tuple[Mark, int]]) -> Text:
+    return Text(" ").join(Text(f"{_sign(console, mark)} {count:,}", _STYLES[mark]) for mark, count in marked)
 
 
 def show(console: Console, summary: Summary, folder: Path) -> None:
+    blocks = []
     if summary.results:
-        _show_matrix(console, summary)
-        _show_devices(console, summary)
-        _show_reasons(console, summary)
-        _show_failures(console, summary, folder)
-    console.print()
-    for problem in summary.run.problems if summary.results else ():
-        console.print(plain(problem.message, "red"), soft_wrap=True)
-    verdict = Text(f"{summary.verdict}: ", "bold green" if summary.run.exit_code == 0 else "bold red")
-    console.print(verdict + Text(str(summary.overall), "not bold default"), soft_wrap=True)
-    console.print(plain(f"Report: {folder / HTML}"), soft_wrap=True)
+        letters, matrix = _matrix(console, summary)
+        blocks += [matrix, _devices(summary, letters), _reasons(summary), *_findings(summary)]
+    # The run's own problems were printed as they arose, and without results they are still in sight.
+    problems = summary.problems[0 if summary.results else len(summary.run.problems) :]
+    blocks.append([*map(problem_text, problems), *_verdict(summary), plain(f"Report: {folder / HTML}")])
+    lines = (line for block in blocks if block for line in (Text(), *block))
+    console.print(Text("\n").join(lines), soft_wrap=True)
 
 
-def _show_matrix(console: Console, summary: Summary) -> None:
-    devices = list(summary.totals)
-    # Many devices go in several tables, one below another, and not in columns too narrow to read.
-    fitting = max((console.width - max(map(len, summary.matrix)) - 2) // _COLUMN_WIDTH, 1)
-    for start in range(0, len(devices), fitting):
-        shown = devices[start : start + fitting]
-        table = Table(box=box.SIMPLE, show_footer=True, show_edge=False, pad_edge=False)
-        table.add_column("Operation", "Total", no_wrap=True)
-        for device in shown:
-            heading = plain(device) + Text(f"\n{', '.join(summary.labels(device))}", "not bold yellow")
-            table.add_column(
-                heading, tally_text(summary.totals[device], "\n"), justify="right", overflow="fold"
-            )
-        for operation, cells in summary.matrix.items():
-            table.add_row(plain(operation), *(tally_text(cells[device], "\n") for device in shown))
-        console.print()
-        console.print(table)
+def _sign(console: Console, mark: Mark) -> str:
+    return mark.ascii_sign if console.options.ascii_only else mark.sign
 
 
-def _show_devices(console: Console, summary: Summary) -> None:
-    console.print()
-    for device, identity in summary.run.devices.items():
-        console.print(Text.assemble(plain(device, "bold"), plain(f": {identity}")))
-        if caveats := summary.totals[device].caveats:
-            listed = ", ".join(f"{count:,} {caveat}" for caveat, count in sorted(caveats.items()))
-            console.print(plain(f"  of its passes: {listed}"))
+def _matrix(console: Console, summary: Summary) -> tuple[dict[str, str], list[Text]]:
+    """Counts where they fit, and otherwise one sign a cell under a letter. Returns the letters too."""
+    devices, rows = list(summary.totals), _rows(summary)
+    names = [Text("Operation", "bold"), *(_name(name, _NAME_WIDTH) for name in rows)]
+    columns = [
+        [_name(device, 24, "bold"), *(signs(console, row[device].marked) for row in rows.values())]
+        for device in devices
+    ]
+    lines, letters = _aligned([names, *columns], gap=3), {}
+    if max(line.cell_len for line in lines) > console.width:
+        letters = {device: _letters(number) for number, device in enumerate(devices)}
+        columns = [
+            [Text(letters[device], "bold"), *(_worst(console, row[device]) for row in rows.values())]
+            for device in devices
+        ]
+        room = console.width - max(name.cell_len for name in names)
+        fitting = max(room // (len(letters[devices[-1]]) + 1), 1)
+        tables = ([names, *columns[start : start + fitting]] for start in range(0, len(devices), fitting))
+        lines = [line for table in tables for line in _aligned(table, gap=1)]
+    legend = (f"{_sign(console, mark)} {mark.words}" for mark, _ in summary.overall.marked)
+    return letters, [*lines, Text("  ".join(legend), "dim")]
 
 
-def _show_reasons(console: Console, summary: Summary) -> None:
-    reasons = summary.reasons
-    if reasons:
-        console.print()
-    for device, status, message, count in reasons[:_REASONS_SHOWN]:
-        console.print(
-            Text.assemble((f"{count:,} {status}", style_of(status)), plain(f" on {device}: {message}"))
-        )
-    if len(reasons) > _REASONS_SHOWN:
-        console.print(f"... and {counted(len(reasons) - _REASONS_SHOWN, 'more reason')} in the report")
+def _rows(summary: Summary) -> dict[str, dict[str, Tally]]:
+    """In a long matrix, the operations that need no attention share a row."""
+    rows = dict(summary.matrix)
+    if len(rows) > _ROWS_SHOWN:
+        quiet = [rows.pop(name) for name in list(rows) if all(t.is_quiet for t in rows[name].values())]
+        if quiet:
+            name = f"({counted(len(quiet), 'other operation' if rows else 'operation')})"
+            rows[name] = {device: Tally.sum(row[device] for row in quiet) for device in summary.totals}
+    return rows | {"Total": summary.totals} if len(rows) > 1 else rows
 
 
-def _show_failures(console: Console, summary: Summary, folder: Path) -> None:
-    failures = summary.failures
-    for result in failures[:_FAILURES_SHOWN]:
-        console.print()
-        heading = Text.assemble(
-            (result.status, style_of(result.status)), plain(f" {result.case} on {result.device}")
-        )
-        for line in (heading, plain(f"  {result.message}"), plain(f"  {result.repeat}", "cyan")):
-            console.print(line, soft_wrap=True)
-    if len(failures) > _FAILURES_SHOWN:
-        more = counted(len(failures) - _FAILURES_SHOWN, "more failure")
-        console.print(plain(f"\n... and {more} in {folder / RESULTS}"), soft_wrap=True)
+def _worst(console: Console, tally: Tally) -> Text:
+    for mark, _ in tally.marked:
+        return Text(_sign(console, mark), _STYLES[mark])
+    return Text(" ")
+
+
+def _letters(number: int) -> str:
+    more, last = divmod(number, 26)
+    return (_letters(more - 1) if more else "") + string.ascii_uppercase[last]
+
+
+def _name(name: str, width: int, style: str = "") -> Text:
+    return Text(shortened(one_line(name), width), style)
+
+
+def _aligned(columns: Sequence[Sequence[Text]], gap: int) -> list[Text]:
+    """A table, at a fraction of the cost of rich's own."""
+    widths = [max(cell.cell_len for cell in column) + gap for column in columns]
+    lines = []
+    for cells in zip(*columns, strict=True):
+        line = Text()
+        for cell, width in zip(cells, widths, strict=True):
+            line.append(cell).append(" " * (width - cell.cell_len))
+        line.rstrip()
+        lines.append(line)
+    return lines
+
+
+def _devices(summary: Summary, letters: dict[str, str]) -> list[Text]:
+    lines = []
+    for device, tally in summary.totals.items():
+        identity = summary.run.devices.get(device) or ", ".join(summary.labels(device)) or "unknown driver"
+        name = one_line(f"{letters.get(device, '')} {device}".lstrip())
+        lines += [
+            Text.assemble((name, "bold"), one_line(f": {identity}")),
+            Text(f"  coverage {tally.coverage}, correctness {tally.correctness}: {tally}"),
+            *(Text(f"  {one_line(note)}", "dim") for note in summary.notes(device)),
+        ]
+    return lines
+
+
+def _counted_status(finding: Finding) -> Text:
+    return Text(f"{len(finding.results):,} {finding.status}", _STYLES[finding.standing.mark])
+
+
+def _reasons(summary: Summary) -> list[Text]:
+    reasons = [finding for finding in summary.findings if finding.is_reason]
+    lines = [
+        Text.assemble(_counted_status(each), one_line(f" on {listed(each.devices)}: "), _message(each))
+        for each in reasons[:_REASONS_SHOWN]
+    ]
+    return lines + _more(len(reasons) - _REASONS_SHOWN, "more reason")
+
+
+def _findings(summary: Summary) -> list[list[Text]]:
+    """Failures that the baseline expects are left to the page."""
+    found = [each for each in summary.findings if not each.is_reason and each.standing.mark is not Mark.KNOWN]
+    shown = [_finding(finding, summary) for finding in found[:_FINDINGS_SHOWN]]
+    return [*shown, _more(len(found) - _FINDINGS_SHOWN, "more finding")]
+
+
+def _finding(finding: Finding, summary: Summary) -> list[Text]:
+    example = finding.example
+    facts = [
+        (finding.against_baseline, "magenta"),
+        (diagnosis_of(example) and f"diagnosis: {diagnosis_of(example)}", "bold"),
+        (summary.history.since(finding.results), ""),
+    ]
+    case = f"  {'such as ' * (len(finding.results) > 1)}{example.case}"
+    return [
+        Text.assemble(_counted_status(finding), one_line(f" {finding.subject} on {listed(finding.devices)}")),
+        *(Text(f"  {one_line(fact)}", style) for fact, style in facts if fact),
+        Text(one_line(case), "dim"),
+        *([Text(f"  {_message(finding)}")] if example.message else []),
+        *([Text(f"  {one_line(example.repeat)}", "cyan")] if example.repeat else []),
+    ]
+
+
+def _message(finding: Finding) -> str:
+    return printable(shortened(finding.example.message, _MESSAGE_LENGTH)).replace("\n", "\n  | ")
+
+
+def _more(count: int, noun: str) -> list[Text]:
+    return [Text(f"... and {counted(count, noun)} in the report")] if count > 0 else []
+
+
+def _verdict(summary: Summary) -> list[Text]:
+    def style(status: Status) -> str:
+        return "" if summary.has_baseline else _STYLES[mark_of(status)]
+
+    counts = [Text(f"{count:,} {status}", style(status)) for status, count in summary.overall.counts]
+    verdict = Text.assemble(
+        (f"{summary.verdict}: ", "bold green" if summary.is_green else "bold red"),
+        Text(", ").join(counts) or "no results",
+    )
+    return [verdict, *([Text(f"Against the baseline: {summary.changes}")] if summary.changes else [])]

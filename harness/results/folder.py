@@ -25,6 +25,8 @@ RESULTS = "results.jsonl"
 RUN = "run.json"
 HTML = "index.html"
 JUNIT = "junit.xml"
+MARKDOWN = "summary.md"
+CSV = "results.csv"
 FAILURES = "failures"
 BASELINE = "baseline.txt"
 
@@ -61,7 +63,7 @@ class RunFolder:
             if path is None:
                 path = _new_folder(DEFAULT_HOME)
             path.mkdir(parents=True, exist_ok=True)
-            for name in (RESULTS, RUN, HTML, JUNIT, FAILURES, BASELINE):
+            for name in (RESULTS, RUN, HTML, JUNIT, MARKDOWN, CSV, FAILURES, BASELINE):
                 if os.path.lexists(path / name):
                     raise ConfigError(f"{path} already holds {name}; give --out a new folder")
             (path / RESULTS).touch(exist_ok=False)

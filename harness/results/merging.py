@@ -93,6 +93,7 @@ def _joined(parts: _Parts, command: list[str], cases: int) -> Run:
         sources={spec: digest for run in runs for spec, digest in run.sources.items()},
         devices={column: identity for run in runs for column, identity in run.devices.items()},
         entries={column: entry for run in runs for column, entry in run.entries.items()},
+        overrides={column: texts for run in runs for column, texts in run.overrides.items()},
         named_devices=list(dict.fromkeys(name for run in runs for name in run.named_devices)),
         fail_on_flaky=any(run.fail_on_flaky for run in runs),
         problems=list(dict.fromkeys(problems)),

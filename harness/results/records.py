@@ -98,6 +98,7 @@ class Run(msgspec.Struct):
     entries: dict[str, str] = {}  # each column's entry in `devices.yaml`
     shard: tuple[int, int] | None = None
     fail_on_flaky: bool = False
+    overrides: dict[str, list[str]] = {}  # by column: each tolerance override, with its reason
 
 
 def now() -> str:

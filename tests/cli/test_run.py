@@ -23,16 +23,20 @@ def test_with_no_arguments_the_bundled_suite_passes_on_the_default_devices(tmp_p
     assert sorted(path.name for path in folder.iterdir()) == [
         "index.html",
         "junit.xml",
+        "results.csv",
         "results.jsonl",
         "run.json",
+        "summary.md",
     ]
     cases = api.load()
-    assert sorted((r["device"], r["case"], r["status"]) for r in results) == sorted(
-        (device, case.name, "pass") for device in ("reference", "tflite") for case in cases
+    assert sorted((r["device"], r["case"]) for r in results) == sorted(
+        (device, case.name) for device in ("reference", "tflite", "xnnpack") for case in cases
     )
+    assert {r["status"] for r in results if r["device"] != "xnnpack"} == {"pass"}
+    assert {r["status"] for r in results if r["device"] == "xnnpack"} == {"pass", "fallback", "unsupported"}
     assert ElementTree.parse(folder / "junit.xml").getroot().get("tests") == str(len(results))
     assert f"reference: {len(cases)}/{len(cases)}" in done.stderr
-    assert f"Passed: {len(results):,} pass" in done.stdout
+    assert f"Passed: {sum(r['status'] == 'pass' for r in results):,} pass" in done.stdout
 
 
 @pytest.mark.parametrize(

@@ -43,8 +43,8 @@ def test_a_case_counts_under_its_subject_and_caveats_are_counted_apart(tmp_path)
     ]
     screen, _, _ = report(tmp_path, results)
     rows = [line.split() for line in screen.splitlines()]
-    assert ["TILE", "1", "pass"] in rows
-    assert ["(several)", "1", "pass"] in rows
+    assert ["TILE", "✓", "1"] in rows
+    assert ["(several)", "✓", "1"] in rows
     assert "1 computed as float32, 1 with nothing to compare" in screen
 
 
@@ -65,7 +65,7 @@ def test_the_matrix_fits_80_columns(tmp_path, count):
     ]
     screen, _, _ = report(tmp_path, results, devices)
     matrix = [line for line in screen.splitlines() if line.startswith("UNIDIRECTIONAL_SEQUENCE_LSTM")]
-    assert "".join(matrix).count("1 unsupported") == count
+    assert "".join(matrix).count("○") == count
     assert max(map(len, matrix)) <= 80
 
 
