@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 from harness import __version__
 from harness.cli import common, devices
-from harness.errors import ConfigError, HarnessError
+from harness.errors import ConfigError, DeviceError, HarnessError
 
 if TYPE_CHECKING:
+    from harness.devices.config import Config
     from harness.engine.probe import Probe
 
 _PACKAGES = ("numpy", "adbutils", "ai-edge-litert", "tflite-runtime")
@@ -34,6 +35,7 @@ def execute(options: argparse.Namespace) -> int:
     probes = probe(list(config.entries.values()))
     _section(f"Devices in {config.path}", [])
     devices.show(probes, "  ")
+    steps += _library_steps(config, probes)
     _section(
         "Next", steps + _device_steps(probes, ["--config", str(options.config)] if options.config else [])
     )
@@ -58,7 +60,7 @@ def _show_installation() -> list[str]:
 
 def _show_adb() -> list[str]:
     from harness.devices.adb import AdbServer
-    from harness.devices.selector import survey
+    from harness.devices.discovery import survey
 
     try:
         seen = survey(AdbServer())
@@ -69,6 +71,15 @@ def _show_adb() -> list[str]:
     if not seen:
         return ["To test a phone, plug it in and turn on USB debugging in its developer options."]
     return [f"{phone.serial} is {phone.state}: {phone.advice}." for phone in seen if not phone.usable]
+
+
+def _library_steps(config: "Config", probes: Sequence["Probe"]) -> list[str]:
+    """Said even with no phone attached, when the probe never gets as far as the library."""
+    from harness.backends.tflite.library import advice_on_library
+
+    missing = dict.fromkeys(each.entry for each in probes if isinstance(each.found, DeviceError))
+    entries = (entry for entry in config.select(missing) if entry.backend == "tflite")
+    return [advice for entry in entries if (advice := advice_on_library(entry.options))]
 
 
 def _device_steps(probes: Sequence["Probe"], config_flags: list[str]) -> list[str]:

@@ -27,7 +27,7 @@ def system(api: int) -> Path:
     """A folder with `bin` and `lib64` for this API level."""
     sources = [Path(__file__), *sorted(_NATIVE.iterdir()), *sorted((PACKAGE / "commands").iterdir())]
     library = tflite.library()
-    inputs = [packages.tools().name, str(library), *sources]
+    inputs: list[Path | str] = [packages.tools().name, str(library), *sources]
     return cached(f"system{api}", inputs, lambda folder: _build(folder, api, library))
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from harness.backends import Ending
 from harness.backends.registry import create_backend
-from harness.backends.tflite import TFLiteBackend, runtime
+from harness.backends.tflite import TFLiteBackend, packages
 from harness.errors import ConfigError, DeviceError
 from harness.formats.tflite import lower, serialize
 from harness.ir import Case, Graph, Lifetime, Operand, Operation
@@ -81,10 +81,10 @@ def test_a_plain_operation_needs_no_helper_and_is_timed(backend):
     assert outcome.execute_seconds > 0
 
 
-def test_no_delegate_takes_part():
+def test_no_delegate_takes_part(backend):
     case = single("ADD", [tensor(F32, [1, 2]), tensor(F32, [3, 4]), 0], result(F32))
-    session = runtime.Session(runtime.find_package(), serialize(lower(case.graphs).model))
-    assert [node["op_name"] for node in session._interpreter._get_ops_details()] == ["ADD"]
+    interpreter = backend._runtime._prepare(serialize(lower(case.graphs).model), [])
+    assert [node["op_name"] for node in interpreter._get_ops_details()] == ["ADD"]
 
 
 @pytest.mark.parametrize("kind", [F32, U8, I8])
@@ -180,6 +180,7 @@ def test_a_failure_at_invoke_is_an_error(backend):
 
 
 def test_a_missing_package_says_what_to_install(monkeypatch):
+    monkeypatch.delenv("HARNESS_TFLITE_PACKAGE", raising=False)
     for package in ("ai_edge_litert", "tflite_runtime"):
         monkeypatch.setitem(sys.modules, package, None)
     with pytest.raises(DeviceError, match="not installed; run: pip install ai-edge-litert"):
@@ -190,7 +191,7 @@ def test_a_package_that_fails_in_use_says_what_to_install(monkeypatch):
     def broken(**_):
         raise SystemError("built for another NumPy")
 
-    TFLiteBackend(entry("backend: tflite")).open()
-    monkeypatch.setattr(f"{runtime.find_package()}.interpreter.Interpreter", broken)
+    package = TFLiteBackend(entry("backend: tflite")).open().details["package"]
+    monkeypatch.setattr(f"{packages.module_of(package)}.interpreter.Interpreter", broken)
     with pytest.raises(DeviceError, match=r"cannot be used \(built for another NumPy\); run: pip install"):
         TFLiteBackend(entry("backend: tflite")).open()

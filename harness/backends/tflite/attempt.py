@@ -5,6 +5,7 @@ credit and the blame.
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -37,12 +38,22 @@ def lower_job(job: Job, *, built_in: bool) -> Lowered | Outcome:
     """The model for TFLite's built-in kernels or for anything else, or the outcome if there can be none."""
     try:
         lowered = lower(job.graphs, substitute_types=built_in)
-        main = lowered.model.subgraphs[0]
-        if not built_in and not {i for node in main.nodes for i in node.outputs} >= set(main.outputs):
-            raise Inexpressible("an output needs no operator, so no delegate would compute it")
+        if not built_in:
+            _check_that_a_delegate_can_follow(lowered.model.subgraphs[0])
     except Inexpressible as error:
         return Outcome(Ending.INEXPRESSIBLE, error.reason, Phase.BUILD)
     return lowered
+
+
+def _check_that_a_delegate_can_follow(main: Subgraph) -> None:
+    """A delegate sees data flow alone, and not what TFLite's own kernels do on the side."""
+    if not {i for node in main.nodes for i in node.outputs} >= set(main.outputs):
+        raise Inexpressible("an output needs no operator, so no delegate would compute it")
+    reads = Counter([*main.outputs, *(i for node in main.nodes for i in set(node.inputs) - {ABSENT})])
+    if any(count > 1 and main.slots[i].variable for i, count in reads.items()):
+        raise Inexpressible(
+            "it reads a final state from a variable, which a delegate need not update in place"
+        )
 
 
 def outcome_of(attempt: Attempt, lowered: Lowered, *, delegated: bool) -> Outcome:
@@ -83,6 +94,10 @@ def _for_delegate(attempt: Attempt, errors: str, model: Model) -> tuple[Ending, 
         return Ending.FALLBACK, _left_behind(main, attempt.on_cpu) + attempt.why_on_cpu
     if _DELEGATE_DROPPED in errors:
         return Ending.FALLBACK, f"TFLite dropped the delegate, and ran the model on the CPU: {errors}"
+    for index, array in zip(main.outputs, attempt.outputs, strict=True):
+        if array.dtype != (declared := main.slots[index].type.kind.dtype):
+            reason = f"it changed an output from {declared.name} to {array.dtype.name} for the delegate"
+            return Ending.INEXPRESSIBLE, f"a limit of TFLite: {reason}"
     if any(not _depends_on_input(main, main.outputs[position]) for position in attempt.unwritten):
         return Ending.FALLBACK, "an output depends on constants alone, and TFLite computed it on the CPU"
     return Ending.COMPUTED, ""

@@ -94,7 +94,7 @@ def _payload(lowered: Lowered, relaxed: bool) -> bytes:
     main = lowered.model.subgraphs[0]
     return b"".join(
         [
-            struct.pack("<II", relaxed, len(main.nodes)),
+            struct.pack("<I", relaxed),
             wire.blob(serialize(lowered.model)),
             poisons(main.slots[i].type.kind for i in main.outputs),
             struct.pack("<I", len(lowered.inputs)),

@@ -59,6 +59,14 @@ class Candidates:
         return DeviceError(f"it needs TFLite's C library, but {', and '.join(reasons)}. {WHERE_TO_GET_IT}")
 
 
+def advice_on_library(options: Options) -> str:
+    """What to do, if the entry names files for its library and none of them exists."""
+    candidates = Candidates.read(options) if "library" in options else None
+    if not candidates or not candidates.files or candidates.present:
+        return ""
+    return f"Save TFLite's C library as {candidates.files[0]}, for {options.subject}. {WHERE_TO_GET_IT}."
+
+
 @cache
 def _unpacked(archive: Path, abi: str, _modified: int) -> tuple[Path, object]:
     """The library, and the owner of its folder, which the cache keeps alive until the process ends."""

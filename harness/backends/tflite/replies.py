@@ -13,6 +13,9 @@ from harness.formats.tflite import Lowered
 
 _COMPUTED, _ON_CPU, _FAILED, _NO_DELEGATE, _TOO_LARGE, _MALFORMED = range(6)
 
+# TfLiteType
+_DTYPES = {1: "<f4", 2: "<i4", 3: "u1", 4: "<i8", 6: "?", 7: "<i2", 9: "i1", 10: "<f2", 17: "<u2"}
+
 # By what the NNAPI delegate does with the same model for NNAPI's CPU, where it asks no driver.
 _CAUSES = {
     1: ". The driver refused: the delegate takes more for nnapi-reference",
@@ -48,11 +51,10 @@ def interpret(payload: bytes, lowered: Lowered, delegated: bool) -> Outcome:
 
 
 def _with_outputs(fields: PayloadReader, attempt: Attempt, lowered: Lowered, delegated: bool) -> Outcome:
-    main = lowered.model.subgraphs[0]
     untouched = fields.blob()
     arrays = []
-    for index in main.outputs:
-        shape, data, dtype = fields.words(), fields.blob(), main.slots[index].type.kind.dtype
+    for _ in untouched:
+        dtype, shape, data = np.dtype(_DTYPES.get(fields.word(), "V1")), fields.words(), fields.blob()
         if math.prod(shape) * dtype.itemsize != len(data) or math.prod(filter(None, shape)) >> 32:
             return Outcome(Ending.ERROR, f"an output has shape {list(shape)}, but {len(data)} bytes")
         arrays.append(np.frombuffer(data, dtype).reshape(shape))

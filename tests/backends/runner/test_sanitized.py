@@ -12,17 +12,22 @@ from harness import api
 from harness.backends import Ending
 from harness.backends.nnapi.encoding import encode_job
 from harness.backends.nnapi.replies import interpret
+from harness.backends.registry import create_backend
 from harness.backends.runner import build, wire
 from harness.backends.runner.client import RunnerClient
+from harness.backends.runner.engine import Site
 from harness.backends.runner.wire import FrameDecoder, Kind, encode_frame, encode_header
 from harness.devices.adb import AdbServer
 from harness.devices.config import Deadlines
 from harness.devices.phone import Phone
 from harness.devices.selector import PhoneSelector
+from tests.support import tflite
 from tests.support.cli import call_in_lab
 from tests.support.features import feature_cases
+from tests.support.graphs import entry
 from tests.support.lab import needs_lab
 
+ODD_WORDS = (0, 1, 3, 0x7FFFFFFF, 0xFFFFFFFF)
 DEADLINES = struct.pack("<II", 20_000, 20_000)
 OPEN = encode_frame(Kind.OPEN, 1, DEADLINES + wire.text("nnapi") + wire.text("libabsent.so") + wire.text(""))
 
@@ -86,21 +91,44 @@ def test_a_bad_frame_ends_it_with_a_reason(runner, data, message):
     assert feed(runner, data) == (2, [(Kind.FATAL, 0, message)])
 
 
-@pytest.mark.parametrize("arguments", [b"", b"\xff" * 4, wire.blob(b"no terminator"), wire.text("nnapi")])
+@pytest.mark.parametrize(
+    "arguments", [b"", b"\xff" * 4, wire.blob(b"no terminator"), wire.text("nnapi"), wire.text("tflite")]
+)
 def test_a_malformed_open_is_refused(runner, arguments):
     _, [reply] = feed(runner, encode_frame(Kind.OPEN, 1, DEADLINES + arguments))
     assert wire.PayloadReader(reply.payload).text() == "the request is malformed"
 
 
-def run_whole_and_damaged_jobs(binary):
-    (sighting,) = PhoneSelector(AdbServer()).find()
-    client = RunnerClient(Phone(AdbServer(), sighting), Path(binary), {})
+def test_an_unknown_engine_is_refused(runner):
+    _, [reply] = feed(runner, encode_frame(Kind.OPEN, 1, DEADLINES + wire.text("abacus")))
+    assert wire.PayloadReader(reply.payload).text() == "the runner has no such engine"
 
-    def ask(kind, payload):
+
+def connect(binary):
+    (sighting,) = PhoneSelector(AdbServer()).find()
+    phone = Phone(AdbServer(), sighting)
+    client = RunnerClient(phone, Path(binary), {})
+
+    def ask(kind, payload, kinds=(Kind.REPLY,)):
         answer = client.wait(client.send(kind, payload, Deadlines()))
-        assert answer.kind == Kind.REPLY, (answer.casualty, answer.output)
+        assert answer.kind in kinds, (answer.casualty, answer.output[-3000:])
         return answer.payload
 
+    return phone, client, ask
+
+
+def finish(client):
+    # The worker's leak check runs as it exits, and a leak makes the runner's status 1.
+    code, output = client._stream.finish()
+    assert code == 0, output
+
+
+def with_word(payload, position, word):
+    return payload[:position] + word.to_bytes(4, "little") + payload[position + 4 :]
+
+
+def run_whole_and_damaged_jobs(binary):
+    _, client, ask = connect(binary)
     ask(Kind.OPEN, wire.text("nnapi") + wire.text("libneuralnetworks.so") + wire.text("lab-npu"))
     rng = random.Random(0)
     for number, case in enumerate(feature_cases()):
@@ -110,13 +138,50 @@ def run_whole_and_damaged_jobs(binary):
         for size in rng.sample(range(len(payload)), 30):
             assert interpret(ask(Kind.JOB, payload[:size]), job, 1000008).ending is not Ending.COMPUTED
         for position in rng.sample(range(0, len(payload), 4), 30):
-            word = rng.choice([0, 1, 3, 0x7FFFFFFF, 0xFFFFFFFF]).to_bytes(4, "little")
-            ask(Kind.JOB, payload[:position] + word + payload[position + 4 :])
-    # The worker's leak check runs as it exits, and a leak makes the runner's status 1.
-    code, output = client._stream.finish()
-    assert code == 0, output
+            ask(Kind.JOB, with_word(payload, position, rng.choice(ODD_WORDS)))
+    finish(client)
 
 
 @needs_lab
 def test_whole_truncated_and_corrupt_jobs_leave_no_report_and_no_leak(runner):
     call_in_lab(run_whole_and_damaged_jobs, arguments=[runner])
+
+
+def run_whole_and_damaged_models(binary, delegate):
+    phone, client, ask = connect(binary)
+    keys = f"{{backend: tflite, adb: {{}}, library: libtensorflowlite_c.so, delegate: {delegate}}}"
+    engine = create_backend(entry(keys)).engine
+    opening = wire.text("tflite") + engine.open_arguments(Site(phone, ""), "lab-npu")
+    for size in range(0, len(opening), 4):
+        ask(Kind.OPEN, opening[:size], [Kind.LAST_REPLY])
+    for position in range(0, len(opening), 4):
+        ask(Kind.OPEN, with_word(opening, position, 0xFFFFFFFF), [Kind.REPLY, Kind.LAST_REPLY])
+    rng = random.Random(0)
+    cases = {tflite.add_inside_if: "fallback", tflite.add: "pass", tflite.maximum: "pass"}
+    for make, status in cases.items():
+        # A fresh worker, since one retires when TFLite has leaked too many descriptors.
+        encoded = engine.loaded(ask(Kind.OPEN, opening), "lab-npu").encode(make().job())
+        payload = encoded.payload
+        outcome = encoded.interpret(ask(Kind.CANARY if status == "pass" else Kind.JOB, payload))
+        assert api.judge(make(), outcome).status == status, outcome.message
+        for size in [
+            *range(16),
+            *rng.sample(range(len(payload)), 20),
+            *range(len(payload) - 40, len(payload)),
+        ]:
+            assert encoded.interpret(ask(Kind.JOB, payload[:size])).ending is Ending.INEXPRESSIBLE
+        # Every word that the runner reads, and the model's header. The rest is for TFLite to check.
+        model_end = 8 + int.from_bytes(payload[4:8], "little")
+        for position in [*range(0, 16, 4), *range(model_end, len(payload), 4)]:
+            for word in ODD_WORDS:
+                ask(Kind.JOB, with_word(payload, position, word))
+    finish(client)
+
+
+@needs_lab
+@pytest.mark.parametrize("delegate", ["nnapi", "external"])
+def test_whole_truncated_and_corrupt_tflite_jobs_leave_no_report_and_no_leak(runner, delegate):
+    tflite.c_library()
+    if delegate == "external":
+        delegate = f"{tflite.external_delegate()}, delegate_options: {{offset: 0, fault: none}}"
+    call_in_lab(run_whole_and_damaged_models, arguments=[runner, delegate])

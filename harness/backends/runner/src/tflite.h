@@ -28,6 +28,7 @@ enum { TFL_OK = 0 };
     X(int32_t, InterpreterGetOutputTensorCount, (const TflInterpreter *))                                      \
     X(TflTensor *, InterpreterGetInputTensor, (const TflInterpreter *, int32_t))                               \
     X(TflTensor *, InterpreterGetOutputTensor, (const TflInterpreter *, int32_t))                              \
+    X(int, TensorType, (const TflTensor *))                                                                    \
     X(int32_t, TensorNumDims, (const TflTensor *))                                                             \
     X(int32_t, TensorDim, (const TflTensor *, int32_t))                                                        \
     X(size_t, TensorByteSize, (const TflTensor *))                                                             \
@@ -55,7 +56,6 @@ struct plan {
     void *delegate;
     void *probe;
     TflInterpreter *interpreter;
-    uint32_t model_nodes;
     bool seen;
     struct buffer on_cpu;  // a word for each of the main subgraph's own nodes that is still to be executed
     struct buffer errors;  // text, not terminated
@@ -63,7 +63,6 @@ struct plan {
 
 struct recipe {
     bool relaxed;
-    uint32_t nodes;  // of the main subgraph
     struct blob model;
 };
 

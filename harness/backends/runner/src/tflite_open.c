@@ -12,6 +12,11 @@ struct nnapi_options {
     void *newer_fields[8];
 };
 
+// Its size differs between versions. It only goes from one of the library's functions to another.
+struct xnnpack_options {
+    uint64_t opaque[64];
+};
+
 static struct {
     struct buffer request;  // a copy of OPEN, which the texts below point into
     const char *name;       // NNAPI's driver, or an external delegate's library
@@ -19,6 +24,7 @@ static struct {
     uint32_t count;
     void *create;
     void (*destroy)(void *);
+    struct xnnpack_options (*xnnpack_defaults)(void);
 } chosen;
 
 static struct buffer *plugin_errors;
@@ -34,10 +40,16 @@ static void *create_instance(const char *driver, bool relaxed) {
         typedef void *create(const char **keys, const char **values, size_t count, void (*report)(const char *));
         return ((create *)chosen.create)(chosen.keys, chosen.values, chosen.count, hear_plugin);
     }
+    void *(*create)(const void *options) = (void *(*)(const void *))chosen.create;
+    if (delegate_kind == DELEGATE_XNNPACK) {
+        // Without options it would leave every quantised operator.
+        struct xnnpack_options xnnpack = chosen.xnnpack_defaults();
+        return create(&xnnpack);
+    }
     // By default the delegate would keep only a model's three largest partitions; 0 is no limit.
     struct nnapi_options nnapi = {
         .preference = -1, .accelerator = driver ? driver : chosen.name, .disallow_cpu = true, .allow_fp16 = relaxed};
-    return ((void *(*)(const void *))chosen.create)(delegate_kind == DELEGATE_NNAPI ? &nnapi : NULL);
+    return create(&nnapi);
 }
 
 void *delegate_create(const char *driver, bool relaxed, struct buffer *errors) {
@@ -67,6 +79,8 @@ static const char *bind_functions(void *library) {
     if (!(*(void **)&tfl.name = dlsym(library, "TfLite" #name))) return "TfLite" #name;
     TFL_FUNCTIONS(X)
 #undef X
+    static const char defaults[] = "TfLiteXNNPackDelegateOptionsDefault";
+    if (delegate_kind == DELEGATE_XNNPACK && !(*(void **)&chosen.xnnpack_defaults = dlsym(library, defaults))) return defaults;
     return delegate_kind == DELEGATE_NNAPI || delegate_kind == DELEGATE_XNNPACK ? bind_delegate(library) : NULL;
 }
 

@@ -5,6 +5,7 @@ enum {
     MODEL_ALIGNMENT = 64,  // kernels read constants in place, with vector loads that may also overrun them
     ERRORS_LIMIT = 4096,
     ALLOWS_DYNAMIC_TENSORS = 1,
+    OPERATOR_DELEGATE = 51,
 };
 
 // The C API shows the plan only to a delegate. Of TFLite's structures, these beginnings are all that one needs.
@@ -13,9 +14,16 @@ struct int_array {
     int items[];
 };
 
+struct registration {
+    void *callbacks[5];
+    int32_t builtin_code;
+};
+
 struct context {
     size_t tensor_count;
     int (*get_plan)(struct context *, struct int_array **);
+    void *others[5];
+    int (*get_node)(struct context *, int index, void **node, struct registration **);
 };
 
 struct probe {
@@ -33,11 +41,13 @@ static int read_plan(struct context *context, struct probe *probe) {
     if (plan->seen) return TFL_OK;
     int status = context->get_plan(context, &nodes);
     if (status != TFL_OK) return status;
-    plan->seen = true;
     for (int i = 0; i < nodes->size; i++) {
-        // A delegate's nodes are numbered after the model's own.
-        if ((uint32_t)nodes->items[i] < plan->model_nodes) put_word(&plan->on_cpu, (uint32_t)nodes->items[i]);
+        void *node = NULL;
+        struct registration *kernel = NULL;
+        if ((status = context->get_node(context, nodes->items[i], &node, &kernel)) != TFL_OK) return status;
+        if (kernel->builtin_code != OPERATOR_DELEGATE) put_word(&plan->on_cpu, (uint32_t)nodes->items[i]);
     }
+    plan->seen = true;
     return TFL_OK;
 }
 
@@ -69,7 +79,6 @@ static bool add_probe(struct plan *plan, TflOptions *options) {
 
 bool plan_create(struct plan *plan, struct recipe recipe, const char *driver) {
     bool delegated = delegate_kind != DELEGATE_NONE;
-    plan->model_nodes = recipe.nodes;
     if (delegated && !(plan->delegate = delegate_create(driver, recipe.relaxed, &plan->errors))) return false;
     if (!load_model(plan, recipe.model)) return false;
 

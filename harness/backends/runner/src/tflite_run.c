@@ -21,7 +21,6 @@ static void enter(struct run *run, enum phase phase) { announce(run->phase = pha
 
 static struct recipe read_recipe(struct reader *job) {
     struct recipe recipe = {.relaxed = get_word(job)};
-    recipe.nodes = get_word(job);
     recipe.model = get_blob(job);
     if (!recipe.model.size) job->failed = true;
     return recipe;
@@ -80,6 +79,7 @@ static bool keep_outputs(struct run *run) {
     for (uint32_t i = 0; i < output_count(run); i++) {
         const TflTensor *tensor = output(run, i);
         if (size_of(tensor) + (uint64_t)run->outputs.size > WIRE_MAX_PAYLOAD / 2) return false;
+        put_word(&run->outputs, (uint32_t)tfl.TensorType(tensor));
         int32_t rank = tfl.TensorNumDims(tensor);
         put_word(&run->outputs, rank > 0 ? (uint32_t)rank : 0);
         for (int32_t axis = 0; axis < rank; axis++) put_word(&run->outputs, (uint32_t)tfl.TensorDim(tensor, axis));
@@ -138,6 +138,14 @@ static enum cause find_cause(struct recipe recipe, size_t left) {
     return anyway == SIZE_MAX ? CAUSE_UNKNOWN : anyway < left ? CAUSE_DRIVER : CAUSE_DELEGATE;
 }
 
+// TFLite's Linux build leaks two descriptors for each NNAPI partition. Once they ran out, a live driver would
+// look dead, so the worker retires at half of the usual limit.
+static bool has_descriptors_to_spare(void) {
+    int lowest_free = open("/dev/null", O_RDONLY);
+    if (lowest_free >= 0) close(lowest_free);
+    return lowest_free >= 0 && lowest_free < 512;
+}
+
 bool tflite_run(struct reader job, const struct reader *canary, struct buffer *reply) {
     struct run run = {0};
     enum ending ending = read_job(&run, job) ? attempt(&run) : END_MALFORMED;
@@ -158,5 +166,5 @@ bool tflite_run(struct reader job, const struct reader *canary, struct buffer *r
         put_bytes(reply, run.outputs.data, run.outputs.size);
     }
     buffer_free(&errors), buffer_free(&on_cpu), buffer_free(&run.untouched), buffer_free(&run.outputs);
-    return !dead && ending != END_NO_DELEGATE;
+    return !dead && ending != END_NO_DELEGATE && has_descriptors_to_spare();
 }
