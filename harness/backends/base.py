@@ -1,7 +1,8 @@
 """What a backend is, and what it can say about a job."""
 
+import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Self
@@ -51,12 +52,19 @@ class Outcome(msgspec.Struct, frozen=True):
 class Target:
     """A column of the matrix, and the backend, not yet open, that fills it.
 
-    `peers` are other phones of the same kind, which share its work.
+    `peers` are other phones of the same kind, which share its work. `roaming` opens whichever of them all is
+    free first. `remarks` are warnings from the search, such as of a phone that was left out.
     """
 
     column: str
     backend: "Backend"
     peers: tuple["Backend", ...] = ()
+    roaming: "Backend | None" = None
+    remarks: tuple[str, ...] = ()
+
+
+def _warn(message: str) -> None:
+    print(message, file=sys.stderr)
 
 
 class Backend(ABC):
@@ -72,6 +80,10 @@ class Backend(ABC):
     on_host = True
     #: The modes that its jobs may have. Coupling only changes the graph, so it needs nothing of a backend.
     modes = frozenset({Mode.SYNC, Mode.QUANTIZATION_COUPLING})
+    #: Whether `targets` and `open` may wait for a phone that is in use, or that needs a rest.
+    patient = True
+    #: Tells the user of a wait or a reboot. A run replaces it, to keep these in its folder.
+    announce: Callable[[str], None] = staticmethod(_warn)
 
     def __init__(self, entry: DeviceEntry) -> None:
         """Raises `ConfigError` for a wrong entry."""
@@ -92,6 +104,9 @@ class Backend(ABC):
     def run_many(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
         """One outcome for each job, in order. A backend overrides this to keep several in flight."""
         return map(self.run, jobs)
+
+    def rest(self) -> None:  # noqa: B027
+        """Waits until the target is fit for more work. A lane calls it while it holds no task."""
 
     @property
     def gone(self) -> str:

@@ -28,12 +28,15 @@ def execute(options: argparse.Namespace) -> int:
 
 
 def show(probes: Sequence["Probe"], indent: str = "") -> None:
+    from harness.devices.rack import InUse
     from harness.report.summary import printable
 
     width = max(len(each.column) for each in probes)
     for each in probes:
         if not isinstance(each.found, HarnessError):
             state = "ready"
+        elif isinstance(each.found, InUse):
+            state = "in use"
         else:
             state = "wrong" if isinstance(each.found, ConfigError) else "missing"
         print(printable(f"{indent}{each.column:{width}}  {state:7}  {each.found}"))

@@ -4,14 +4,15 @@ adbutils times each read and not the whole call, and its `shell` hides output th
 """
 
 import os
+import re
 import socket
 import struct
 import subprocess
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
-from dataclasses import dataclass
+from concurrent.futures import Future, wait
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,19 +22,32 @@ from harness.errors import ConfigError
 
 T = TypeVar("T")
 
-CALL_SECONDS = 20.0
+CALL_SECONDS = 15.0
+_POLL_SECONDS = 0.1
 _SLOWEST_PUSH = 200_000  # bytes a second
 
 _PACKET = struct.Struct("<BI")
 _STDIN, _STDOUT, _STDERR, _EXIT, _CLOSE_STDIN = range(5)
 
+_starting = threading.Lock()
+
+
+def is_address(serial: str) -> bool:
+    """Whether a phone with this serial is attached by TCP."""
+    return bool(re.fullmatch(r"([\w-]+(\.[\w-]+)*|\[[0-9a-fA-F:.]+\]):\d{4,5}", serial))
+
 
 @dataclass(frozen=True)
 class AdbServer:
-    """Without a host or a port, it is the one that the `adb` command would use."""
+    """Without a host or a port, it is the one that the `adb` command would use.
+
+    Each call has `seconds` to finish, and fails at once when `stopped` is set.
+    """
 
     host: str | None = None
     port: int | None = None
+    seconds: float = field(default=CALL_SECONDS, compare=False)
+    stopped: threading.Event | None = field(default=None, compare=False)
 
     @property
     def address(self) -> tuple[str, int]:
@@ -50,9 +64,23 @@ class AdbServer:
         listing = self._call("listing devices", lambda client: client.list(extended=True))
         return [(each.serial, each.state, each.tags.get("model", "").replace("_", " ")) for each in listing]
 
+    def reattach(self, serial: str) -> None:
+        """Connects to a phone on the network, if the server has forgotten it or shows it as offline."""
+        if not is_address(serial):
+            return
+        state = next((state for listed, state, _ in self.attached() if listed == serial), None)
+        if state == "offline":  # left alone, the server tries only every 10 s
+            self._call(f"dropping {serial}", lambda client: client.disconnect(serial))
+        if state in (None, "offline"):
+            self._call(f"connecting to {serial}", lambda client: client.connect(serial, self.seconds))
+
+    def run(self, serial: str, command: str, extra_seconds: float = 0) -> tuple[int, str]:
+        """A shell command's exit status and output."""
+        return self.shell(serial, command).finish(self.seconds + extra_seconds, self.stopped)
+
     def shell(self, serial: str, command: str) -> "ShellStream":
         def connect(client: Any) -> Any:
-            connection = client.device(serial).open_transport(timeout=CALL_SECONDS)
+            connection = client.device(serial).open_transport(timeout=self.seconds)
             connection.send_command(f"shell,v2,raw:{command}")
             connection.check_okay()
             return connection.conn
@@ -68,22 +96,27 @@ class AdbServer:
     def _call(self, what: str, action: Callable[[Any], T], extra_seconds: float = 0) -> T:
         import adbutils
 
-        self._reach()
-        seconds = CALL_SECONDS + extra_seconds
-        client = adbutils.AdbClient(*self.address, socket_timeout=CALL_SECONDS)
+        seconds = self.seconds + extra_seconds
+        client = adbutils.AdbClient(*self.address, socket_timeout=self.seconds)
         future: Future[T] = Future()
 
         def work() -> None:
             try:
+                self._reach()
                 future.set_result(action(client))
             except Exception as error:
                 future.set_exception(error)
 
+        deadline = time.monotonic() + seconds
+        _check(self.stopped)
         threading.Thread(target=work, daemon=True).start()
+        while wait([future], _POLL_SECONDS).not_done and time.monotonic() < deadline:
+            _check(self.stopped)
         try:
-            return future.result(seconds)
-        except TimeoutError:
-            raise LinkError(f"adb at {self} did not answer within {seconds:.0f} s when {what}") from None
+            return future.result(0)
+        except (TimeoutError, adbutils.AdbTimeout):
+            problem = f"did not answer within {seconds:g} s (link_timeout)"
+            raise LinkError(f"adb at {self} {problem} when {what}") from None
         except (adbutils.AdbError, OSError, EOFError, ValueError, AssertionError, struct.error) as error:
             raise LinkError(f"adb at {self} failed when {what}: {error}") from None
 
@@ -95,7 +128,8 @@ class AdbServer:
             is_ours = self == AdbServer() and self.address[0] in ("127.0.0.1", "localhost")
             if not (is_ours and isinstance(error, ConnectionRefusedError)):
                 raise LinkError(f"no adb server answers at {self}: {error.strerror or error}") from None
-            self._start()
+            with _starting:
+                self._start()
 
     def _start(self) -> None:
         import adbutils
@@ -107,6 +141,11 @@ class AdbServer:
             )
         except (adbutils.AdbError, OSError, subprocess.SubprocessError) as error:
             raise LinkError(f"cannot start an adb server ({error}); put Android's adb on PATH") from None
+
+
+def _check(stopped: threading.Event | None) -> None:
+    if stopped and stopped.is_set():
+        raise LinkError("the phone is no longer in use")
 
 
 class ShellStream(Stream):
@@ -129,17 +168,19 @@ class ShellStream(Stream):
                 return stdout
         return b""
 
-    def finish(self, timeout: float = CALL_SECONDS) -> tuple[int, str]:
+    def finish(
+        self, timeout: float = CALL_SECONDS, stopped: threading.Event | None = None
+    ) -> tuple[int, str]:
         """Closes stdin and waits for the command's exit status and stdout. Output cut short is an error."""
         super().send(_PACKET.pack(_CLOSE_STDIN, 0))
         deadline = time.monotonic() + timeout
         stdout = bytearray()
         try:
             while self._exit_code is None:
-                data = super().receive(deadline - time.monotonic())
-                if not data:
-                    raise LinkError(f"a shell command did not finish within {timeout:.0f} s")
-                self._packets += data
+                _check(stopped)
+                if time.monotonic() > deadline:
+                    raise LinkError(f"a shell command did not finish within {timeout:g} s")
+                self._packets += super().receive(_POLL_SECONDS)
                 stdout += self._unpack()
         finally:
             self.close()

@@ -6,16 +6,21 @@ import secrets
 import shlex
 import threading
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from harness.devices import logcat
-from harness.devices.adb import AdbServer, ShellStream
-from harness.devices.selector import Sighting
+from harness.devices.adb import ShellStream
+from harness.devices.health import Battery
+from harness.devices.selector import Sighting, examine
 from harness.devices.stream import LinkError, Stream
-from harness.devices.transport import Transport
+from harness.devices.transport import Replaced, Transport
 from harness.errors import DeviceError
 
 HOME = "/data/local/tmp/npu-harness"
+
+_HASH_SECONDS = 30.0
+_RESTORE_SECONDS = 2.0
 
 _DETAILS = {
     "manufacturer": "ro.product.manufacturer",
@@ -33,13 +38,23 @@ _ENVIRONMENT = {
 }
 
 # A sleeping phone misses deadlines. The phone's own shell puts the setting back when its stdin closes,
-# so that happens even if the harness is killed or the cable is pulled.
-_STAY_AWAKE = """
+# so that happens even if the harness is killed or the cable is pulled. The old value is kept in a file, for
+# the shell that takes over after a reconnect or a reboot, and only the latest shell puts it back.
+_STAY_AWAKE = f"""
 key="global stay_on_while_plugged_in"
-old=$(settings get $key) || exit
-restore() { if [ "$old" = null ]; then settings delete $key; else settings put $key "$old"; fi; }
 trap "" HUP PIPE
-[ "$old" = 7 ] || { trap restore EXIT; settings put $key 7; }
+mkdir -p {HOME} && cd {HOME} || exit
+old=$(cat awake.old)
+[ -n "$old" ] || old=$(settings get $key) || exit
+echo $$ >awake.owner
+echo "$old" >awake.old
+restore() {{
+    [ "$(cat awake.owner)" = $$ ] || return
+    if [ "$old" = null ]; then settings delete $key; else settings put $key "$old"; fi && rm awake.old
+    [ "$(cat awake.owner)" = $$ ] && rm awake.owner
+}}
+trap "restore >/dev/null 2>&1" EXIT
+settings put $key 7
 input keyevent KEYCODE_WAKEUP
 echo awake
 read -r never
@@ -49,18 +64,19 @@ read -r never
 class Phone(Transport):
     """The columns of one phone share this object, and with it one log and one hold on the screen."""
 
-    def __init__(self, server: AdbServer, sighting: Sighting) -> None:
+    def __init__(self, sighting: Sighting) -> None:
         properties = sighting.properties
         self.serial = sighting.serial
         self.abis = properties.get("ro.product.cpu.abilist", properties.get("ro.product.cpu.abi", "")).split(
             ","
         )
         known = {name: properties[key] for name, key in _DETAILS.items() if properties.get(key)}
-        self.details = {"serial": self.serial, **known}
+        self.details = {"serial": sighting.name, **known}
         self.simulated = any(properties.get(key) == "1" for key in _SIMULATED_IF)
-        self._server = server
+        self._closed = threading.Event()
+        self._server = replace(sighting.server, stopped=self._closed)
+        self._found = replace(sighting, server=self._server)
         self._lock = threading.Lock()
-        self._users: set[object] = set()
         self._logcat: logcat.Logcat | None = None
         self._awake: ShellStream | None = None
 
@@ -89,40 +105,65 @@ class Phone(Transport):
             self.serial, f"export {shlex.join(assignments)}; exec {shlex.join(command)}"
         )
 
-    def attend(self, user: object) -> None:
+    def reconnect(self) -> None:
+        self._server.reattach(self.serial)
+        before, now = self._found, examine(self._found)
+        if not now.usable:
+            raise LinkError("it does not answer adb")
+        if now.properties.get("sys.boot_completed") != "1" == before.properties.get("sys.boot_completed"):
+            raise LinkError("it has not finished booting")
+        if now.identity != before.identity:
+            raise Replaced(f"it was {before.identity}, and is now another phone, {now.identity}")
+        if now.build != before.build:
+            raise Replaced(f'its build was "{before.build}" and is now "{now.build}"')
+
+    def attend(self) -> None:
         with self._lock:
-            self._users.add(user)
-            if self._logcat and self._logcat.following:
+            if self._awake and self._logcat and self._logcat.following:
                 return
             self._stand_down()
             self._logcat = logcat.Logcat(self._server.shell(self.serial, f"exec {logcat.COMMAND}"))
             self._awake = self._server.shell(self.serial, _STAY_AWAKE)
             with contextlib.suppress(LinkError):  # a board without `settings` does not sleep either
-                self._awake.receive(10)
+                for _ in range(100):
+                    if self._awake.receive(0.1) or self._closed.is_set():
+                        break
 
-    def release(self, user: object) -> None:
+    def ping(self) -> None:
+        self._server.run(self.serial, "true")
+
+    def reboot(self) -> None:
+        self.reconnect()
         with self._lock:
-            self._users.discard(user)
-            if not self._users:
-                self._stand_down()
+            self._stand_down()
+        with contextlib.suppress(LinkError):  # the link goes down with the phone
+            self._run("reboot")
+
+    def battery(self) -> Battery:
+        return Battery.parse(self._server.run(self.serial, "dumpsys battery")[1])
 
     def system_log(self, marker: str) -> str:
         following = self._logcat
         return following.between(marker) if following else ""
+
+    def close(self) -> None:
+        """Ends every call under way, and undoes `attend`. The object is of no use afterwards."""
+        self._closed.set()
+        with self._lock:
+            self._stand_down()
 
     def _stand_down(self) -> None:
         if self._logcat:
             self._logcat.close()
         if self._awake:
             with contextlib.suppress(LinkError):
-                self._awake.finish(5)
+                self._awake.finish(_RESTORE_SECONDS)
         self._logcat = self._awake = None
 
     def _digest(self, path: str) -> str:
-        _, listing = self._server.shell(self.serial, shlex.join(["sha256sum", path])).finish()
-        return listing[:64]
+        return self._server.run(self.serial, shlex.join(["sha256sum", path]), _HASH_SECONDS)[1][:64]
 
     def _run(self, *command: str) -> None:
-        code, output = self._server.shell(self.serial, shlex.join(command)).finish()
+        code, output = self._server.run(self.serial, shlex.join(command))
         if code:
             raise DeviceError(f"`{shlex.join(command)}` failed on {self.serial}: {output.strip()}")

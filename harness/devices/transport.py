@@ -11,16 +11,23 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
+from harness.devices.health import Battery
 from harness.devices.stream import LinkError, Stream
 from harness.errors import DeviceError, describe_death
 
 _EXIT_GRACE_SECONDS = 5
 
 
+class Replaced(DeviceError):
+    """What answers now is another phone, or another build, than the one that was found."""
+
+
 class Transport(ABC):
     abis: Sequence[str]  # best first
     details: dict[str, str]
     simulated = False
+    #: How often a driver here has died or hung. Each user of the place checks its own driver after that.
+    casualties = 0
 
     @abstractmethod
     def install(self, file: Path) -> str:
@@ -30,11 +37,20 @@ class Transport(ABC):
     def start(self, command: Sequence[str], environment: Mapping[str, str]) -> Stream:
         """Starts a program, with a stream to its stdin and stdout. Closing the stream ends it."""
 
-    def attend(self, user: object) -> None:  # noqa: B027
+    def reconnect(self) -> None:  # noqa: B027
+        """One attempt to mend the link. Raises `LinkError`, or `Replaced` if trying again is of no use."""
+
+    def attend(self) -> None:  # noqa: B027
         """Starts whatever a run needs beside the program, or restarts it after a broken link."""
 
-    def release(self, user: object) -> None:  # noqa: B027
-        """Undoes `attend`, once its last user has called this."""
+    def ping(self) -> None:  # noqa: B027
+        """Raises `LinkError` if the link is stuck."""
+
+    def reboot(self) -> None:
+        raise DeviceError("only a phone can be rebooted")
+
+    def battery(self) -> Battery:
+        return Battery()
 
     def system_log(self, marker: str) -> str:
         """What the system logged between the runner's `begin MARKER` and `end MARKER`."""

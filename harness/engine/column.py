@@ -11,8 +11,8 @@ from typing import Protocol
 from harness.backends.base import Backend, Target
 from harness.engine.examiner import Examiner, Finding
 from harness.engine.isolation import IsolatedBackend
-from harness.engine.tasks import TaskQueue
-from harness.errors import HarnessError
+from harness.engine.tasks import Task, TaskQueue
+from harness.errors import DeviceError, HarnessError
 from harness.judge import Status
 from harness.results.records import Identity
 
@@ -21,6 +21,10 @@ _LANE_DELAY_SECONDS = 0.3
 # A lane takes about this much work at a time, so that a slow one never holds much while the others idle.
 _TURN_SECONDS = 0.5
 _FIRST_TURN, _LONGEST_TURN = 4, 64
+# A phone that loses this many cases in a row is set aside. It is tried again at growing intervals, until it
+# has been set aside this often.
+_LOSSES, _STINTS = 3, 3
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1.0, 60.0
 
 
 class Listener(Protocol):
@@ -29,8 +33,8 @@ class Listener(Protocol):
 
     def found(self, identity: Identity, finding: Finding) -> None: ...
 
-    def set_aside(self, reason: str) -> None:
-        """One of several phones is out of use, and its peers take its work."""
+    def warn(self, message: str) -> None:
+        """Something that costs no result, such as a wait, or a phone whose peers take its work."""
 
     def unusable(self, error: HarnessError) -> None:
         """No lane could be opened."""
@@ -43,7 +47,7 @@ def instantiate(backend: Backend) -> Backend:
 
 def open_any(target: Target) -> Backend:
     """One backend of the column, on whichever phone is free. It has been entered; the caller closes it."""
-    return instantiate(target.backend).__enter__()
+    return instantiate(target.roaming or target.backend).__enter__()
 
 
 class Column:
@@ -60,70 +64,117 @@ class Column:
         self._queue, self._examiner, self._listener = queue, examiner, listener
         self._on_host = target.backend.on_host
         self._slots = slots if self._on_host else contextlib.nullcontext()
-        originals = [target.backend] * jobs if self._on_host else [target.backend, *target.peers]
-        self._backends = [instantiate(backend) for backend in originals]
-        self._lock = threading.Lock()
-        self._opening = len(self._backends)
+        self._originals = [target.backend] * jobs if self._on_host else [target.backend, *target.peers]
+        self._remarks = target.remarks
+        self._backends: list[Backend] = []
+        self._state = threading.Condition()
+        self._opening = len(self._originals)  # lanes whose first attempt has not ended
         self._working = 0
         self._errors: list[HarnessError] = []
-        self._opened = False
+        self._identity: Identity | None = None
+        self._retried: set[tuple[str, ...]] = set()
         self._over = threading.Event()
 
     def lanes(self) -> list[Callable[[], None]]:
         """Functions to run in a thread each. Together they give every task one finding."""
-        return [partial(self._lane, backend) for backend in self._backends]
+        for remark in self._remarks:
+            self._listener.warn(remark)
+        if self._on_host:
+            return [partial(self._host_lane, each, i > 0) for i, each in enumerate(self._originals)]
+        return [partial(self._phone_lane, each) for each in self._originals]
 
     def stop(self) -> None:
         """Closes the backends. Cases under way get no finding, since closing would look like a crash."""
-        with self._lock:
+        with self._state:
             self._over.set()
-            backends, self._backends = self._backends, []
-        for backend in backends:
-            backend.close()
+            self._state.notify_all()
+            closers = [threading.Thread(target=backend.close, daemon=True) for backend in self._backends]
+            self._backends.clear()
+        for closer in closers:  # at once, since each may wait for a phone
+            closer.start()
+        for closer in closers:
+            closer.join()
 
-    def _lane(self, backend: Backend) -> None:
-        is_spare = self._on_host and backend not in self._backends[:1]
-        if self._over.wait(_LANE_DELAY_SECONDS if is_spare else 0):
-            return
+    def _host_lane(self, original: Backend, is_spare: bool) -> None:
+        if not self._over.wait(_LANE_DELAY_SECONDS if is_spare else 0):
+            # Some targets admit one user at a time, so a spare may fail. The first lane does it all then.
+            self._serve(original, first=True, quiet=is_spare)
+
+    def _phone_lane(self, original: Backend) -> None:
+        stints, pause = int(self._serve(original, first=True)), _FIRST_PAUSE_SECONDS
+        while stints < _STINTS and not self._over.wait(pause):
+            stints += self._serve(original, quiet=True)
+            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+
+    def _serve(self, original: Backend, first: bool = False, quiet: bool = False) -> bool:
+        """Works until the queue is empty or the lane is set aside. False if it could not be opened."""
+        backend = instantiate(original)
+        backend.announce = self._warn
+        with self._state:
+            if self._over.is_set():
+                return False
+            self._backends.append(backend)
         try:
             identity = backend.open()
-            self._join(identity)
+            self._join(identity, first)
         except HarnessError as error:
-            self._fail(error, is_spare)
+            self._fail(error, first, quiet)
+            return False
         else:
             self._drain(backend, identity)
+            return True
         finally:
             backend.close()
+            with self._state:
+                self._backends = [each for each in self._backends if each is not backend]
 
-    def _join(self, identity: Identity) -> None:
-        with self._lock:
-            if not self._opened and not self._over.is_set():
+    def _join(self, identity: Identity, first: bool) -> None:
+        with self._state:
+            if not self._identity and not self._over.is_set():
                 self._listener.opened(identity)
-                self._opened = True
+                self._identity = identity
                 self._report_set_aside()
-            self._opening -= 1
+            elif self._identity and (difference := self._identity.difference_from(identity)):
+                raise DeviceError(f"{_name(identity)} is unlike {_name(self._identity)}: {difference}")
+            if not first:
+                self._warn(f"{_name(identity)} is in use again")
+            self._opening -= first
             self._working += 1
+            self._state.notify_all()
 
-    def _fail(self, error: HarnessError, is_spare: bool) -> None:
-        with self._lock:
-            self._opening -= 1
+    def _fail(self, error: HarnessError, first: bool, quiet: bool) -> None:
+        with self._state:
+            self._opening -= first
+            self._state.notify_all()
             if self._over.is_set():
                 return
-            if not is_spare:  # some targets admit one user at a time; the first lane does it all then
+            if not quiet:
                 self._errors.append(error)
-            if self._opened:
+            if self._identity:
                 self._report_set_aside()
             elif self._errors and (self._on_host or not self._opening):
                 self._over.set()
-                self._listener.unusable(self._errors[0])
+                several = DeviceError("; ".join(sorted(map(str, self._errors))))
+                self._listener.unusable(several if self._errors[1:] else self._errors[0])
+
+    def _warn(self, message: str) -> None:
+        if not self._over.is_set():
+            self._listener.warn(message)
+
+    def _set_aside(self, reason: object) -> None:
+        self._warn(f"a phone is set aside, and its peers take its work: {reason}")
 
     def _report_set_aside(self) -> None:
         while self._errors:
-            self._listener.set_aside(str(self._errors.pop(0)))
+            self._set_aside(self._errors.pop(0))
 
     def _drain(self, backend: Backend, identity: Identity) -> None:
-        turn, retired = _FIRST_TURN, False
-        while not (retired or self._over.is_set()) and (tasks := self._queue.take(turn)):
+        turn, losses, retired = _FIRST_TURN, 0, False
+        while not retired:
+            backend.rest()
+            if self._over.is_set() or not (tasks := self._queue.take(turn)):
+                self.stop()  # which also frees lanes that still wait for a phone
+                return
             handed_back = []
             try:
                 with self._slots:
@@ -131,9 +182,10 @@ class Column:
                     for finding in self._examiner.examine(backend, tasks):
                         if self._over.is_set():
                             return
-                        if finding.judgement.status is Status.LOST and (
-                            retired := retired or self._retire(backend)
-                        ):
+                        lost = finding.judgement.status is Status.LOST
+                        losses = losses + 1 if lost else 0
+                        retired = retired or (lost and self._retire(backend, identity, finding, losses))
+                        if lost and (retired or self._deserves_retry(finding.task)):
                             handed_back.append(finding.task)
                         else:
                             self._listener.found(identity, finding)
@@ -141,14 +193,29 @@ class Column:
                 self._queue.done(handed_back)
             pace = len(tasks) / max(time.monotonic() - started, 1e-6)
             turn = max(min(int(pace * _TURN_SECONDS), 4 * turn, _LONGEST_TURN), 1)
-        if not retired:
-            self.stop()  # which also frees lanes that still wait for a phone
 
-    def _retire(self, backend: Backend) -> bool:
-        """Takes a lane whose target is gone out of use, unless it is the last: that one records `lost`."""
-        with self._lock:
-            if not backend.gone or self._working == 1:
-                return False
+    def _retire(self, backend: Backend, identity: Identity, loss: Finding, losses: int) -> bool:
+        """Takes a failing lane out of use, unless it is the last: that one records `lost`."""
+        if not backend.gone and (self._on_host or losses < _LOSSES):
+            return False
+        with self._state:
+            if backend.gone and not self._on_host:  # a lane that waits for its phone may yet do the work
+                self._state.wait_for(lambda: self._working > 1 or not self._opening or self._over.is_set())
+            if self._working == 1:
+                return self._over.is_set()
             self._working -= 1
-            self._listener.set_aside(backend.gone)
+            self._set_aside(backend.gone or f"{_name(identity)} keeps losing cases: {loss.judgement.message}")
             return True
+
+    def _deserves_retry(self, task: Task) -> bool:
+        """With several phones, a lost case is tried once more: the fault may be one phone's, or its own."""
+        key = task.key(self._examiner.column)
+        with self._state:
+            if self._on_host or self._working == 1 or key in self._retried:
+                return False
+            self._retried.add(key)
+            return True
+
+
+def _name(identity: Identity) -> str:
+    return identity.details.get("serial", identity.driver)

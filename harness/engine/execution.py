@@ -164,10 +164,8 @@ class _Listener:
     def found(self, identity: Identity, finding: Finding) -> None:
         self.recorder.finding(self.column, identity, finding)
 
-    def set_aside(self, reason: str) -> None:
-        self.recorder.problem(
-            f"{self.column}: a phone is set aside, and its peers take its work: {reason}", 0
-        )
+    def warn(self, message: str) -> None:
+        self.recorder.problem(f"{self.column}: {message}", 0)
 
     def unusable(self, error: HarnessError) -> None:
         self.execution.report(self.column, error)

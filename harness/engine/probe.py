@@ -1,5 +1,6 @@
 """Tries each device without running a case."""
 
+import contextlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 from harness.backends.base import Target
 from harness.backends.registry import create_backend
 from harness.devices.config import DeviceEntry
-from harness.engine.column import instantiate
+from harness.engine.column import open_any
 from harness.errors import HarnessError
 from harness.results.records import Identity
 
@@ -32,7 +33,9 @@ def probe(entries: Sequence[DeviceEntry]) -> list[Probe]:
 
 def _probe_entry(entry: DeviceEntry) -> list[Probe]:
     try:
-        targets = create_backend(entry).targets(entry.name)
+        backend = create_backend(entry)
+        backend.patient = False
+        targets = backend.targets(entry.name)
     except HarnessError as error:
         return [Probe(entry.name, entry.name, error)]
     return [Probe(entry.name, target.column, _identify(target)) for target in targets]
@@ -40,7 +43,7 @@ def _probe_entry(entry: DeviceEntry) -> list[Probe]:
 
 def _identify(target: Target) -> Identity | HarnessError:
     try:
-        with instantiate(target.backend) as backend:
+        with contextlib.closing(open_any(target)) as backend:
             return backend.identity
     except HarnessError as error:
         return error

@@ -39,22 +39,25 @@ class TaskQueue:
 
     def take(self, most: int) -> list[Task]:
         """Some tasks, to be followed by `done`. None only once no lane could hand any back."""
-        with self._reading:  # held apart from `_changed`, since the next batch may be long in coming
-            while len(self._waiting) < most and self._batches:
-                if (batch := next(self._batches, None)) is None:
-                    self._batches = None
-                else:
-                    self._waiting.extend(filter(self._wanted, batch))
-        with self._changed:
-            self._changed.wait_for(lambda: self._waiting or self._batches or not self._out)
-            tasks = [self._waiting.popleft() for _ in range(min(most, len(self._waiting)))]
-            self._out += bool(tasks)
-            if tasks or not self._batches:
-                return tasks
-        return self.take(most)  # another lane took what this one had read
+        while True:  # another lane may take what this one has read
+            self._read(most)
+            with self._changed:
+                self._changed.wait_for(lambda: self._waiting or self._batches or not self._out)
+                tasks = [self._waiting.popleft() for _ in range(min(most, len(self._waiting)))]
+                self._out += bool(tasks)
+                if tasks or not self._batches:
+                    return tasks
 
     def done(self, unfinished: Sequence[Task] = ()) -> None:
         with self._changed:
             self._waiting.extendleft(reversed(unfinished))
             self._out -= 1
             self._changed.notify_all()
+
+    def _read(self, most: int) -> None:
+        with self._reading:  # held apart from `_changed`, since the next batch may be long in coming
+            while len(self._waiting) < most and self._batches:
+                if (batch := next(self._batches, None)) is None:
+                    self._batches = None
+                else:
+                    self._waiting.extend(filter(self._wanted, batch))

@@ -132,4 +132,5 @@ def _environment(plan: Plan, server: adb.Server) -> dict[str, str]:
         "ANDROID_ADB_SERVER_PORT": str(server.port),
         "ADBUTILS_ADB_PATH": str(server.command),
         "LAB_DIR": str(plan.folder),
+        "NPU_HARNESS_LEASES": str(plan.folder / "leases"),  # every lab has a LAB0001
     }

@@ -9,16 +9,16 @@ import pytest
 
 from harness.devices import adb
 from harness.devices.adb import AdbServer
-from harness.devices.phone import Phone
-from harness.devices.selector import PhoneSelector
+from harness.devices.discovery import survey
+from harness.devices.phone import HOME, Phone
 from harness.devices.stream import LinkError
 from tests.support.cli import call_in_lab
 from tests.support.lab import needs_lab
 
 
 def the_phone():
-    (sighting,) = PhoneSelector(AdbServer()).find()
-    return Phone(AdbServer(), sighting)
+    (sighting,) = survey(AdbServer())
+    return Phone(sighting)
 
 
 def shell(command):
@@ -78,13 +78,20 @@ def stay_awake():
     setting = "settings get global stay_on_while_plugged_in"
     shell("settings put global stay_on_while_plugged_in 2")
     phone = the_phone()
-    phone.attend("one")
-    phone.attend("two")
-    phone.release("one")
+    phone.attend()
+    phone.attend()
     assert shell(setting) == "7"
-    phone.release("two")
+    phone.close()
     assert shell(setting) == "2"
-    phone.attend("one")
+    # A shell that is killed outright, as in a reboot, cannot put it back, so the next one does.
+    killed, phone = the_phone(), the_phone()
+    killed.attend()
+    shell(f"kill -9 $(cat {HOME}/awake.owner)")
+    phone.attend()
+    phone.close()
+    assert shell(setting) == "2"
+    phone = the_phone()
+    phone.attend()
     phone._awake.close()  # as when the harness is killed
     assert shell(f"for i in $(seq 100); do [ $({setting}) = 2 ] && break; sleep 0.1; done; {setting}") == "2"
 
@@ -94,10 +101,9 @@ def test_the_phone_is_kept_awake_and_its_setting_is_put_back():
     call_in_lab(stay_awake)
 
 
-def test_a_frozen_server_meets_our_deadline(monkeypatch):
-    monkeypatch.setattr(adb, "CALL_SECONDS", 0.2)
+def test_a_frozen_server_meets_our_deadline():
     with socket.create_server(("127.0.0.1", 0)) as frozen, pytest.raises(LinkError, match="listing devices"):
-        AdbServer("127.0.0.1", frozen.getsockname()[1]).attached()
+        AdbServer("127.0.0.1", frozen.getsockname()[1], seconds=0.2).attached()
 
 
 def test_a_named_server_that_is_down_is_reported_and_none_is_started(monkeypatch):

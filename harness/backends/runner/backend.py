@@ -2,18 +2,27 @@
 
 import contextlib
 import copy
-from collections import Counter
-from collections.abc import Iterator, Sequence
+import itertools
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Self, TypeVar
 
 from harness.backends.base import Backend, Outcome, Target
-from harness.backends.runner.engine import Engine
+from harness.backends.runner.engine import Driver, Engine
 from harness.backends.runner.session import Session
 from harness.backends.runner.settings import Settings
 from harness.devices.config import DeviceEntry
-from harness.devices.phone import Phone
+from harness.devices.discovery import discover
+from harness.devices.rack import InUse, Rack, Tenancy
+from harness.devices.selector import Sighting
 from harness.devices.transport import LocalTransport, Transport
+from harness.errors import DeviceError
 from harness.ir import Job
 from harness.results.records import Identity
+
+T = TypeVar("T")
 
 
 class RunnerBackend(Backend):
@@ -22,33 +31,43 @@ class RunnerBackend(Backend):
     def __init__(self, entry: DeviceEntry, settings: Settings, engine: Engine) -> None:
         super().__init__(entry)
         self.settings, self.engine = settings, engine
-        self.on_host = self.settings.phones is None
-        self._transport: Transport | None = None
+        self.on_host = not settings.phones
+        self._rack: Rack | None = None
+        self._phones: Sequence[Sighting] = ()  # those of the rack that this one may take
         self._driver = ""
-        self._session: Session | None = None
+        self._refusal: DeviceError | None = None
+        self._reset()
+
+    def __copy__(self) -> Self:
+        """The copy is not open, and is closed apart from the original."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        twin._reset()
+        return twin
 
     def targets(self, name: str) -> list[Target]:
-        targets = []
-        for label, transport in self._places().items():
-            with contextlib.closing(Session(transport, self.settings, self.engine)) as session:
-                drivers = session.load().drivers
-            for driver in drivers:
-                bound = copy.copy(self)
-                bound._transport, bound._driver = transport, driver.name
-                parts = name, label, driver.name if self.engine.names_drivers else ""
-                targets.append(Target("/".join(filter(None, parts)), bound))
-        return targets
+        if self.on_host:
+            return self._columns(name, None, self._drivers(None, self.patient))
+        found = discover(self.settings.phones)
+        racks = {label: Rack(phones) for label, phones in found.kinds.items()}
+        listings = self._listings(list(racks.values()))
+        first, *rest = (
+            target
+            for (label, rack), drivers in zip(racks.items(), listings, strict=True)
+            for target in self._columns(_joined(name, label), rack, drivers)
+        )
+        return [replace(first, remarks=tuple(f"left out: {phone}" for phone in found.left_out)), *rest]
 
     def open(self) -> Identity:
-        if self._transport is None:
-            first = self.targets("")[0].backend
-            assert isinstance(first, RunnerBackend) and first._transport
-            self._transport, self._driver = first._transport, first._driver
-        self._session = Session(self._transport, self.settings, self.engine)
-        driver = self._session.begin(self._driver)
-        details = {**self._transport.details, "abi": self._session.abi, **driver.details}
-        simulated = self.simulated or self._transport.simulated
-        return Identity(self.engine.name, driver.name, driver.type, simulated, details)
+        if not self._rack and not self._driver:
+            first = self.targets("")[0]
+            chosen = first.roaming or first.backend
+            assert isinstance(chosen, RunnerBackend)
+            self._rack, self._phones = chosen._rack, chosen._phones
+            self._driver, self._refusal = chosen._driver, chosen._refusal
+        if self._refusal:
+            raise self._refusal
+        return self._settle(self._begin)
 
     def run(self, job: Job) -> Outcome:
         (outcome,) = self.run_many([job])
@@ -56,7 +75,27 @@ class RunnerBackend(Backend):
 
     def run_many(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
         assert self._session, "open the backend first"
-        return self._session.run_many(jobs)
+        if not jobs:
+            return
+        self.rest()
+        with self._turn():
+            outcomes = self._session.run_many(jobs)
+            yield from itertools.islice(outcomes, len(jobs) - 1)
+            last = list(outcomes)  # the turn must end even if the caller asks for nothing after this
+        yield from last
+
+    def rest(self) -> None:
+        if self._session:
+            self._session.rest()
+
+    @property
+    def gone(self) -> str:
+        return self._session.gone if self._session else ""
+
+    @property
+    def wanted_elsewhere(self) -> bool:
+        tenancy = self._tenancy
+        return tenancy.lease.wanted if tenancy else False
 
     def log_of(self, outcome: Outcome) -> str:
         logcat = (
@@ -66,18 +105,106 @@ class RunnerBackend(Backend):
         return "\n".join(f"--- {title} ---\n{text.rstrip()}\n" for title, text in parts if text)
 
     def close(self) -> None:
-        if self._session:
-            self._session.close()
+        self._closed.set()
+        self._leave()
 
-    def _places(self) -> dict[str, Transport]:
-        """Where to run, by what tells the places apart. Of phones with the same build, the first serves."""
-        selector = self.settings.phones
-        if selector is None:
-            return {"": LocalTransport(self.settings.folder, self.settings.launcher)}
-        builds = {(p.model, p.properties.get("ro.build.fingerprint")): p for p in reversed(selector.find())}
-        models = Counter(phone.model for phone in builds.values())
-        places: dict[str, Transport] = {}
-        for phone in sorted(builds.values(), key=lambda phone: (phone.model, phone.serial)):
-            label = phone.model if models[phone.model] == 1 else f"{phone.model} {phone.serial}"
-            places[label if len(builds) > 1 else ""] = Phone(selector.server, phone)
-        return places
+    def _reset(self) -> None:
+        self._closed = threading.Event()
+        self._lock = threading.Lock()
+        self._tenancy: Tenancy | None = None
+        self._transport: Transport | None = None
+        self._session: Session | None = None
+
+    def _bound(self, rack: Rack | None, phones: Sequence[Sighting], driver: str | DeviceError = "") -> Self:
+        bound = copy.copy(self)
+        bound._rack, bound._phones = rack, phones
+        bound._driver, bound._refusal = (driver, None) if isinstance(driver, str) else ("", driver)
+        return bound
+
+    def _columns(self, name: str, rack: Rack | None, drivers: Sequence[str | DeviceError]) -> list[Target]:
+        targets = []
+        for driver in drivers:
+            column = _joined(name, driver if isinstance(driver, str) and self.engine.names_drivers else "")
+            roaming = self._bound(rack, rack.phones if rack else (), driver)
+            lanes = [self._bound(rack, [phone], driver) for phone in rack.phones] if rack else [roaming]
+            targets.append(Target(column, lanes[0], tuple(lanes[1:]), roaming))
+        return targets
+
+    def _listings(self, racks: Sequence[Rack]) -> list[Sequence[str | DeviceError]]:
+        """Each rack's drivers, or why they are unknown. It waits only if every phone is in use."""
+        if not self.engine.names_drivers:
+            return [[""]] * len(racks)  # there is one, so `open` can look for it
+
+        def listing(rack: Rack, patient: bool = False) -> Sequence[str | DeviceError]:
+            try:
+                return self._drivers(rack, patient)
+            except DeviceError as error:
+                return [error]
+
+        with ThreadPoolExecutor(len(racks)) as pool:
+            listings = list(pool.map(listing, racks))
+        if self.patient and all(isinstance(drivers[0], InUse) for drivers in listings):
+            return [listing(rack, patient=True) for rack in racks]
+        return listings
+
+    def _drivers(self, rack: Rack | None, patient: bool) -> list[str]:
+        with contextlib.closing(self._bound(rack, rack.phones if rack else ())) as scout:
+            scout.patient = patient
+            return [driver.name for driver in scout._settle(scout._list)]
+
+    def _settle(self, step: Callable[[Session], T]) -> T:
+        """Takes phones, as they come free, until `step` works on one. That one is kept."""
+        if not self._rack:
+            return step(self._enter(LocalTransport(self.settings.folder, self.settings.launcher)))
+        left = list(self._phones)
+        seconds = self.settings.lease_seconds if self.patient else 0
+        while True:
+            phone, tenancy = self._rack.take(left, seconds, self._closed, self.announce)
+            try:
+                return step(self._enter(tenancy.phone, tenancy))
+            except DeviceError as error:
+                self._leave()
+                left.remove(phone)
+                if not left or self._closed.is_set():
+                    named = len(self._rack.phones) == 1 or str(error).startswith(phone.name)
+                    raise (error if named else DeviceError(f"{phone.name}: {error}")) from None
+
+    def _enter(self, transport: Transport, tenancy: Tenancy | None = None) -> Session:
+        with self._lock:
+            self._transport, self._tenancy = transport, tenancy
+            if self._closed.is_set():
+                raise DeviceError("it was closed while it was being opened")
+            self._session = Session(transport, self.settings, self.engine, self.announce)
+            return self._session
+
+    def _leave(self) -> None:
+        with self._lock:
+            tenancy, self._tenancy = self._tenancy, None
+            if self._session:
+                self._session.close()
+            if tenancy:
+                tenancy.leave()
+
+    def _turn(self) -> contextlib.AbstractContextManager[None]:
+        tenancy = self._tenancy
+        return tenancy.turn(self._closed) if tenancy else contextlib.nullcontext()
+
+    def _list(self, session: Session) -> Sequence[Driver]:
+        with self._turn():
+            return session.drivers()
+
+    def _begin(self, session: Session) -> Identity:
+        if self.patient:
+            session.rest()
+        if session.gone:
+            raise DeviceError(session.gone)
+        with self._turn():
+            driver = session.begin(self._driver)
+        assert self._transport
+        details = {**self._transport.details, "abi": session.abi, **driver.details}
+        simulated = self.simulated or self._transport.simulated
+        return Identity(self.engine.name, driver.name, driver.type, simulated, details)
+
+
+def _joined(*parts: str) -> str:
+    return "/".join(filter(None, parts))

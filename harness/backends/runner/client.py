@@ -1,5 +1,6 @@
 """The host's end of one running runner."""
 
+import math
 import secrets
 import struct
 import time
@@ -19,6 +20,8 @@ PHASES = tuple(Phase)
 
 # The supervisor enforces the deadlines. If it stays silent this much longer, the link is what is stuck.
 _LINK_GRACE_SECONDS = 15.0
+# A silence this long is either a slow driver or a stuck link, and a ping tells which.
+_PING_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,7 @@ class RunnerClient:
     """Requests are answered in the order sent. Every method raises `LinkError` if the link fails."""
 
     def __init__(self, transport: Transport, binary: Path, environment: Mapping[str, str]) -> None:
+        self._transport = transport
         self._prefix = secrets.token_hex(4)
         self._stream = transport.start([transport.install(binary), self._prefix], environment)
         self._decoder = FrameDecoder()
@@ -108,8 +112,15 @@ class RunnerClient:
             only_noise = (
                 first_heard and not self._decoder.inside_frame and time.monotonic() > first_heard + patience
             )
-            if only_noise or not (data := self._stream.receive(patience)):
+            if only_noise or not (data := self._receive(patience)):
                 raise LinkError(f"the runner was silent for {patience:g} s")
             first_heard = first_heard or time.monotonic()
             self._decoder.feed(data)
         return frame
+
+    def _receive(self, patience: float) -> bytes:
+        for _ in range(math.ceil(patience / _PING_SECONDS)):
+            if data := self._stream.receive(_PING_SECONDS):
+                return data
+            self._transport.ping()
+        return b""

@@ -1,10 +1,11 @@
 """Keeps one driver usable through a run: starts the runner, and recovers from crashes and broken links."""
 
+import contextlib
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,13 +17,17 @@ from harness.backends.runner.engine import Driver, Engine, Loaded, Site
 from harness.backends.runner.settings import Settings
 from harness.devices.config import Deadlines
 from harness.devices.stream import LinkError
-from harness.devices.transport import Transport
+from harness.devices.transport import Replaced, Transport
 from harness.errors import DeviceError
 from harness.ir import Job
+
+T = TypeVar("T")
 
 _OPEN_SECONDS = 30.0
 _RETRY_PAUSE_SECONDS = 0.2
 _LINK_FAILURES_PER_JOB = 3
+_BATTERY_CHECK_SECONDS = 30.0
+_REST_PAUSE_SECONDS = 2.0
 _REFUSALS = (Ending.DECLINED, Ending.INEXPRESSIBLE, Ending.FALLBACK)
 
 
@@ -33,7 +38,13 @@ class _Sent(NamedTuple):
 
 
 class Session:
-    def __init__(self, transport: Transport, settings: Settings, engine: Engine) -> None:
+    def __init__(
+        self,
+        transport: Transport,
+        settings: Settings,
+        engine: Engine,
+        announce: Callable[[str], None] = lambda _: None,
+    ) -> None:
         self.abi, self._binary = find_runner(transport, settings.abi)
         self._transport = transport
         self._settings = settings
@@ -45,7 +56,10 @@ class Session:
         self._loaded: Loaded | None = None
         self._canary: tuple[Job, Outcome] | None = None
         self._ready = False
-        self._gone = ""
+        self._announce = announce
+        self._casualties = transport.casualties
+        self._battery_due = 0.0
+        self.gone = ""
 
     def load(self, seconds: float = _OPEN_SECONDS) -> Loaded:
         """Starts a fresh worker, on the chosen driver if there is one, and asks what the library has."""
@@ -58,21 +72,38 @@ class Session:
         self._loaded = self._engine.loaded(answer.payload, self._driver)
         return self._loaded
 
-    def begin(self, driver: str) -> Driver:
-        self._driver = driver
-        self._transport.attend(self)
-        (chosen,) = self.load().drivers
-        self._find_canary()
-        return chosen
+    def drivers(self) -> Sequence[Driver]:
+        """Those that the entry means."""
+        return self._persist(self.load).drivers
+
+    def begin(self, driver: str = "") -> Driver:
+        """Gets a driver ready. Without a name, it is the entry's only one."""
+        self._driver = driver or self.drivers()[0].name
+        return self._persist(self._begin)
+
+    def rest(self) -> None:
+        """Waits while the phone is too hot or its battery too low, and is `gone` if that lasts."""
+        if self.gone or time.monotonic() < self._battery_due:
+            return
+        seconds = self._settings.limits.rest_seconds
+        deadline = time.monotonic() + seconds
+        if complaint := self._complaint():
+            self._announce(self._about(f"resting for up to {seconds:g} s: {complaint}"))
+        while complaint and self._pause(deadline, min(_REST_PAUSE_SECONDS, seconds)):
+            complaint = self._complaint()
+        if complaint:
+            self.gone = self._about(f"after a rest of {seconds:g} s (rest_timeout), {complaint}")
+        self._battery_due = time.monotonic() + _BATTERY_CHECK_SECONDS
 
     def run_many(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
         waiting = deque(jobs)
         link_failures = 0
+        self._ready &= self._casualties == self._transport.casualties
         while waiting:
-            if not self._ready and not self._gone:
+            if not self._ready and not self.gone:
                 self._recover()
-            if self._gone:
-                yield from (Outcome(Ending.LOST, self._gone) for _ in waiting)
+            if self.gone:
+                yield from (Outcome(Ending.LOST, self.gone) for _ in waiting)
                 return
             try:
                 for outcome in self._pipeline(list(waiting)):
@@ -90,11 +121,47 @@ class Session:
     def close(self) -> None:
         self._closed.set()
         self._disconnect()
-        self._transport.release(self)
+
+    def _begin(self) -> Driver:
+        self._transport.attend()
+        (chosen,) = self.load().drivers
+        self._find_canary()
+        self._casualties = self._transport.casualties
+        return chosen
+
+    def _persist(self, step: Callable[[], T]) -> T:
+        """Waits for a link that is down, but not for a runner that cannot start over a sound one."""
+        deadline = time.monotonic() + self._settings.recovery_seconds
+        attempts = 0
+        while True:
+            try:
+                self._mend_link()
+                attempts += 1
+                return step()
+            except LinkError:
+                self._disconnect()
+                if attempts == _LINK_FAILURES_PER_JOB or not self._pause(deadline):
+                    raise
+
+    def _mend_link(self) -> None:
+        if not self._client:
+            self._transport.reconnect()
+
+    def _complaint(self) -> str:
+        with contextlib.suppress(LinkError):  # the next case finds that out, and recovers
+            return self._settings.limits.complaint(self._transport.battery())
+        return ""
+
+    def _about(self, message: str) -> str:
+        serial = self._transport.details.get("serial")
+        return f"{serial}: {message}" if serial else message
 
     def _connect(self) -> RunnerClient:
-        self._client = RunnerClient(self._transport, self._binary, self._settings.environment)
-        return self._client
+        client = self._client = RunnerClient(self._transport, self._binary, self._settings.environment)
+        if self._closed.is_set():
+            client.close()
+            raise LinkError("the run was stopped")
+        return client
 
     def _disconnect(self) -> None:
         client, self._client, self._ready = self._client, None, False
@@ -125,6 +192,7 @@ class Session:
             return sent
         answer = sent.client.wait(sent.request)
         self._ready = answer.kind == wire.Kind.REPLY
+        self._transport.casualties += not self._ready
         outcome = _casualty(answer) or sent.interpret(answer.payload)
         return replace(outcome, log=answer.output, log_marker=answer.marker)
 
@@ -159,24 +227,52 @@ class Session:
         )
 
     def _recover(self) -> None:
-        seconds = self._settings.recovery_seconds
+        seconds, key = self._settings.recovery_seconds, "recovery_timeout"
+        try:
+            problem = self._await_canary(seconds)
+            if problem and self._settings.reboot_seconds and self._reboot(problem):
+                seconds, key = self._settings.reboot_seconds, "reboot_timeout"
+                problem = self._await_canary(seconds)
+        except Replaced as error:
+            self.gone = self._about(str(error))
+            return
+        self._ready, self._casualties = not problem, self._transport.casualties
+        if problem:
+            self.gone = self._about(
+                f"{self._driver} did not come back within {seconds:g} s ({key}): {problem}"
+            )
+
+    def _await_canary(self, seconds: float) -> str:
+        """What is still wrong after `seconds`, or nothing as soon as the canary passes."""
         deadline = time.monotonic() + seconds
         problem = "the run was stopped"
         while not self._closed.is_set():
             try:
-                problem = self._canary_problem(seconds)
+                problem = self._canary_problem(self._settings.recovery_seconds)
+            except Replaced:
+                raise
             except DeviceError as error:
                 self._disconnect()
                 problem = str(error)
-            self._ready = not problem
-            if self._ready:
-                return
-            if not self._pause(deadline):
+            if not problem or not self._pause(deadline):
                 break
-        self._gone = f"{self._driver} did not come back within {seconds:g} s (recovery_timeout): {problem}"
+        return problem
+
+    def _reboot(self, problem: str) -> bool:
+        if self._closed.is_set():
+            return False
+        self._disconnect()
+        self._announce(self._about(f"rebooting it, since {problem}"))
+        try:
+            self._transport.reboot()
+        except DeviceError as error:
+            self._announce(self._about(f"it cannot be rebooted: {error}"))
+            return False
+        return True
 
     def _canary_problem(self, seconds: float) -> str:
-        self._transport.attend(self)
+        self._mend_link()
+        self._transport.attend()
         self.load(seconds)
         if not self._canary:
             return ""
@@ -189,9 +285,9 @@ class Session:
         same = before.shape == after.shape and np.allclose(before, after, atol=1, equal_nan=True)
         return "" if same else "its canary gives another answer than before"
 
-    def _pause(self, deadline: float) -> bool:
+    def _pause(self, deadline: float, seconds: float = _RETRY_PAUSE_SECONDS) -> bool:
         """Waits a moment, and says whether there is time for another try."""
-        return not self._closed.wait(_RETRY_PAUSE_SECONDS) and time.monotonic() < deadline
+        return not self._closed.wait(seconds) and time.monotonic() < deadline
 
 
 def _casualty(answer: Answer) -> Outcome | None:

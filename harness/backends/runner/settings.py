@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Self
 
 from harness.backends.runner.build import ABIS
+from harness.devices import health
+from harness.devices.adb import CALL_SECONDS
 from harness.devices.config import Deadlines, DeviceEntry
 from harness.devices.options import Options
 from harness.devices.selector import PhoneSelector
@@ -13,21 +15,26 @@ from harness.errors import suggest
 
 Library = Path | str  # a file of this host, or a bare name for the device's linker to find
 
+_PHONE_KEYS = ("lease_timeout", "link_timeout", "reboot", "reboot_timeout", *health.KEYS)
+
 
 @dataclass(frozen=True)
 class Settings:
     folder: Path
-    phones: PhoneSelector | None
+    phones: tuple[PhoneSelector, ...]  # none for this host
     abi: str
     launcher: tuple[str, ...]
     environment: dict[str, str]
     deadlines: Deadlines
     recovery_seconds: float
+    lease_seconds: float
+    reboot_seconds: float  # 0 if the phone may not be rebooted
+    limits: health.Limits
 
     @classmethod
     def read(cls, entry: DeviceEntry, *engine_keys: str) -> Self:
         """Refuses any key that is neither the runner's nor one of `engine_keys`."""
-        entry.allow("adb", *engine_keys, "abi", "launcher", "env", "recovery_timeout")
+        entry.allow("adb", *engine_keys, "abi", "launcher", "env", "recovery_timeout", *_PHONE_KEYS)
         options = entry.options
         abi = options.text("abi")
         if abi and abi not in ABIS:
@@ -37,14 +44,18 @@ class Settings:
             raise options.error(
                 "launcher", '"launcher" runs the runner on this host, so it cannot go with "adb"'
             )
+        reboot_seconds = options.number("reboot_timeout", 300.0, 3600)
         return cls(
             folder=options.resolve("."),
-            phones=PhoneSelector.read(options.section("adb")) if "adb" in options else None,
+            phones=_selectors(options),
             abi=abi,
             launcher=options.texts("launcher"),
             environment=_environment(options.section("env")) if "env" in options else {},
             deadlines=entry.deadlines,
             recovery_seconds=options.number("recovery_timeout", 30.0, 3600),
+            lease_seconds=options.number("lease_timeout", 600.0, 7 * 86_400),
+            reboot_seconds=reboot_seconds if options.flag("reboot") else 0,
+            limits=health.Limits.read(options),
         )
 
 
@@ -53,6 +64,18 @@ def read_library(options: Options, key: str, default: Library = "") -> Library:
         return default
     name, path = options.text(key), options.path(key)
     return path if "/" in name or path.is_file() else name
+
+
+def _selectors(options: Options) -> tuple[PhoneSelector, ...]:
+    if "adb" not in options:
+        for key in filter(options.__contains__, _PHONE_KEYS):
+            raise options.error(key, f'"{key}" is for phones, so it needs "adb"')
+        return ()
+    sections = options.sections("adb", f'"adb" of {options.subject}')
+    if not sections:
+        raise options.error("adb", '"adb" is an empty list; write `adb: {}` for any phone')
+    link_seconds = options.number("link_timeout", CALL_SECONDS, 3600)
+    return tuple(PhoneSelector.read(section, link_seconds) for section in sections)
 
 
 def _environment(options: Options) -> dict[str, str]:

@@ -19,8 +19,8 @@ from harness.backends.runner.engine import Site
 from harness.backends.runner.wire import FrameDecoder, Kind, encode_frame, encode_header
 from harness.devices.adb import AdbServer
 from harness.devices.config import Deadlines
+from harness.devices.discovery import survey
 from harness.devices.phone import Phone
-from harness.devices.selector import PhoneSelector
 from tests.support import tflite
 from tests.support.cli import call_in_lab
 from tests.support.features import feature_cases
@@ -105,8 +105,8 @@ def test_an_unknown_engine_is_refused(runner):
 
 
 def connect(binary):
-    (sighting,) = PhoneSelector(AdbServer()).find()
-    phone = Phone(AdbServer(), sighting)
+    (sighting,) = survey(AdbServer())
+    phone = Phone(sighting)
     client = RunnerClient(phone, Path(binary), {})
 
     def ask(kind, payload, kinds=(Kind.REPLY,)):

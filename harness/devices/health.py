@@ -1,0 +1,55 @@
+"""Whether a phone is cool and charged enough for its results, and its deadlines, to mean something."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+from harness.devices.options import Options
+
+KEYS = ("max_temperature", "min_battery", "rest_timeout")
+
+
+@dataclass(frozen=True)
+class Battery:
+    """Either is None where the device does not say."""
+
+    percent: float | None = None
+    celsius: float | None = None
+
+    @classmethod
+    def parse(cls, dump: str) -> Self:
+        """Reads the output of `dumpsys battery`."""
+        if re.search(r"^\s*present: false", dump, re.MULTILINE):  # a board, or a phone on a power supply
+            return cls()
+        level, scale, tenths = (_number(dump, name) for name in ("level", "scale", "temperature"))
+        return cls(
+            None if level is None else 100 * level / (scale or 100), None if tenths is None else tenths / 10
+        )
+
+
+@dataclass(frozen=True)
+class Limits:
+    celsius: float = 45.0
+    percent: float = 15.0
+    rest_seconds: float = 900.0
+
+    @classmethod
+    def read(cls, options: Options) -> Self:
+        return cls(
+            options.number("max_temperature", cls.celsius, 200),
+            options.number("min_battery", cls.percent, 100),
+            options.number("rest_timeout", cls.rest_seconds, 86_400),
+        )
+
+    def complaint(self, battery: Battery) -> str:
+        """Why the phone should rest, or nothing."""
+        if battery.celsius is not None and battery.celsius > self.celsius:
+            return f"it is at {battery.celsius:g} °C, over {self.celsius:g} °C (max_temperature)"
+        if battery.percent is not None and battery.percent < self.percent:
+            return f"its battery is at {battery.percent:.0f}%, under {self.percent:g}% (min_battery)"
+        return ""
+
+
+def _number(dump: str, name: str) -> int | None:
+    found = re.search(rf"^\s*{name}: (-?\d{{1,9}})\s*$", dump, re.MULTILINE)
+    return int(found[1]) if found else None

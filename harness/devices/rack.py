@@ -1,0 +1,129 @@
+"""Takes phones into use. Within a process, all users of a phone share one lease, and take turns."""
+
+import contextlib
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+
+from harness.devices.leases import Lease
+from harness.devices.phone import Phone
+from harness.devices.selector import Sighting
+from harness.errors import DeviceError
+
+_POLL_SECONDS = 0.05
+
+_lock = threading.Lock()
+_tenancies: dict[str, "Tenancy"] = {}
+
+
+class InUse(DeviceError):
+    """Another process holds the phone."""
+
+
+class Tenancy:
+    """This process's use of one phone. Each `Rack.take` that returns it needs one `leave`."""
+
+    def __init__(self, sighting: Sighting, lease: Lease) -> None:
+        self.phone = Phone(sighting)
+        self.lease = lease
+        self.users = 0
+        self._key = sighting.identity
+        self._line: deque[object] = deque()
+        self._moved = threading.Condition()
+
+    @contextlib.contextmanager
+    def turn(self, stopped: threading.Event) -> Iterator[None]:
+        """Sole use of the phone, in the order of asking. It is granted at once to a user that has stopped."""
+        place = object()
+        try:
+            with self._moved:
+                self._line.append(place)
+                while self._line[0] is not place and not stopped.is_set():
+                    self._moved.wait(_POLL_SECONDS)
+            yield
+        finally:
+            with self._moved:
+                self._line.remove(place)
+                self._moved.notify_all()
+
+    def leave(self) -> None:
+        with _lock:
+            self.users -= 1
+            if self.users:
+                return
+        try:
+            self.phone.close()
+        finally:
+            with _lock:
+                del _tenancies[self._key]
+                self.lease.release()
+
+
+class Rack:
+    """Phones of one model and build, any of which can do a column's work."""
+
+    def __init__(self, phones: Sequence[Sighting]) -> None:
+        self.phones = phones
+        self._holders: dict[str, str] = {}
+
+    def take(
+        self,
+        wanted: Sequence[Sighting],
+        seconds: float,
+        stopped: threading.Event,
+        announce: Callable[[str], None],
+    ) -> tuple[Sighting, Tenancy]:
+        """Whichever of `wanted` is free first. Raises `InUse` after `seconds`, or once `stopped` is set."""
+        deadline = time.monotonic() + seconds
+        leases = {phone.identity: Lease(phone.identity) for phone in wanted}
+        try:
+            while not (taken := _take_any(wanted, leases)):
+                holders = {p.identity: f"{p.name} by {leases[p.identity].holder}" for p in wanted}
+                if time.monotonic() >= deadline and not _is_leaving(wanted):
+                    waited = f", still after {seconds:g} s (lease_timeout)" if seconds else ""
+                    raise InUse(f"in use{waited}: {', '.join(holders.values())}")
+                for lease in leases.values():
+                    lease.queue_up()
+                if seconds and not _is_leaving(wanted) and self._completes(holders):
+                    announce(f"waiting up to {seconds:g} s for a phone. In use: {self._in_use}")
+                if stopped.wait(_POLL_SECONDS):
+                    raise InUse("the wait for a phone was stopped")
+            return taken
+        finally:
+            for lease in leases.values():
+                lease.release()
+            with _lock:
+                for phone in wanted:
+                    self._holders.pop(phone.identity, None)
+
+    @property
+    def _in_use(self) -> str:
+        with _lock:
+            return ", ".join(sorted(self._holders.values()))
+
+    def _completes(self, holders: dict[str, str]) -> bool:
+        """Notes who holds some phones. True when that first shows that all of them are held."""
+        with _lock:
+            before = len(self._holders)
+            self._holders |= holders
+            return before < len(self._holders) == len(self.phones)
+
+
+def _is_leaving(wanted: Sequence[Sighting]) -> bool:
+    """Whether this process itself is in the middle of giving one of them up."""
+    return any(phone.identity in _tenancies for phone in wanted)
+
+
+def _take_any(wanted: Sequence[Sighting], leases: dict[str, Lease]) -> tuple[Sighting, Tenancy] | None:
+    """Prefers a phone that this process has. A lease that it acquires moves from `leases` to the tenancy."""
+    with _lock:
+        for phone in sorted(wanted, key=lambda phone: phone.identity not in _tenancies):
+            key = phone.identity
+            if key not in _tenancies and leases[key].try_acquire():
+                _tenancies[key] = Tenancy(phone, leases.pop(key))
+            elif key not in _tenancies or not _tenancies[key].users:
+                continue
+            _tenancies[key].users += 1
+            return phone, _tenancies[key]
+    return None
