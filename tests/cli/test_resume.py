@@ -38,7 +38,7 @@ def test_after_sigkill_it_runs_just_what_is_missing_from_any_folder(tmp_path):
 
 def test_after_a_full_disk(tmp_path):
     def fill_up():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (8_000, 8_000))
 
     specs = [write_spec(tmp_path / "specs" / f"s{i}.mod.py") for i in range(12)]
     names = [f"d{i}" for i in range(5)]
