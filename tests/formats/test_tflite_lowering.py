@@ -4,6 +4,7 @@ NPU_HARNESS_SEEDS sets how many random graphs each operation gets. Run with `-s`
 """
 
 import contextlib
+import itertools
 import os
 from collections import Counter
 
@@ -131,6 +132,25 @@ def test_a_projection_can_be_much_wider_than_its_cell(tflite):
     rest = [*drawn(1, size, units), absent, *drawn(1, 4, size), *drawn(1, 4, units), 4, 0.0, 0.0]
     outputs = [replace(result(F32), ignored=True), *[result(F32)] * 3]
     assert_passes(tflite, single("LSTM", [*drawn(1, 4, 3), *weights, *rest], outputs))
+
+
+@pytest.mark.parametrize("link", ["none", "parallel", "cross"])
+def test_a_bidirectional_lstm_with_cells_of_one_size(tflite, link):
+    """Random cells seldom have one size, and only then can TFLite's own operator be used."""
+    rng, absent = np.random.default_rng(0), omitted(F32)
+
+    def drawn(count, *shape):
+        return [tensor(F32, rng.uniform(-1, 1, shape)) for _ in range(count)]
+
+    def cell():
+        return [*drawn(4, 4, 3), *drawn(4, 4, 4), *drawn(7, 4), absent, absent]
+
+    aux = [absent] if link == "none" else drawn(1, 2, 2, 3)
+    aux += drawn(8, 4, 3) if link == "cross" else [absent] * 8
+    tensors = [*drawn(1, 2, 2, 3), *cell(), *cell(), *drawn(4, 2, 4), *aux]
+    for activation, merge, time_major in itertools.product((0, 4), (False, True), (False, True)):
+        inputs = [*tensors, activation, 0.0, 0.0, merge, time_major, *[absent] * 8]
+        assert_passes(tflite, single("BIDIRECTIONAL_SEQUENCE_LSTM", inputs, [result(F32)] * (6 - merge)))
 
 
 def empty(kind, *shape):

@@ -121,10 +121,7 @@ def lstm(op: Lstm, g: Builder) -> list[Tensor]:
 def sequence_lstm(op: SequenceLstm, g: Builder) -> list[Tensor]:
     unrolling = op.unrolling
     check_cell(op, unrolling.directions[0].input, op.options.activation)
-    cells = [direction.cell for direction in unrolling.directions]
-    # TFLite's bidirectional operator has no layer normalisation, and holds both cells to the same sizes.
-    sizes = {tuple(x.shape for x in cell.states) for cell in cells}
-    if fits_bidirectional(unrolling) and len(sizes) == 1 and not any(map(_norm_weights, cells)):
+    if fits_bidirectional(unrolling) and _suits_one_operator(op):
         return _bidirectional(op, g)
     options = _options("UnidirectionalSequenceLSTMOptions", op.options, TimeMajor=unrolling.time_major)
     emit = g.emit if len(unrolling.directions) == 1 else g.stand_in
@@ -137,6 +134,17 @@ def sequence_lstm(op: SequenceLstm, g: Builder) -> list[Tensor]:
         return [emit("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, out, options), *_last_states(g, states, given)]
 
     return each_direction(g, unrolling, forward)
+
+
+def _suits_one_operator(op: SequenceLstm) -> bool:
+    """Whether TFLite's bidirectional operator has this form, and computes it rightly."""
+    unrolling, forward = op.unrolling, op.unrolling.directions[0]
+    cells = [direction.cell for direction in unrolling.directions]
+    if len({tuple(x.shape for x in cell.states) for cell in cells}) > 1 or any(map(_norm_weights, cells)):
+        return False
+    if unrolling.merge_outputs and not unrolling.time_major and forward.input.shape[0] > 1:
+        return False
+    return forward.aux_input is None or op.options.activation is not CellActivation.NONE
 
 
 def _bidirectional(op: SequenceLstm, g: Builder) -> list[Tensor]:
