@@ -9,6 +9,7 @@ from harness.backends.base import Backend, Ending, Outcome
 from harness.backends.registry import create_backend
 from harness.devices.config import load_config
 from harness.engine.column import open_any
+from harness.engine.input_sets import run_all
 from harness.engine.loading import Loader
 from harness.engine.selection import Selection
 from harness.engine.sources import Source, find_sources
@@ -59,7 +60,8 @@ class Device:
 
     def run(self, case: Case) -> Outcome:
         """Runs a case. A refusal, a crash or a time-out is an `Outcome` too, and the device stays usable."""
-        return self._backend.run(case.job())
+        (outcome,) = run_all(self._backend, [case.job()])
+        return outcome
 
     def check(self, case: Case, tolerance: str = "cts") -> Judgement:
         """Runs a case, and gives it the status that `harness run` would."""

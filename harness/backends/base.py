@@ -78,6 +78,8 @@ class Backend(ABC):
     isolated = True
     #: Whether it computes on this host. If so, `-j` copies may run at once; if not, one does.
     on_host = True
+    #: Whether it runs `Job.more_inputs` itself. If not, it gets a job for each set.
+    takes_input_sets = False
     #: The modes that its jobs may have. Coupling only changes the graph, so it needs nothing of a backend.
     modes = frozenset({Mode.SYNC, Mode.QUANTIZATION_COUPLING})
     #: Whether `targets` and `open` may wait for a phone that is in use, or that needs a rest.

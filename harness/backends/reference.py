@@ -17,6 +17,8 @@ from harness.results.records import Identity
 
 
 class ReferenceBackend(Backend):
+    takes_input_sets = True
+
     def __init__(self, entry: DeviceEntry) -> None:
         entry.allow("rounding", "faults", "loop_limit")
         super().__init__(entry)
@@ -37,12 +39,17 @@ class ReferenceBackend(Backend):
     def run(self, job: Job) -> Outcome:
         started = time.perf_counter()
         try:
-            outputs = tuple(tensor.values for tensor in self._interpreter.run(job))
+            outputs, *more = (tuple(y.values for y in self._interpreter.run(each)) for each in job.each_set())
         except LoopLimit as error:
             return Outcome(Ending.GAVE_UP, str(error))
         except InvalidGraph as error:
             return Outcome(Ending.ERROR, f"the graph is invalid: {error}", _where_invalid(job))
-        return Outcome(Ending.COMPUTED, outputs=outputs, execute_seconds=time.perf_counter() - started)
+        return Outcome(
+            Ending.COMPUTED,
+            outputs=outputs,
+            more_outputs=tuple(more),
+            execute_seconds=time.perf_counter() - started,
+        )
 
 
 def _where_invalid(job: Job) -> Phase:

@@ -26,7 +26,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     common.declare_devices(parser, "the built-in ones")
     add = parser.add_argument
     add("--out", type=Path, metavar="DIR", help="the run folder (default: a new one under reports/)")
-    add("--tolerance", choices=["cts", "exact"], default="cts", help="(default: cts)")
+    add("--tolerance", choices=["cts", "strict", "exact"], default="cts", help="(default: cts)")
     add(
         "--modes",
         default="sync",

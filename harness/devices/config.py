@@ -7,8 +7,10 @@ from pathlib import Path
 
 from harness import bundled, limits
 from harness.devices.options import Options
+from harness.devices.overrides import read_override
 from harness.errors import ConfigError, newer_format, suggest
 from harness.ir.modes import Mode
+from harness.judge.tolerance import Override
 
 FORMAT_VERSION = 1
 DEFAULT_DEVICES = ("reference", "tflite", "xnnpack")
@@ -62,8 +64,10 @@ class DeviceEntry:
 
     def allow(self, *keys: str) -> None:
         """Refuses any key but these and the ones that every entry can have."""
-        self.options.allow("backend", *keys, "compile_timeout", "execute_timeout", "simulated", "skips")
-        _ = self.skips  # read now, so that a wrong one stops a run before it starts
+        self.options.allow(
+            "backend", *keys, "compile_timeout", "execute_timeout", "simulated", "skips", "tolerances"
+        )
+        _ = self.skips, self.overrides  # read now, so that a wrong one stops a run before it starts
 
     @property
     def backend(self) -> str:
@@ -84,6 +88,12 @@ class DeviceEntry:
     @property
     def skips(self) -> list[Skip]:
         return [Skip.read(item) for item in self.options.sections("skips", f'a skip of device "{self.name}"')]
+
+    @property
+    def overrides(self) -> list[Override]:
+        return list(
+            map(read_override, self.options.sections("tolerances", f'a tolerance of device "{self.name}"'))
+        )
 
     @property
     def simulated(self) -> bool:

@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 
 from harness.backends.base import Backend, Ending, Outcome
 from harness.devices.config import Skip
+from harness.engine.input_sets import run_all
 from harness.engine.tasks import Task
 from harness.engine.verdict import Judgement, judge
-from harness.judge import Profile, Status
+from harness.ir import Array
+from harness.judge import Override, Profile, Status
 from harness.judge.baseline import Baseline, change_between
 
 DEFAULT_RETRIES = 1
@@ -23,6 +25,15 @@ class Finding:
     outcome: Outcome | None = None
     log: str = ""
 
+    @property
+    def outputs(self) -> tuple[Array, ...]:
+        """What came out, for the input set that failed."""
+        return (
+            (self.outcome.outputs, *self.outcome.more_outputs)[self.judgement.failed_set]
+            if self.outcome
+            else ()
+        )
+
 
 @dataclass(frozen=True)
 class Examiner:
@@ -33,6 +44,7 @@ class Examiner:
     skips: Sequence[Skip] = ()
     baseline: Baseline | None = None
     retries: int | None = None
+    overrides: Sequence[Override] = ()
 
     def examine(self, backend: Backend, tasks: Sequence[Task]) -> Iterator[Finding]:
         """One finding for each task, though not in their order."""
@@ -56,7 +68,7 @@ class Examiner:
             yield self._retry(backend, finding)
 
     def _judge(self, task: Task, outcome: Outcome) -> Judgement:
-        return judge(task.case, outcome, self.profile)
+        return judge(task.case, outcome, self.profile, self.overrides)
 
     def _excuse(self, backend: Backend, task: Task) -> Judgement | None:
         for skip in self.skips:
@@ -86,7 +98,10 @@ class Examiner:
             if status is Status.PASS:
                 message = f"attempt {attempt} passed, but the first was a {first.judgement.status}"
                 return replace(
-                    first, judgement=Judgement(Status.FLAKY, f"{message}: {first.judgement.message}")
+                    first,
+                    judgement=replace(
+                        first.judgement, status=Status.FLAKY, message=f"{message}: {first.judgement.message}"
+                    ),
                 )
         return first
 
@@ -96,7 +111,7 @@ def _outcomes(backend: Backend, tasks: Sequence[Task]) -> Iterator[Outcome]:
     given = 0
     reason = "the backend gave no outcome for this case"
     try:
-        for outcome in backend.run_many([task.job() for task in tasks]):
+        for outcome in run_all(backend, [task.job() for task in tasks]):
             given += 1
             yield outcome
     except Exception as error:

@@ -134,10 +134,11 @@ class Execution:
     def _column(self, entry: DeviceEntry, target: Target) -> Column:
         plan, recorder = self._plan, self._recorder
         queue = TaskQueue(iter(self._spool), partial(recorder.is_missing, target.column))
+        profile = Profile(recorder.run.tolerance)
         examiner = Examiner(
-            target.column, Profile(recorder.run.tolerance), entry.skips, recorder.baseline, plan.retries
+            target.column, profile, entry.skips, recorder.baseline, plan.retries, entry.overrides
         )
-        listener = _Listener(target.column, entry.name, recorder, self)
+        listener = _Listener(target.column, entry, recorder, self)
         return Column(target, queue, examiner, listener, self._slots, plan.jobs)
 
     def _wind_down(self) -> None:
@@ -154,7 +155,7 @@ class Execution:
 @dataclass(frozen=True)
 class _Listener:
     column: str
-    entry: str
+    entry: DeviceEntry
     recorder: Recorder
     execution: Execution
 

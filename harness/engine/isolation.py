@@ -23,7 +23,7 @@ class IsolatedBackend(Backend):
 
     def __init__(self, inner: Backend) -> None:
         self.deadlines, self.simulated, self.on_host = inner.deadlines, inner.simulated, inner.on_host
-        self.modes = inner.modes
+        self.modes, self.takes_input_sets = inner.modes, inner.takes_input_sets
         self._inner = inner
         self._worker: Worker | None = None
         self._busy = threading.Lock()

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
+from harness.devices.config import DeviceEntry
 from harness.engine.examiner import Finding
 from harness.engine.sources import Source, as_text
 from harness.engine.tasks import Task
@@ -57,12 +58,14 @@ class Recorder:
     def is_missing(self, column: str, task: Task) -> bool:
         return task.key(column) not in self._earlier
 
-    def device(self, column: str, entry: str, identity: Identity) -> None:
+    def device(self, column: str, entry: DeviceEntry, identity: Identity) -> None:
         """Raises `DeviceChanged`."""
         with self._lock:
             if (before := self.run.devices.get(column)) and (difference := before.difference_from(identity)):
                 raise DeviceChanged(f"{difference}, so the run cannot be resumed; start a new one")
-            self.run.devices[column], self.run.entries[column] = identity, entry
+            self.run.devices[column], self.run.entries[column] = identity, entry.name
+            if entry.overrides:
+                self.run.overrides[column] = [str(override) for override in entry.overrides]
             self._opened.add(column)
             self._folder.write_run(self.run)
             self._observer.device_opened(column, identity)
@@ -118,7 +121,7 @@ class Recorder:
         if outcome and (judgement.status.is_failure or judgement.status is Status.FLAKY):
             repeat = self._repeat_command(self.run.entries[column], finding.task)
             artifacts = self._folder.keep_failure(
-                finding.task.key(column), case, outcome.outputs, finding.log
+                finding.task.key(column), case, finding.outputs, finding.log, judgement.failed_set
             )
         return Result(
             spec=source.spec,

@@ -1,10 +1,11 @@
 """Joins how a job ended with what its case expected."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from harness.backends.base import Ending, Outcome
 from harness.ir import Case
-from harness.judge import Phase, Profile, Status, compare
+from harness.judge import Override, Phase, Profile, Status, compare
 
 # How an invalid case can rightly end. A crash, or a refusal by our own converter, is not among them.
 _REJECTIONS = (Ending.DECLINED, Ending.ERROR, Ending.OVERFLOWED, Ending.GAVE_UP)
@@ -27,9 +28,12 @@ class Judgement:
     message: str = ""
     rejected_at: Phase | None = None
     compared_nothing: bool = False
+    failed_set: int = 0  # of a case's input sets, the first with a wrong output
 
 
-def judge(case: Case, outcome: Outcome, profile: Profile | str = Profile.CTS) -> Judgement:
+def judge(
+    case: Case, outcome: Outcome, profile: Profile | str = Profile.CTS, overrides: Sequence[Override] = ()
+) -> Judgement:
     if case.expect_failure and outcome.ending in _REJECTIONS:
         return Judgement(Status.PASS, outcome.message, rejected_at=outcome.phase)
     if outcome.ending is not Ending.COMPUTED:
@@ -43,7 +47,12 @@ def judge(case: Case, outcome: Outcome, profile: Profile | str = Profile.CTS) ->
     ]
     if unwritten:
         return Judgement(Status.FAIL, "; ".join(unwritten))
-    comparison = compare(case, outcome.outputs, profile)
-    if not comparison.passed:
-        return Judgement(Status.FAIL, comparison.message)
+    sets, outputs = case.each_set(), [outcome.outputs, *outcome.more_outputs]
+    if len(outputs) != len(sets):
+        return Judgement(Status.FAIL, f"outputs came back for {len(outputs)} of {len(sets)} input sets")
+    for number, (each, arrays) in enumerate(zip(sets, outputs, strict=True), 1):
+        comparison = compare(each, arrays, profile, overrides)
+        if not comparison.passed:
+            which = f"input set {number} of {len(sets)}: " if case.more_sets else ""
+            return Judgement(Status.FAIL, which + comparison.message, failed_set=number - 1)
     return Judgement(Status.PASS, compared_nothing=not comparison.compared)

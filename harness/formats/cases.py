@@ -12,7 +12,18 @@ import numpy as np
 
 from harness import limits
 from harness.errors import InputError, newer_format
-from harness.ir import Case, DataType, Graph, InvalidGraph, Lifetime, Operand, Operation, TensorType, float32
+from harness.ir import (
+    Case,
+    DataType,
+    Graph,
+    InputSet,
+    InvalidGraph,
+    Lifetime,
+    Operand,
+    Operation,
+    TensorType,
+    float32,
+)
 from harness.ir.validate import check_case
 
 FORMAT = "npu-harness-cases"
@@ -53,6 +64,11 @@ class _Graph(_Record):
     outputs: tuple[_Index, ...]
 
 
+class _InputSet(_Record):
+    inputs: list[_Index | None]
+    outputs: list[_Index | None]
+
+
 class _Case(_Record):
     name: Annotated[str, msgspec.Meta(min_length=1)]
     graphs: list[_Graph]
@@ -60,6 +76,7 @@ class _Case(_Record):
     relaxed: bool = False
     expect_failure: bool = False
     multinomial_tolerance: Annotated[float, msgspec.Meta(ge=0)] = 0.0
+    more_sets: list[_InputSet] = msgspec.field(default_factory=list)
 
 
 class _Header(msgspec.Struct):
@@ -161,18 +178,30 @@ def _to_case(record: _Case, buffers: Sequence[bytes]) -> Case:
             for graph in record.graphs
         )
         flags = record.version, record.relaxed, record.expect_failure, record.multinomial_tolerance
-        case = Case(record.name, graphs, *flags)
+        more_sets = tuple(
+            InputSet(
+                *(tuple(_buffer(i, buffers, "an input set") for i in side) for side in (s.inputs, s.outputs))
+            )
+            for s in record.more_sets
+        )
+        case = Case(record.name, graphs, *flags, more_sets)
         check_case(case)
     except InvalidGraph as error:
         raise InputError(f'case "{record.name}": {error}') from None
     return case
 
 
+def _buffer(index: int | None, buffers: Sequence[bytes], user: str) -> bytes | None:
+    if index is not None and index >= len(buffers):
+        raise InvalidGraph(f"{user} uses buffer {index}, but there are {len(buffers)}")
+    return None if index is None else buffers[index] or None
+
+
+def _index(data: bytes | None, buffers: dict[bytes, int]) -> int | None:
+    return buffers.setdefault(data, len(buffers)) if data else None
+
+
 def _to_operand(record: _Operand, buffers: Sequence[bytes]) -> Operand:
-    if record.buffer is not None and record.buffer >= len(buffers):
-        raise InvalidGraph(
-            f'operand "{record.name}" uses buffer {record.buffer}, but there are {len(buffers)}'
-        )
     declared = TensorType(
         record.type,
         record.shape,
@@ -181,7 +210,7 @@ def _to_operand(record: _Operand, buffers: Sequence[bytes]) -> Operand:
         record.channel_axis,
         tuple(map(float32, record.channel_scales)),
     )
-    data = None if record.buffer is None else buffers[record.buffer] or None
+    data = _buffer(record.buffer, buffers, f'operand "{record.name}"')
     return Operand(record.name, declared, record.lifetime, data, record.ignored, record.graph)
 
 
@@ -196,6 +225,10 @@ def _from_case(case: Case, buffers: dict[bytes, int]) -> _Case:
         for graph in case.graphs
     ]
     record = _Case(case.name, graphs, case.version, case.relaxed, case.expect_failure)
+    record.more_sets = [
+        _InputSet(*([_index(data, buffers) for data in side] for side in (s.inputs, s.outputs)))
+        for s in case.more_sets
+    ]
     if case.multinomial_tolerance:
         record.multinomial_tolerance = case.multinomial_tolerance
     return record
@@ -209,7 +242,7 @@ def _from_operand(operand: Operand, buffers: dict[bytes, int]) -> _Operand:
     record.channel_axis = t.channel_axis
     record.channel_scales = tuple(map(_shortest, t.channel_scales))
     record.ignored = operand.ignored
-    record.buffer = buffers.setdefault(operand.data, len(buffers)) if operand.data else None
+    record.buffer = _index(operand.data, buffers)
     record.graph = operand.graph
     return record
 

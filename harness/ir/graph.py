@@ -1,5 +1,6 @@
 """Operands, graphs, cases, and the part of a case that a backend may see."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 
 import msgspec
@@ -80,9 +81,28 @@ class Job(msgspec.Struct, frozen=True):
     mode: Mode = Mode.SYNC
     more_inputs: tuple[tuple[bytes | None, ...], ...] = ()
 
+    def each_set(self) -> list["Job"]:
+        """One job for each set of inputs."""
+        first = replace(self, more_inputs=())
+        main = self.graphs[0]
+        return [
+            first,
+            *(replace(first, graphs=_holding(self.graphs, main.inputs, data)) for data in self.more_inputs),
+        ]
+
+
+class InputSet(msgspec.Struct, frozen=True):
+    """Further values for the main graph's inputs, and what its outputs must then be, each in their order."""
+
+    inputs: tuple[bytes | None, ...]
+    outputs: tuple[bytes | None, ...]
+
 
 class Case(msgspec.Struct, frozen=True):
-    """One test: `graphs[0]` with its inputs and expected outputs, and the graphs that it refers to."""
+    """One test: `graphs[0]` with its inputs and expected outputs, and the graphs that it refers to.
+
+    `more_sets` run after that, in order, on the same compilation.
+    """
 
     name: str
     graphs: tuple[Graph, ...]
@@ -90,6 +110,7 @@ class Case(msgspec.Struct, frozen=True):
     relaxed: bool = False
     expect_failure: bool = False
     multinomial_tolerance: float = 0.0
+    more_sets: tuple[InputSet, ...] = ()
 
     @property
     def outputs(self) -> tuple[Operand, ...]:
@@ -98,7 +119,38 @@ class Case(msgspec.Struct, frozen=True):
 
     def job(self, mode: Mode = Mode.SYNC) -> Job:
         graphs = tuple(replace(g, operands=tuple(map(_without_answer, g.operands))) for g in self.graphs)
-        return Job(graphs, tuple(map(_capacity, self.outputs)), self.relaxed, mode)
+        more_inputs = tuple(each.inputs for each in self.more_sets)
+        return Job(graphs, tuple(map(_capacity, self.outputs)), self.relaxed, mode, more_inputs)
+
+    def each_set(self) -> list["Case"]:
+        """One case for each set of inputs."""
+        if not self.more_sets:
+            return [self]
+        first, ends = replace(self, more_sets=()), self.graphs[0].inputs + self.graphs[0].outputs
+        return [
+            first,
+            *(
+                replace(first, graphs=_holding(self.graphs, ends, s.inputs + s.outputs))
+                for s in self.more_sets
+            ),
+        ]
+
+    def followed_by(self, others: Sequence["Case"]) -> "Case":
+        """This case with the values of others, which have the same graph, as its further sets."""
+        sets = (
+            InputSet(*(tuple(main.operands[i].data for i in ends) for ends in (main.inputs, main.outputs)))
+            for main in (other.graphs[0] for other in others)
+        )
+        return replace(self, more_sets=tuple(sets))
+
+
+def _holding(
+    graphs: Sequence[Graph], indexes: Sequence[int], values: Sequence[bytes | None]
+) -> tuple[Graph, ...]:
+    operands = list(graphs[0].operands)
+    for index, data in zip(indexes, values, strict=True):
+        operands[index] = replace(operands[index], data=data)
+    return replace(graphs[0], operands=tuple(operands)), *graphs[1:]
 
 
 def _without_answer(operand: Operand) -> Operand:

@@ -23,6 +23,7 @@ def check_case(case: Case) -> None:
     for graph in case.graphs:
         for operand in graph.operands:
             check_limits(operand.name, operand.type)
+    _check_sets(case)
     if case.expect_failure:
         _check_nesting(case.graphs)
         return
@@ -30,6 +31,24 @@ def check_case(case: Case) -> None:
     for output in case.outputs:
         if not (output.data or output.ignored or 0 in output.type.shape or case.multinomial_tolerance):
             raise InvalidGraph(f'output "{output.name}" has no expected value, and is not marked as ignored')
+
+
+def _check_sets(case: Case) -> None:
+    if not case.more_sets:
+        return
+    main = case.graphs[0]
+    _check_ends(main)
+    for number, each in enumerate(case.more_sets, 2):
+        for indexes, values in ((main.inputs, each.inputs), (main.outputs, each.outputs)):
+            if len(indexes) != len(values):
+                raise InvalidGraph(
+                    f"input set {number} has {len(values)} buffers for {len(indexes)} operands"
+                )
+            for operand, data in zip((main.operands[i] for i in indexes), values, strict=True):
+                if not operand.ignored and len(data or b"") != len(operand.data or b""):
+                    raise InvalidGraph(
+                        f'input set {number} gives "{operand.name}" another size than the first'
+                    )
 
 
 def check_limits(name: str, declared: TensorType) -> None:

@@ -2,6 +2,6 @@
 
 from harness.judge.comparison import Comparison, compare
 from harness.judge.status import Phase, Status
-from harness.judge.tolerance import Profile, Tolerance
+from harness.judge.tolerance import Override, Profile, Tolerance
 
-__all__ = ["Comparison", "Phase", "Profile", "Status", "Tolerance", "compare"]
+__all__ = ["Comparison", "Override", "Phase", "Profile", "Status", "Tolerance", "compare"]

@@ -7,7 +7,8 @@ import numpy as np
 
 from harness.ir import Array, Case, Operand
 from harness.ir.subject import subject
-from harness.judge.tolerance import Profile, Tolerance, tolerance_for
+from harness.judge.strict import bias_problem
+from harness.judge.tolerance import Override, Profile, Tolerance, tolerance_for
 
 
 @dataclass(frozen=True)
@@ -26,19 +27,24 @@ class Comparison:
         return "; ".join(self.problems)
 
 
-def compare(case: Case, outputs: Sequence[Array], profile: Profile | str = Profile.CTS) -> Comparison:
+def compare(
+    case: Case,
+    outputs: Sequence[Array],
+    profile: Profile | str = Profile.CTS,
+    overrides: Sequence[Override] = (),
+) -> Comparison:
     """Judges `outputs`, one array for each output of the case, under a tolerance profile."""
     profile = Profile(profile)
     expected = case.outputs
     if len(outputs) != len(expected):
         return Comparison((f"{len(outputs)} outputs came back, but the case has {len(expected)}",), 0)
     found = []
-    for want, got in zip(expected, outputs, strict=True):
+    for position, (want, got) in enumerate(zip(expected, outputs, strict=True)):
         if case.multinomial_tolerance:
             found.append((want, _form_problem(want, got) or _distribution_problem(case, got)))
         elif not want.ignored:
-            tolerance = tolerance_for(case, want.type.kind, profile)
-            found.append((want, _form_problem(want, got) or _value_problem(want.array(), got, tolerance)))
+            tolerance = tolerance_for(case, want.type.kind, profile, position, overrides)
+            found.append((want, _form_problem(want, got) or _value_problem(want, got, tolerance)))
     problems = tuple(f'output "{want.name}" {problem}' for want, problem in found if problem)
     return Comparison(problems, len(found))
 
@@ -73,13 +79,14 @@ def _as_numbers(values: Array) -> Array:
     return (values.view(np.uint8) if values.dtype.kind == "b" else values).astype(np.float64)
 
 
-def _value_problem(expected: Array, actual: Array, tolerance: Tolerance) -> str | None:
+def _value_problem(output: Operand, actual: Array, tolerance: Tolerance) -> str | None:
+    expected = output.array()
     if expected.tobytes() == actual.tobytes():
         return None
     expected = expected.reshape(actual.shape)
     wrong, excess = wrong_elements(expected, actual, tolerance)
     if not wrong.any():
-        return None
+        return None if tolerance.bias is None else bias_problem(expected, actual, output.type, tolerance.bias)
     worst = tuple(map(int, np.unravel_index(np.argmax(np.where(wrong, excess, -1.0)), actual.shape)))
     got, want = (v.view(np.uint8)[worst] if v.dtype.kind == "b" else v[worst] for v in (actual, expected))
     return (

@@ -129,7 +129,9 @@ class RunFolder:
         folder = (self.path / result.artifacts).resolve()
         return folder if folder.is_relative_to(self.path.resolve() / FAILURES) and folder.is_dir() else None
 
-    def keep_failure(self, key: Sequence[str], case: Case, outputs: Sequence[Array], log: str) -> str:
+    def keep_failure(
+        self, key: Sequence[str], case: Case, outputs: Sequence[Array], log: str, input_set: int = 0
+    ) -> str:
         """Saves a failed case, what came out and the log. Returns their folder, relative to this one."""
         spec, name, device, mode = key
         relative = Path(FAILURES, _file_name(device), _file_name(name, spec, mode))
@@ -137,7 +139,9 @@ class RunFolder:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "case.cases.json.gz").unlink(missing_ok=True)
         write_cases([case], folder / "case.cases.json.gz")
-        for position, (expected, actual) in enumerate(zip(case.outputs, outputs, strict=False)):
+        for position, (expected, actual) in enumerate(
+            zip(case.each_set()[input_set].outputs, outputs, strict=False)
+        ):
             np.save(folder / f"actual_{position}.npy", actual)
             if not case.expect_failure and not expected.ignored:
                 np.save(folder / f"expected_{position}.npy", expected.array())
