@@ -52,6 +52,12 @@ def declare_cases(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="processes at once (default: the cores)",
     )
+    add(
+        "--variations",
+        choices=["spec", "auto"],
+        default="spec",
+        help="auto adds the quantised and float16 forms of each float case",
+    )
     add("--shard", type=_shard, metavar="I/N", help="the I-th of N equal parts, counting from 1")
     add(
         "--spec-timeout",
@@ -88,7 +94,9 @@ def declare_history(parser: argparse.ArgumentParser) -> None:
 def selection(options: argparse.Namespace) -> "Selection":
     from harness.engine.selection import Selection
 
-    return Selection(options.expression, frozenset(options.cases), options.shard)
+    return Selection(
+        options.expression, frozenset(options.cases), options.shard, options.variations == "auto"
+    )
 
 
 def complain(message: str) -> None:

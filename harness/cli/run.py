@@ -137,7 +137,8 @@ def _retries(text: str) -> int:
 
 def _repeat_flags(options: argparse.Namespace) -> list[str]:
     config = ["--config", str(options.config)] if options.config else []
-    return config + (["--tolerance", options.tolerance] if options.tolerance != "cts" else [])
+    tolerance = ["--tolerance", options.tolerance] if options.tolerance != "cts" else []
+    return config + tolerance + (["--variations", options.variations] if options.variations != "spec" else [])
 
 
 @contextlib.contextmanager

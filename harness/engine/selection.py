@@ -22,12 +22,17 @@ class Selection:
     expression: str = ""
     names: frozenset[str] = frozenset()
     shard: tuple[int, int] | None = None  # (index from 1, count)
+    derived: bool = False  # whether each float case brings its other forms
 
     def __post_init__(self) -> None:
         self._holds_for("")
 
     def among(self, spec: str, cases: Sequence[Case]) -> list[Case]:
         """A spec's cases are dealt round the shards, so no other spec, path or filter can move one."""
+        if self.derived:
+            from harness.dsl.auto import with_derived
+
+            cases = with_derived(cases)
         if self.shard and cases:
             index, count = self.shard
             first = zlib.crc32(cases[0].name.encode())

@@ -1,0 +1,166 @@
+"""Derives the other forms of a float32 case, with expected values that the reference computes anew."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+from msgspec.structs import replace
+
+from harness.dsl.calibration import WEIGHTED, Scheme, calibrate
+from harness.ir import Array, Case, DataType, Graph, InvalidGraph, Lifetime, Operand, TensorType
+from harness.ir.signature import F16, F32, I8, U8
+from harness.reference import Interpreter, LoopLimit
+from harness.reference.fixed_point import round_half_away
+
+_SCHEMES = {
+    "quant8": Scheme(U8),
+    "quant8_signed": Scheme(I8),
+    "channelQuant8": Scheme(U8, per_channel=True),
+    "channelQuant8_signed": Scheme(I8, per_channel=True),
+    "quant8_awkward": Scheme(U8, awkward=True),
+    "quant8_signed_awkward": Scheme(I8, awkward=True),
+}
+FORMS = ("relaxed", "float16", *_SCHEMES)
+
+_HALVED = {F32: F16, DataType.FLOAT32: DataType.FLOAT16}
+_FLOAT16_LIMIT = 65504.0
+
+_Seen = list[list[Array]]  # for each operand of the main graph, its values in each input set
+
+
+def derive(case: Case, forms: Sequence[str] = FORMS) -> list[Case]:
+    """Each of these forms that NNAPI allows, named `CASE_auto_FORM`. Only a valid float32 case has any."""
+    kinds = {operand.type.kind for graph in case.graphs for operand in graph.operands}
+    if case.relaxed or case.expect_failure or F32 not in kinds or F16 in kinds:
+        return []
+    derived = []
+    with np.errstate(all="ignore"), contextlib.suppress(InvalidGraph, LoopLimit):
+        seen = _observe(case)
+        for form in forms:
+            with contextlib.suppress(InvalidGraph, LoopLimit):  # NNAPI has no such form of this graph
+                derived.append(
+                    replace(_in_form(case, form, seen), name=f"{case.name}_auto_{form}", version=None)
+                )
+    return derived
+
+
+def with_derived(cases: Sequence[Case]) -> list[Case]:
+    """Each case followed by its forms, other than those that are already there by name."""
+    names = {case.name for case in cases}
+    return [
+        each
+        for case in cases
+        for each in (case, *derive(case, [f for f in FORMS if f"{case.name}_auto_{f}" not in names]))
+    ]
+
+
+def _in_form(case: Case, form: str, seen: _Seen) -> Case:
+    if form in _SCHEMES:
+        return _answered(case, _quantizer(case, seen, _SCHEMES[form]))
+    if any(
+        (np.abs(each[np.isfinite(each)]) > _FLOAT16_LIMIT).any()
+        for arrays in seen
+        for each in arrays
+        if each.dtype.kind == "f"
+    ):
+        raise InvalidGraph("its values are beyond float16")
+    return replace(case, relaxed=True) if form == "relaxed" else _answered(case, _halved)
+
+
+def _observe(case: Case) -> _Seen:
+    seen: _Seen = [[] for _ in case.graphs[0].operands]
+    for each in case.each_set():
+        main = each.graphs[0]
+        written = tuple(i for op in main.operations for i in op.outputs)
+        exposed = tuple(
+            replace(x, lifetime=Lifetime.OUTPUT) if i in written else x for i, x in enumerate(main.operands)
+        )
+        job = replace(each, graphs=(replace(main, operands=exposed, outputs=written), *each.graphs[1:])).job()
+        computed = dict(zip(written, Interpreter().run(job), strict=True))
+        for index, operand in enumerate(main.operands):
+            seen[index].append(computed[index].values if index in computed else operand.array())
+    return seen
+
+
+def _answered(case: Case, convert: Callable[[Graph], Graph]) -> Case:
+    sets = []
+    for each in case.each_set():
+        converted = replace(each, graphs=tuple(map(convert, each.graphs)))
+        main, operands = converted.graphs[0], list(converted.graphs[0].operands)
+        for index, result in zip(main.outputs, Interpreter().run(converted.job()), strict=True):
+            output = operands[index]
+            if not output.ignored:
+                declared = output.type.with_shape(result.shape)
+                operands[index] = replace(output, type=declared, data=result.values.tobytes() or None)
+        sets.append(
+            replace(converted, graphs=(replace(main, operands=tuple(operands)), *converted.graphs[1:]))
+        )
+    if any([x.type for x in each.outputs] != [x.type for x in sets[0].outputs] for each in sets):
+        raise InvalidGraph("its input sets now give outputs of different shapes")
+    return sets[0].followed_by(sets[1:])
+
+
+def _retyped(operand: Operand, declared: TensorType, store: Callable[[Array], Array]) -> Operand:
+    if declared == operand.type:
+        return operand
+    fed = operand.data and operand.lifetime is not Lifetime.OUTPUT
+    return replace(
+        operand,
+        type=declared,
+        data=store(operand.array()).astype(declared.kind.dtype).tobytes() if fed else None,
+    )
+
+
+def _halved(graph: Graph) -> Graph:
+    types = (replace(x.type, kind=_HALVED.get(x.type.kind, x.type.kind)) for x in graph.operands)
+    return replace(
+        graph, operands=tuple(_retyped(x, t, np.asarray) for x, t in zip(graph.operands, types, strict=True))
+    )
+
+
+def _quantizer(case: Case, seen: _Seen, scheme: Scheme) -> Callable[[Graph], Graph]:
+    main = case.graphs[0]
+    if any(x.type.kind.is_quantized for graph in case.graphs for x in graph.operands):
+        raise InvalidGraph("it is partly quantised already")
+    if scheme.per_channel and (
+        len(case.graphs) > 1 or all(WEIGHTED.get(op.type) is None for op in main.operations)
+    ):
+        raise InvalidGraph("it has no filter to give a scale per channel")
+    if len(case.graphs) == 1:
+        return partial(_quantized, types=calibrate(main, seen, scheme))
+    # What IF and WHILE pass must agree on both sides, so one quantisation serves every tensor.
+    floats = [
+        each.ravel()
+        for x, arrays in zip(main.operands, seen, strict=True)
+        if x.type.kind is F32
+        for each in arrays
+    ]
+    shared = scheme.covering(TensorType(F32), np.concatenate([np.zeros(1), *floats]), 0)
+    return lambda graph: _quantized(
+        graph, [shared.with_shape(x.type.shape) if x.type.kind is F32 else x.type for x in graph.operands]
+    )
+
+
+def _quantized(graph: Graph, types: Sequence[TensorType]) -> Graph:
+    # A bias, or a value to pad with, is stored in units that other operands decide.
+    units = list(types)
+    for op in graph.operations:
+        if op.type in WEIGHTED and (scales := types[op.inputs[1]].channel_scales):
+            products = tuple(types[op.inputs[0]].scale * scale for scale in scales)
+            units[op.inputs[2]] = replace(types[op.inputs[2]], channel_axis=0, channel_scales=products)
+        if op.type == "PAD_V2":
+            units[op.inputs[2]] = types[op.inputs[0]]
+    triples = zip(graph.operands, types, units, strict=True)
+    return replace(graph, operands=tuple(_retyped(x, t, partial(_stored, unit)) for x, t, unit in triples))
+
+
+def _stored(unit: TensorType, real: Array) -> Array:
+    scale = np.array(unit.channel_scales or unit.scale)
+    if unit.channel_scales:
+        scale = scale.reshape([-1 if axis == unit.channel_axis else 1 for axis in range(real.ndim)])
+    low, high = unit.kind.bounds
+    stored = round_half_away(real / scale) + unit.zero_point
+    if unit.kind is DataType.TENSOR_INT32 and np.abs(stored).max(initial=0) > high // 2:
+        raise InvalidGraph("its bias would overflow a driver's accumulator")
+    return np.asarray(np.clip(stored, low, high))
