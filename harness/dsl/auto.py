@@ -121,8 +121,6 @@ def _halved(graph: Graph) -> Graph:
 
 def _quantizer(case: Case, seen: _Seen, scheme: Scheme) -> Callable[[Graph], Graph]:
     main = case.graphs[0]
-    if any(x.type.kind.is_quantized for graph in case.graphs for x in graph.operands):
-        raise InvalidGraph("it is partly quantised already")
     if scheme.per_channel and (
         len(case.graphs) > 1 or all(WEIGHTED.get(op.type) is None for op in main.operations)
     ):
