@@ -30,7 +30,6 @@ class ReferenceBackend(Backend):
             raise entry.options.error("faults", str(error)) from None
 
     def open(self) -> Identity:
-        self._interpreter = Interpreter(machine_for(self._faults, self._rounding), self._loop_limit)
         details = {"version": __version__, "numpy": np.__version__, "rounding": str(self._rounding)}
         if self._faults:
             details["faults"] = ", ".join(map(str, self._faults))
@@ -38,8 +37,10 @@ class ReferenceBackend(Backend):
 
     def run(self, job: Job) -> Outcome:
         started = time.perf_counter()
+        # A job is one compilation, and what a faulty machine remembers ends with it.
+        interpreter = Interpreter(machine_for(self._faults, self._rounding), self._loop_limit)
         try:
-            outputs, *more = (tuple(y.values for y in self._interpreter.run(each)) for each in job.each_set())
+            outputs, *more = (tuple(y.values for y in interpreter.run(each)) for each in job.each_set())
         except LoopLimit as error:
             return Outcome(Ending.GAVE_UP, str(error))
         except InvalidGraph as error:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from harness import __version__
-from harness.cli import baseline, devices, diff, doctor, download, export, listing, merge, report, run
+from harness.cli import baseline, devices, diff, doctor, download, export, faults, listing, merge, report, run
 from harness.errors import HarnessError
 
 _COMMANDS = {
@@ -17,6 +17,7 @@ _COMMANDS = {
     "download": download,
     "devices": devices,
     "doctor": doctor,
+    "faults": faults,
     "report": report,
     "baseline": baseline,
     "diff": diff,

@@ -1,29 +1,32 @@
-"""The kinds of fault. Each class's docstring says what a driver with that fault does."""
+"""The kinds of fault, by name."""
 
-import math
+from harness.faults import arithmetic, geometry, scheduling
+from harness.faults.base import FaultyMachine
 
-import numpy as np
-
-from harness.ir import Array, TensorType
-from harness.ir.attributes import Activation, Window
-from harness.reference import Machine
-
-
-class ActivationDropped(Machine):
-    """Skips a fused activation."""
-
-    def activate(self, values: Array, activation: Activation, out: TensorType) -> Array:
-        return values
-
-
-class PoolDivisorCountsPadding(Machine):
-    """Divides a pool's sum by the whole window, padding included."""
-
-    def pool_divisor(self, image: Array, window: Window) -> Array:
-        return np.array(math.prod(window.size))
-
-
-KINDS: dict[str, type[Machine]] = {
-    "activation-dropped": ActivationDropped,
-    "pool-divisor-counts-padding": PoolDivisorCountsPadding,
+KINDS: dict[str, type[FaultyMachine]] = {
+    kind.name: kind
+    for kind in (
+        arithmetic.RequantizeTruncates,
+        arithmetic.ZeroPointIgnored,
+        geometry.PadWithZero,
+        arithmetic.PerChannelAsPerTensor,
+        geometry.SamePaddingWrongSide,
+        geometry.PoolDivisorCountsPadding,
+        arithmetic.WrapsInsteadOfSaturating,
+        arithmetic.NarrowAccumulator,
+        arithmetic.HiddenFp16,
+        geometry.WidthHeightSwapped,
+        geometry.LayoutIgnored,
+        geometry.ResizeHalfPixelIgnored,
+        geometry.ChannelTail,
+        arithmetic.ActivationDropped,
+        arithmetic.RescaleSkipped,
+        scheduling.FusionBug,
+        scheduling.StaleOutput,
+    )
 }
+
+
+def summary(name: str) -> str:
+    """What a driver with this fault does, as a sentence without its subject."""
+    return (KINDS[name].__doc__ or name).splitlines()[0]

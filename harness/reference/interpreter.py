@@ -8,7 +8,7 @@ from harness.ir import Graph, InvalidGraph, Job, Operand, Operation, Tensor
 from harness.ir.ops.control_flow import ControlFlow
 from harness.ir.signature import Reader
 from harness.ir.validate import check_graphs
-from harness.reference.machine import Machine
+from harness.reference.machine import Machine, Step
 from harness.reference.ops import kernels
 
 DEFAULT_LOOP_LIMIT = 10_000
@@ -77,8 +77,9 @@ class _RunningJob:
         signature, kernel = kernels()[operation.type]
         reader = Reader(graph, operation, inputs, self._graphs)
         op = reader.decode(signature)
-        computed = kernel(op, self if isinstance(op, ControlFlow) else self._machine_for(operation.type))
-        results = [computed] if isinstance(computed, Tensor) else computed
+        step = Step(graph, graph is self._graphs[0], operation, inputs, reader.results)
+        bound = (lambda flow, _: kernel(flow, self)) if isinstance(op, ControlFlow) else kernel
+        results = self._machine_for(operation.type).run(bound, op, step)
         reader.confirm([tensor.shape for tensor in results])
         return results
 

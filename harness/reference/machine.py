@@ -4,23 +4,41 @@ Kernels work on wide arrays: float64 for float tensors, and int64 for integer an
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
-from harness.ir import Array, Tensor, TensorType
+from harness.ir import Array, Graph, Operation, Tensor, TensorType
 from harness.ir.attributes import Activation, Layout, Pair, Sampling, Window
+from harness.ir.signature import Signature
 from harness.reference import fixed_point
 from harness.reference.fixed_point import Rounding
+from harness.reference.ops import Kernel
 
 # Headroom that quantised addition gives its terms before it brings them to one scale.
 _ADD_SHIFT = 20
 
 
+class Step(NamedTuple):
+    """An operation that is about to run, and its place in the job."""
+
+    graph: Graph
+    in_main_graph: bool
+    operation: Operation
+    inputs: Sequence[Tensor | None]
+    results: Sequence[TensorType]  # with their shapes, where those can be inferred
+
+
 class Machine:
     def __init__(self, rounding: Rounding = Rounding.DOUBLE) -> None:
         self.rounding = rounding
+
+    def run(self, kernel: Kernel, op: Signature, step: Step) -> Sequence[Tensor]:
+        """One whole operation."""
+        computed = kernel(op, self)
+        return [computed] if isinstance(computed, Tensor) else computed
 
     # Reading tensors
 
