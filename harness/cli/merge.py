@@ -1,6 +1,7 @@
 """Join run folders, such as the shards of one run."""
 
 import argparse
+import contextlib
 from pathlib import Path
 
 from harness.cli import common
@@ -13,11 +14,15 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
+    from harness.diagnosis import rerank
     from harness.engine.sources import as_text
     from harness.results.merging import merge
 
     try:
         merged = merge(options.folders, options.out, [as_text(word) for word in options.typed])
+        with contextlib.closing(merged):
+            merged.claim()
+            rerank(merged)
         run = merged.read_run()
         for problem in run.problems:
             common.complain(problem.message)

@@ -1,15 +1,20 @@
 """Turns findings into the records of a run folder."""
 
+import contextlib
 import shlex
 import threading
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
+from msgspec.structs import replace
+
+from harness.backends.base import Ending
 from harness.devices.config import DeviceEntry
+from harness.diagnosis import Diagnoser, ranked, rerank
 from harness.engine.examiner import Finding
 from harness.engine.sources import Source, as_text
 from harness.engine.tasks import Task
-from harness.errors import ConfigError, DeviceError
+from harness.errors import ConfigError, DeviceError, HarnessError
 from harness.ir.modes import Mode
 from harness.ir.subject import subject_operations, subject_type
 from harness.judge import Status
@@ -50,6 +55,7 @@ class Recorder:
         self._lock = threading.Lock()
         self._score = Score(run, baseline)
         self._earlier = {r.key: r for r in folder.read_results() if r.status is not Status.LOST}
+        self._diagnoser = Diagnoser()
         self._opened: set[str] = set()
         for result in self._earlier.values():
             self._score.add(result)
@@ -86,7 +92,7 @@ class Recorder:
             self._add_problem(Problem(as_text(message), exit_code))
 
     def finding(self, column: str, identity: Identity, finding: Finding) -> None:
-        result = self._result(column, identity, finding)
+        result = self._diagnosed(self._result(column, identity, finding), finding)
         with self._lock:
             self._folder.append(result)
             self._score.add(result)
@@ -105,6 +111,8 @@ class Recorder:
     def finish(self, columns: Iterable[str], interrupted: bool) -> int:
         """Returns the exit code. `columns` gives the order in which reports show the devices."""
         with self._lock:
+            with contextlib.suppress(OSError, HarnessError):  # each result keeps its own diagnosis then
+                rerank(self._folder)
             run = self.run
             run.devices = {name: run.devices[name] for name in columns if name in run.devices} | run.devices
             run.finished, run.exit_code = now(), INTERRUPTED if interrupted else self._score.exit_code
@@ -144,6 +152,17 @@ class Recorder:
             repeat=repeat,
             artifacts=artifacts,
         )
+
+    def _diagnosed(self, result: Result, finding: Finding) -> Result:
+        """By this failure alone, until `finish` weighs it with the others."""
+        case, outcome = finding.task.case, finding.outcome
+        wrong = result.status in (Status.FAIL, Status.FLAKY) and not case.expect_failure
+        if not (wrong and outcome and outcome.ending is Ending.COMPUTED):
+            return result
+        fits, pattern = self._diagnoser.diagnose(
+            case, finding.outputs, finding.judgement.failed_set, outcome.unwritten
+        )
+        return ranked([replace(result, fits=fits, pattern=pattern)])[0]
 
     def _repeat_command(self, entry: str, task: Task) -> str:
         path = f"./{task.source.path}" if str(task.source.path).startswith("-") else str(task.source.path)

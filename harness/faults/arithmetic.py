@@ -8,13 +8,14 @@ from harness.faults.base import FaultyMachine
 from harness.faults.families import CONVOLUTIONS, DETECTION, FUNCTIONS, REQUANTIZED, RESCALED, named
 from harness.ir import Array, Tensor, TensorType
 from harness.ir.attributes import Activation
-from harness.ir.signature import F32
+from harness.ir.signature import F32, PER_CHANNEL
 
 
 class RequantizeTruncates(FaultyMachine):
     """Rounds toward zero when rescaling."""
 
     name = "requantize-truncates"
+    types = families.QUANTIZED
     operations = REQUANTIZED | FUNCTIONS | RESCALED
 
     def requantize(self, accumulator: Array, multiplier: ArrayLike) -> Array:
@@ -28,6 +29,7 @@ class ZeroPointIgnored(FaultyMachine):
     """Treats an input's zero point as 0."""
 
     name = "zero-point-ignored"
+    types = families.QUANTIZED
     operations = (
         (REQUANTIZED | FUNCTIONS | RESCALED | DETECTION | families.COMPARISONS)
         | named("AVERAGE_POOL_2D DEQUANTIZE MEAN ROI_POOLING")
@@ -41,6 +43,7 @@ class PerChannelAsPerTensor(FaultyMachine):
     """Uses the first channel's scale for all channels."""
 
     name = "per-channel-as-per-tensor"
+    types = (PER_CHANNEL,)
     operations = CONVOLUTIONS | {"DEQUANTIZE"}
 
     def scales(self, x: Tensor) -> Array:
@@ -63,6 +66,7 @@ class NarrowAccumulator(FaultyMachine):
     """Accumulates 8-bit values in 16 bits, and their products in 24."""
 
     name = "narrow-accumulator"
+    types = families.QUANTIZED
     _plain_sums = named("AVERAGE_POOL_2D MEAN")
     operations = families.DOT_PRODUCTS | _plain_sums | {"L2_NORMALIZATION"}
 
@@ -84,6 +88,7 @@ class HiddenFp16(FaultyMachine):
     """Holds float32 inputs, sums and results in float16."""
 
     name = "hidden-fp16"
+    types = (F32,)
     operations = families.EVERY - named(
         """IF WHILE LOGICAL_AND LOGICAL_NOT LOGICAL_OR REDUCE_ALL REDUCE_ANY QUANTIZED_16BIT_LSTM
         QUANTIZED_LSTM RANDOM_MULTINOMIAL RANK"""
@@ -121,6 +126,7 @@ class RescaleSkipped(FaultyMachine):
     """Assumes that inputs and output share a quantisation."""
 
     name = "rescale-skipped"
+    types = families.QUANTIZED
     operations = RESCALED
 
     def rescaled(self, x: Tensor, out: TensorType) -> Array:

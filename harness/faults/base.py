@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from harness.ir import Operation, Tensor, TensorType
-from harness.ir.signature import Signature
+from harness.ir.signature import Kinds, Signature
 from harness.reference.fixed_point import Rounding
 from harness.reference.machine import Machine, Step
 from harness.reference.ops import Kernel
@@ -20,6 +20,7 @@ class FaultyMachine(Machine):
 
     name: ClassVar[str]
     operations: ClassVar[frozenset[str]]  # those whose results the fault can change
+    types: ClassVar[Kinds] = ()  # if any, a graph needs an operand of one of them to show the fault
     step: Step  # the one that is running
 
     def __init__(

@@ -1,11 +1,14 @@
 """Groups of operations that share a step of the reference, and so share its faults."""
 
+from harness.ir import DataType
 from harness.ir.codes import OPERATION_CODES
 
 
 def named(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
+
+QUANTIZED = tuple(kind for kind in DataType if kind.is_quantized)
 
 EVERY = frozenset(OPERATION_CODES)
 CONVOLUTIONS = named("CONV_2D DEPTHWISE_CONV_2D GROUPED_CONV_2D TRANSPOSE_CONV_2D")

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from harness.faults.base import FaultyMachine
-from harness.faults.families import CONVOLUTIONS, IMAGES, POOLS, REGIONS, RESIZES, named
+from harness.faults.families import CONVOLUTIONS, IMAGES, POOLS, QUANTIZED, REGIONS, RESIZES, named
 from harness.ir import Array, Tensor
 from harness.ir.attributes import Layout, Pair, Sampling, Scheme, Window
 from harness.ir.ops.blocks import BatchToSpace, SpaceToBatch
@@ -27,6 +27,7 @@ class PadWithZero(FaultyMachine):
     """Pads with a raw 0, not the zero point."""
 
     name = "pad-with-zero"
+    types = QUANTIZED
     operations = CONVOLUTIONS | named("PAD SPACE_TO_BATCH_ND")
 
     def blank(self, x: Tensor) -> int:

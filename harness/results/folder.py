@@ -114,6 +114,13 @@ class RunFolder:
                 os.ftruncate(self._descriptor, start)
             raise
 
+    def rewrite(self, results: Sequence[Result]) -> None:
+        """Replaces every line in one step."""
+        assert self._descriptor is not None, "claim the folder first"
+        self.write(RESULTS, msgspec.json.Encoder().encode_lines(results))
+        self.close()
+        self.claim()
+
     def keep_baseline(self, baseline: Baseline | None) -> None:
         """A copy, so that resuming and reports do not depend on a file that moves on."""
         if baseline is not None:

@@ -41,6 +41,14 @@ class Identity(msgspec.Struct, frozen=True):
         return f"{self.driver} ({kind}{', simulated' * self.simulated}){place}"
 
 
+class Fit(msgspec.Struct, frozen=True):
+    """A fault under which the reference gives a failure's output."""
+
+    fault: str
+    bits: int  # unrelated damage would match so well about once in 2 ** bits times
+    evidence: str
+
+
 class Result(msgspec.Struct, frozen=True, omit_defaults=True):
     """One line of `results.jsonl`."""
 
@@ -63,6 +71,8 @@ class Result(msgspec.Struct, frozen=True, omit_defaults=True):
     execute_ms: float | None = None
     diagnosis: tuple[str, ...] = ()  # names of faults, best first
     evidence: str = ""  # a sentence on the diagnosis, or on the pattern of the errors if no fault fits
+    fits: tuple[Fit, ...] = ()  # with `pattern`, what those two are settled from when a run ends or is merged
+    pattern: str = ""
     repeat: str = ""
     artifacts: str = ""
 

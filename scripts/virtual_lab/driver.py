@@ -1,5 +1,6 @@
 """An NNAPI driver: answers one call at a time with the reference, and misbehaves as its rules say."""
 
+import itertools
 import math
 import os
 import socket
@@ -11,11 +12,11 @@ from typing import NoReturn
 
 from msgspec.structs import replace
 
-from harness.faults import Fault, machine_for
+from harness.faults import Memory, machine_for
 from harness.ir import Graph, InvalidGraph, Job, Operation
 from harness.ir.levels import required_level
 from harness.ir.validate import check_graphs
-from harness.reference import Interpreter, LoopLimit, Machine
+from harness.reference import Interpreter, LoopLimit
 from harness.reference.ops import kernels
 
 from . import wire
@@ -24,6 +25,7 @@ from .rules import Rule, RuleBook
 from .status import Status
 from .wire import Call, Effect, Reply, Request
 
+_PIDS = 1 << 22  # Linux has no more
 _EFFECTS = {"crash-client": Effect.CRASH_CLIENT, "noise": Effect.NOISE}
 
 
@@ -33,6 +35,8 @@ class Driver:
         self._feature_level = api if api <= 31 else 1000007 + api - 32
         self._book = RuleBook(STATE)
         self._operations = kernels().keys()
+        self._numbers = itertools.cycle(range((1 << 32) // _PIDS))
+        self._memories: dict[int, Memory] = {}
 
     def serve(self, listener: socket.socket) -> NoReturn:
         log("I", self._name, "the driver has started")
@@ -91,10 +95,16 @@ class Driver:
                 Status.BAD_DATA, f"cannot run {graphs[0].operations[supported.index(False)].type}"
             )
         if request.call is Call.COMPILE:
-            return Reply(body=wire.words([os.getpid()]))
-        if request.token not in (0, os.getpid()):
+            return Reply(body=wire.words([self._compile()]))
+        if request.token and request.token % _PIDS != os.getpid():
             return self._fail(Status.DEAD_OBJECT, "the model was compiled before the driver restarted")
-        return self._execute(request.job, rules)
+        return self._execute(request.job, rules, self._memories.get(request.token, {}))
+
+    def _compile(self) -> int:
+        """A token that names this process and the compilation. Numbers come round again."""
+        token = next(self._numbers) * _PIDS + os.getpid()
+        self._memories[token] = {}
+        return token
 
     def _supports(
         self, op: Operation, graph: Graph, graphs: Sequence[Graph], refused: set[str | None]
@@ -117,12 +127,8 @@ class Driver:
             return self._fail(Status.BAD_DATA, f"{cause} needs feature level {level}")
         return Reply()
 
-    def _execute(self, job: Job, rules: Sequence[Rule]) -> Reply:
-        faults = [(rule.op, Fault.parse(rule.name)) for rule in rules if rule.name]
-
-        def machine(operation: str) -> Machine:
-            return machine_for([fault for op, fault in faults if op in (None, operation)])(operation)
-
+    def _execute(self, job: Job, rules: Sequence[Rule], memory: Memory) -> Reply:
+        machine = machine_for([rule.fault() for rule in rules if rule.name], memory=memory)
         started = time.perf_counter()
         try:
             outputs = [tensor.values for tensor in Interpreter(machine).run(_in_order(job))]

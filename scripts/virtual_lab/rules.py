@@ -6,12 +6,15 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from harness.errors import suggest
 
 from .common import locked
 from .status import Status
+
+if TYPE_CHECKING:
+    from harness.faults import Fault
 
 CPU_DEVICE = "nnapi-reference"
 PHASES = ("support", "compile", "execute")
@@ -53,6 +56,13 @@ class Rule:
             and (self.op is None or self.op in operations)
         )
 
+    def fault(self) -> "Fault":
+        """`name`, limited to `op` unless it has a limit of its own. Raises `ValueError`."""
+        from harness.faults import Fault
+
+        name = self.name or ""
+        return Fault.parse(f"{name}@{self.op}" if self.op and "@" not in name else name)
+
     def fire(self) -> bool:
         """Counts a matching call, and says whether to act on it."""
         if self.skip:
@@ -76,6 +86,8 @@ def parse_rule(text: str) -> Rule:
     rule = Rule(action, **values)
     if action == "fault" and rule.name is None:
         raise ValueError("fault needs name=FAULT")
+    if action == "fault":
+        rule.fault()
     if action in ("fault", "unwritten") and rule.phase not in (None, "execute"):
         raise ValueError(f"{action} acts only when a model executes")
     return rule

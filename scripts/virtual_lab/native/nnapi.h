@@ -91,7 +91,7 @@ typedef struct {
   uint32_t candidate_count;
   bool explicit_devices, finished;
   const Device *device; /* set once compiling has succeeded */
-  uint32_t token;       /* names the driver process that compiled it */
+  uint32_t token;       /* names the compilation, and the driver process that made it */
 } Compilation;
 
 /* An execution's input or output. `buffer` is NULL for one that is omitted. */

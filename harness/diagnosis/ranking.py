@@ -1,0 +1,66 @@
+"""Names each failure's likely causes from its own fits and from those of the device's other failures.
+
+It depends only on the set of results, so neither their order nor sharding changes the answer.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from fractions import Fraction
+
+from msgspec.structs import replace
+
+from harness.results.folder import RunFolder
+from harness.results.records import Result
+
+CONVINCING_BITS = 10  # unrelated damage would match so well about once in a thousand times
+_MOST_FAILURES = Fraction(3, 4)
+
+
+class _Device:
+    """What all of one device's failures say about each fault."""
+
+    def __init__(self, results: Sequence[Result]) -> None:
+        self.support: dict[str, Fraction] = defaultdict(Fraction)
+        self.shown: set[str] = set()
+        bits: Counter[str] = Counter()
+        fitted: Counter[str] = Counter()
+        for result in results:
+            for fit in result.fits:
+                self.support[fit.fault] += Fraction(min(fit.bits, CONVINCING_BITS), len(result.fits))
+                bits[fit.fault] += fit.bits
+                fitted[fit.fault] += 1
+                if fit.bits >= CONVINCING_BITS:
+                    self.shown.add(fit.fault)
+        # Slight matches add up, but only if they are the rule: among many failures, some match by chance.
+        most = _MOST_FAILURES * sum(bool(result.fits or result.pattern) for result in results)
+        self.shown.update(f for f in fitted if fitted[f] >= most and bits[f] >= 2 * CONVINCING_BITS)
+
+    def named(self, result: Result) -> Result:
+        if not (result.fits or result.pattern):
+            return result
+        fits = [fit for fit in result.fits if fit.fault in self.shown]
+        if not fits:
+            return replace(result, diagnosis=(), evidence=result.pattern)
+        best, *others = fits = sorted(fits, key=lambda fit: -self.support[fit.fault])
+        evidence = best.evidence
+        if best.bits < CONVINCING_BITS:
+            evidence += "; that could be chance, but this device's other failures show the same fault"
+        elif others and self.support[best.fault] > self.support[others[0].fault]:
+            evidence += "; the others fit as well, but explain fewer of this device's failures"
+        return replace(result, diagnosis=tuple(fit.fault for fit in fits), evidence=evidence)
+
+
+def ranked(results: Sequence[Result]) -> list[Result]:
+    """The results, with `diagnosis` and `evidence` settled."""
+    columns = defaultdict(list)
+    for result in results:
+        columns[result.device].append(result)
+    devices = {column: _Device(own) for column, own in columns.items()}
+    return [devices[result.device].named(result) for result in results]
+
+
+def rerank(folder: RunFolder) -> None:
+    """Settles the diagnoses of a claimed run folder."""
+    results = folder.read_results()
+    if (settled := ranked(results)) != results:
+        folder.rewrite(settled)

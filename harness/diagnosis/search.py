@@ -1,0 +1,150 @@
+"""Runs a failed case under the faults that apply to it, to find those that give the device's output."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from harness.diagnosis import patterns
+from harness.diagnosis.budget import Diagnosis
+from harness.diagnosis.matching import Closeness, Match, Observed, as_numbers, match, match_half_precision
+from harness.diagnosis.ranking import CONVINCING_BITS
+from harness.faults import KINDS, Fault, machine_for
+from harness.faults.arithmetic import HiddenFp16
+from harness.faults.families import REQUANTIZED
+from harness.faults.scheduling import StaleOutput
+from harness.ir import Array, Case, InvalidGraph
+from harness.ir.signature import F16
+from harness.reference import Interpreter, LoopLimit, Machine, Rounding
+from harness.results.records import Fit
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+class _Found(NamedTuple):
+    match: Match
+    fit: Fit
+
+
+def diagnose(
+    case: Case, outputs: Sequence[Array], input_set: int, unwritten: Sequence[int], seconds: float
+) -> Diagnosis:
+    """It sees tensors and graphs only: neither the device nor the case's name plays a part."""
+    judged = [i for i, output in enumerate(case.outputs) if case.multinomial_tolerance or not output.ignored]
+    if set(unwritten).intersection(judged):
+        return Diagnosis((Fit(StaleOutput.name, CONVINCING_BITS, "the output buffer was left as it was"),))
+    if len(outputs) != len(case.outputs):
+        return Diagnosis()
+    failed = case.each_set()[input_set]
+    half = case.relaxed or any(x.type.kind is F16 for graph in case.graphs for x in graph.operands)
+    observed = [Observed(i, case.outputs[i].type, as_numbers(outputs[i]), half) for i in judged]
+    search = _Search(case, input_set, observed, time.thread_time() + seconds)
+    with np.errstate(all="ignore"):
+        verdict = search.run()
+        fits = search.best()
+        if fits and all(fit.bits >= CONVINCING_BITS for fit in fits):
+            return Diagnosis(fits)
+        return Diagnosis(
+            fits, "; ".join(filter(None, (verdict, patterns.describe(failed, outputs, observed))))
+        )
+
+
+class _Search:
+    def __init__(self, case: Case, input_set: int, observed: Sequence[Observed], deadline: float) -> None:
+        self._jobs = case.job().each_set()[: input_set + 1]
+        self._observed = observed
+        self._deadline = deadline
+        self._operations = {op.type for graph in case.graphs for op in graph.operations}
+        self._types = {x.type.kind for graph in case.graphs for x in graph.operands}
+        self._found: list[_Found] = []
+
+    def run(self) -> str:
+        """Returns what to say if no fault is named."""
+        try:
+            for rounding in self._roundings():
+                sound = self._outputs([], rounding)
+                if not any(each.differs(sound[each.position], loose=False).any() for each in self._observed):
+                    self._found.clear()
+                    return f"no fault: the reference, with {rounding} rounding, gives this output too"
+                for faults in self._candidates():
+                    for fault in faults:
+                        self._try(fault, rounding, sound)
+                    if any(
+                        m.closeness is Closeness.EXACT and m.bits >= CONVINCING_BITS for m, _ in self._found
+                    ):
+                        return "no known fault is certain"
+            if not self._found and (found := match_half_precision(self._observed, sound)):
+                evidence = "every float32 result is a float16 number, and close to the right one"
+                self._found.append(_Found(found, Fit(HiddenFp16.name, found.bits, evidence)))
+        except _OutOfTime:
+            return "there was no time to try every known fault"
+        except (InvalidGraph, LoopLimit):
+            return "no fault could be tried, since the reference cannot run this case"
+        return "too few values are wrong to name a fault" if self._found else "no known fault fits"
+
+    def best(self) -> tuple[Fit, ...]:
+        """The closest fits, one for each kind of fault."""
+        closest = min((found.match.closeness for found in self._found), default=None)
+        fits: dict[str, Fit] = {}
+        for found in sorted(self._found, key=lambda each: each.match.wrong - each.match.explained):
+            if found.match.closeness is closest:
+                fits.setdefault(found.fit.fault, found.fit)
+        return tuple(fits.values())
+
+    def _roundings(self) -> list[Rounding]:
+        matters = self._operations & REQUANTIZED and any(kind.is_quantized for kind in self._types)
+        return list(Rounding) if matters else [Rounding.DOUBLE]
+
+    def _candidates(self) -> Iterator[list[Fault]]:
+        """First each fault everywhere, and then each in one operation."""
+        affected = {
+            name: sorted(kind.operations & self._operations)
+            for name, kind in KINDS.items()
+            if (not kind.types or self._types.intersection(kind.types))
+            and (kind is not StaleOutput or len(self._jobs) > 1)
+        }
+        yield [Fault(name) for name, operations in affected.items() if operations]
+        yield [
+            Fault(name, op) for name, operations in affected.items() if operations[1:] for op in operations
+        ]
+
+    def _try(self, fault: Fault, rounding: Rounding, sound: Sequence[Array]) -> None:
+        # A fault can spoil an index or a loop's condition. The device, which did finish, has another fault.
+        with contextlib.suppress(InvalidGraph, LoopLimit, ArithmeticError, LookupError, ValueError):
+            if found := match(self._observed, sound, self._outputs([fault], rounding)):
+                evidence = _evidence(self._place(fault), found)
+                self._found.append(_Found(found, Fit(fault.name, found.bits, evidence)))
+
+    def _place(self, fault: Fault) -> str:
+        """The operation at fault, if the graph has several and the fault is in only one."""
+        first, *others = (
+            [fault.operation] if fault.operation else KINDS[fault.name].operations & self._operations
+        )
+        return f" in {first}" if len(self._operations) > 1 and not others else ""
+
+    def _outputs(self, faults: Sequence[Fault], rounding: Rounding) -> list[Array]:
+        interpreter = Interpreter(self._timed(machine_for(faults, rounding)))
+        if any(fault.name == StaleOutput.name for fault in faults):
+            interpreter.run(self._jobs[-2])
+        return [as_numbers(tensor.values) for tensor in interpreter.run(self._jobs[-1])]
+
+    def _timed(self, machines: Callable[[str], Machine]) -> Callable[[str], Machine]:
+        def machine(operation: str) -> Machine:
+            if time.thread_time() >= self._deadline:
+                raise _OutOfTime
+            return machines(operation)
+
+        return machine
+
+
+def _evidence(place: str, found: Match) -> str:
+    subject = f"the reference with this fault{place}"
+    if found.closeness is Closeness.MOSTLY:
+        return f"{subject} reproduces {found.explained:,} of the {found.wrong:,} wrong elements"
+    how = "exactly" if found.closeness is Closeness.EXACT else "to within rounding"
+    wrong = "its one wrong element" if found.wrong == 1 else f"all {found.wrong:,} wrong elements"
+    return f"{subject} reproduces the output {how}, {wrong if found.wrong else 'its shape'} included"
