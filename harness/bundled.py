@@ -7,4 +7,7 @@ _PACKAGE = Path(__file__).resolve().parent
 _ROOT = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent
 
 SPECS = _ROOT / "specs"
+# What a user can give as a path, and the files below SPECS that each stands for.
+QUICK, FULL = "bundled:quick", "bundled:full"
+SETS = {QUICK: "*.mod.py", FULL: "**/*.mod.py"}
 DEVICES = _ROOT / "devices.yaml"

@@ -27,7 +27,7 @@ def declare_cases(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         type=Path,
         metavar="PATH",
-        help="specs, case files or folders (default: the bundled suite)",
+        help="specs, case files or folders, or bundled:full (default: bundled:quick)",
     )
     add(
         "-k",

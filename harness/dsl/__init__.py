@@ -2,7 +2,8 @@
 
 A spec runs against the builders (`operands`, `model`, `converters`, `example`), which only record what it
 says. `expand` then turns each example into an immutable `draft`, applies the pure `variations` to it, and
-names the cases. Only the two names below are public.
+names the cases. `computed` adds checks, whose expected values come from the reference.
+Only the two names below are public.
 """
 
 from harness.dsl.loader import load_spec

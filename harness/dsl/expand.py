@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from harness import limits
+from harness.dsl.computed.cases import Computation
 from harness.dsl.converters import AllInputsAsInternalCoverter, AllTensorsAsInputsConverter, Variation
 from harness.dsl.draft import Draft, Names, Slot
 from harness.dsl.example import Example, Feed
@@ -32,12 +33,16 @@ class Expansion:
         ]
 
     def cases(self) -> list[Case]:
-        if not self._spec.examples:
+        if not (self._spec.examples or self._spec.checks):
             raise SpecError(
                 "it has no Example, so it gives no cases; add Example({input: [...], output: [...]})"
             )
         self._check_size()
-        return [case for example in _in_naming_order(self._spec.examples) for case in self._expand(example)]
+        cases = [case for example in _in_naming_order(self._spec.examples) for case in self._expand(example)]
+        for check in self._spec.checks:
+            self.line = check.line
+            cases += Computation(check).cases(self._names)
+        return cases
 
     def _draft(self, example: Example) -> Draft:
         self.line = example.line
@@ -48,10 +53,17 @@ class Expansion:
         implicit = alone and example.varies_lifetimes and not example.multinomial_tolerance
         return [*example.groups, *self._implicit] if implicit else example.groups
 
+    def _counts(self) -> Iterator[int]:
+        for example in self._spec.examples:
+            yield len(example.feeds) * math.prod(map(len, self._groups(example)))
+        for check in self._spec.checks:
+            self.line = check.line
+            yield len(check.types) * len(check.layouts)
+
     def _check_size(self) -> None:
         total = 0
-        for example in self._spec.examples:
-            total += len(example.feeds) * math.prod(map(len, self._groups(example)))
+        for count in self._counts():
+            total += count
             if total > limits.CASES_PER_SPEC:
                 raise SpecError(
                     f"its variations multiply to more than the limit of {limits.CASES_PER_SPEC:,} cases "

@@ -34,6 +34,7 @@ def load_spec(path: Path) -> list[Case]:
         # These hold cycles, and the next spec should not have to wait for the collector to get the memory.
         names.clear()
         spec.examples.clear()
+        spec.checks.clear()
         spec.latest_model = None
     raise InputError(message)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from harness.dsl import converters, operands
+from harness.dsl.computed import data, expressions, forms
 from harness.dsl.example import Example
 from harness.dsl.model import Model, SubgraphReference
 from harness.dsl.state import Spec
@@ -32,6 +33,12 @@ _BUILDERS: tuple[type, ...] = (
     converters.AllTensorsAsInputsConverter,
     converters.AllInputsAsInternalCoverter,
     converters.AllOutputsAsInternalCoverter,
+    data.Values,
+    data.Random,
+    data.Shuffled,
+    data.Weights,
+    data.Bias,
+    expressions.Check,
 )
 
 
@@ -56,6 +63,10 @@ def namespace_for(spec: Spec) -> dict[str, object]:
         "Example": _Bound(Example, spec, SetVersion=spec.set_version),
         "DefaultVariation": _Bound(converters.Variation, spec),
         "SymmPerChannelQuantParams": per_channel,
+        "Op": expressions.Op,
+        "Omitted": expressions.Omitted,
+        "Steps": forms.steps,
+        "LAYOUT": expressions.LAYOUT,
         "Configuration": spec.configuration,
         "__file__": str(spec.path.absolute()),
     }

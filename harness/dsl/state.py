@@ -12,6 +12,7 @@ from harness.dsl.problems import SpecError, shown
 from harness.ir import Lifetime
 
 if TYPE_CHECKING:
+    from harness.dsl.computed.expressions import Check
     from harness.dsl.example import Example
     from harness.dsl.model import Model
 
@@ -31,6 +32,7 @@ class Spec:
     configuration: Configuration = field(default_factory=Configuration)
     latest_model: "Model | None" = None
     examples: "list[Example]" = field(default_factory=list)
+    checks: "list[Check]" = field(default_factory=list)
     versions: dict[str, str | None] = field(default_factory=dict)  # by case name
 
     def __post_init__(self) -> None:

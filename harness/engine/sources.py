@@ -32,13 +32,16 @@ class Source:
 
 
 def find_sources(paths: Sequence[Path]) -> tuple[list[Source], list[str]]:
-    """Each file once, and a message for each path that gave none. No path means the bundled suite."""
+    """Each file once, and a message for each path that gave none. No path means the quick set."""
     found: dict[str, Source] = {}
     problems: list[str] = []
     kinds = f"specs ({SPEC_SUFFIX}) or case files ({', '.join(cases.SUFFIXES)})"
-    for path in paths or [bundled.SPECS]:
+    for path in paths or [Path(bundled.QUICK)]:
         sources = []
-        if os.path.isdir(path):  # noqa: PTH112 (Path's own raises for an unreadable or overlong path)
+        if pattern := bundled.SETS.get(str(path)):
+            files = sorted(bundled.SPECS.glob(pattern))
+            sources = [Source(file, file.relative_to(bundled.SPECS).as_posix()) for file in files]
+        elif os.path.isdir(path):  # noqa: PTH112 (Path's own raises for an unreadable or overlong path)
             sources = [Source(file, file.relative_to(path).as_posix()) for file in _walk(path, problems)]
             if not sources:
                 problems.append(f"{path}: this folder holds no {kinds}")

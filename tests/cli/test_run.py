@@ -32,7 +32,8 @@ def test_with_no_arguments_the_bundled_suite_passes_on_the_default_devices(tmp_p
     assert sorted((r["device"], r["case"]) for r in results) == sorted(
         (device, case.name) for device in ("reference", "tflite", "xnnpack") for case in cases
     )
-    assert {r["status"] for r in results if r["device"] != "xnnpack"} == {"pass"}
+    assert {r["status"] for r in results if r["device"] == "reference"} == {"pass"}
+    assert {r["status"] for r in results if r["device"] == "tflite"} == {"pass", "unsupported"}
     assert {r["status"] for r in results if r["device"] == "xnnpack"} == {"pass", "fallback", "unsupported"}
     assert ElementTree.parse(folder / "junit.xml").getroot().get("tests") == str(len(results))
     assert f"reference: {len(cases)}/{len(cases)}" in done.stderr

@@ -24,9 +24,8 @@ COVERAGE = {
 
 @pytest.fixture(scope="module")
 def suite():
-    return {
-        path.name.removesuffix(".mod.py").upper(): load_spec(path) for path in bundled.SPECS.glob("*.mod.py")
-    }
+    """The specs whose expected values owe nothing to the reference."""
+    return {name: load_spec(bundled.SPECS / f"{name.lower()}.mod.py") for name in COVERAGE}
 
 
 def failing(cases, *faults):
@@ -35,7 +34,6 @@ def failing(cases, *faults):
 
 
 def test_every_case_passes_on_the_reference(suite):
-    assert suite.keys() >= COVERAGE.keys()
     assert [name for cases in suite.values() for name in failing(cases)] == []
 
 

@@ -22,6 +22,6 @@ def test_the_cts_vectors(tmp_path):
 
 
 def test_our_own_specs(tmp_path):
-    done = run(tmp_path, bundled.SPECS, FEATURES, "--device", "emulated", config=CONFIG)
+    done = run(tmp_path, bundled.QUICK, FEATURES, "--device", "emulated", config=CONFIG)
     assert (done.code, set(done.statuses)) == (0, {"pass"})
     assert done.run["devices"]["emulated"]["type"] == "cpu"

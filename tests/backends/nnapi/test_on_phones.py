@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import api, bundled
+from harness import api
 from tests.support.cli import HARNESS, call_in_lab, run, write_spec
 from tests.support.features import FEATURES, feature_cases
 from tests.support.lab import needs_lab, run_in_lab
@@ -26,7 +26,7 @@ def on_pixel(tmp_path, *lab, config=None):
 def test_the_bundled_suite_passes_and_every_report_says_simulated(tmp_path):
     done = run(tmp_path, "--device", "pixel", lab=[])
     assert done.code == 0
-    assert done.statuses == {"pass": len(api.load(bundled.SPECS))}
+    assert done.statuses == {"pass": len(api.load())}
     assert all(result["simulated"] for result in done.results)
     identity = done.run["devices"]["pixel"]
     assert (identity["driver"], identity["type"], identity["simulated"]) == ("lab-npu", "accelerator", True)

@@ -1,0 +1,71 @@
+"""The types that a check can run in, and the quantisation of a range."""
+
+from dataclasses import dataclass
+
+from harness.dsl.problems import SpecError, integer, real, shown
+from harness.dsl.types import SpecType
+from harness.ir import DataType
+from harness.ir.signature import BOOL8, F16, F32, I8, I32, U8
+
+Range = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Form:
+    kind: DataType
+    relaxed: bool = False
+    per_channel: bool = False
+    nchw: bool = False
+
+    @property
+    def is_half(self) -> bool:
+        """Whether a correct device may compute in float16."""
+        return self.relaxed or self.kind is F16
+
+
+FORMS = {
+    "float32": Form(F32),
+    "relaxed": Form(F32, relaxed=True),
+    "float16": Form(F16),
+    "int32": Form(I32),
+    "bool": Form(BOOL8),
+    "uint8": Form(U8),
+    "int8": Form(I8),
+    "uint8_per_channel": Form(U8, per_channel=True),
+    "int8_per_channel": Form(I8, per_channel=True),
+}
+GROUPS = {
+    "float": ("float32", "relaxed", "float16"),
+    "quant8": ("uint8", "int8"),
+    "per_channel": ("uint8_per_channel", "int8_per_channel"),
+}
+
+
+def short_scale(scale: float) -> float:
+    """Three digits, so that the last bit of a computed range cannot change a case."""
+    return float(f"{scale:.3g}") or 1.0
+
+
+def spanning(kind: DataType, span: Range) -> SpecType:
+    """The asymmetric type whose steps cover these real numbers, and 0."""
+    (least, most), low, high = kind.bounds, min(span[0], 0.0), max(span[1], 0.0)
+    scale = short_scale((high - low) / (most - least))
+    return SpecType(kind, (), scale, min(least + round(-low / scale), most))
+
+
+def steps(scale: float, zero_point: int) -> Range:
+    """The language's `Steps`: the range of this uint8 quantisation, and of its int8 twin."""
+    step, zero = real(scale, "a scale"), integer(zero_point, "a zero point")
+    if not (step > 0 and 0 <= zero <= 255):
+        raise SpecError(
+            f"Steps() takes a scale above 0 and a zero point from 0 to 255, not {step:g} and {zero}"
+        )
+    return -zero * step, (255 - zero) * step
+
+
+def checked_range(given: object, what: str) -> Range:
+    if isinstance(given, list | tuple) and len(given) == 2:
+        low, high = (real(end, what) for end in given)
+        if abs(low) + abs(high) < float("inf") and low <= high:
+            return low, high
+    raise SpecError(f"{what} is two finite numbers, the lower first, not {shown(given)}")
