@@ -6,11 +6,9 @@ from os import PathLike
 from pathlib import Path
 
 from harness.backends.base import Backend, Ending, Outcome
-from harness.backends.registry import create_backend
-from harness.devices.config import load_config
-from harness.engine.column import open_any
 from harness.engine.input_sets import run_all
 from harness.engine.loading import Loader
+from harness.engine.opening import open_column
 from harness.engine.selection import Selection
 from harness.engine.sources import Source, find_sources
 from harness.engine.verdict import Judgement, judge
@@ -74,13 +72,7 @@ def open_device(name: str = "reference", config: str | PathLike[str] | None = No
 
     Where an entry gives several columns, name one of them, as in `phone/google-edgetpu`.
     """
-    known = load_config(None if config is None else Path(config))
-    (entry,) = known.select([name if name in known.entries else name.partition("/")[0]])
-    targets = create_backend(entry).targets(entry.name)
-    chosen = [target for target in targets if name in (entry.name, target.column)]
-    if len(chosen) != 1:
-        raise DeviceError(f"{name}: name one of {', '.join(target.column for target in targets)}")
-    with contextlib.closing(open_any(chosen[0])) as backend:
+    with open_column(name, None if config is None else Path(config)) as (_, _, backend):
         yield Device(backend)
 
 

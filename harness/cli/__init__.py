@@ -7,7 +7,21 @@ import sys
 from collections.abc import Sequence
 
 from harness import __version__
-from harness.cli import baseline, devices, diff, doctor, download, export, faults, listing, merge, report, run
+from harness.cli import (
+    baseline,
+    devices,
+    diff,
+    doctor,
+    download,
+    export,
+    faults,
+    fuzz,
+    listing,
+    merge,
+    reduce,
+    report,
+    run,
+)
 from harness.errors import HarnessError
 
 _COMMANDS = {
@@ -18,6 +32,8 @@ _COMMANDS = {
     "devices": devices,
     "doctor": doctor,
     "faults": faults,
+    "fuzz": fuzz,
+    "reduce": reduce,
     "report": report,
     "baseline": baseline,
     "diff": diff,

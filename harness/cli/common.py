@@ -47,7 +47,7 @@ def declare_cases(parser: argparse.ArgumentParser) -> None:
     add(
         "-j",
         "--jobs",
-        type=_count,
+        type=whole_number(1, 1024),
         default=_cores(),
         metavar="N",
         help="processes at once (default: the cores)",
@@ -79,6 +79,19 @@ def declare_devices(parser: argparse.ArgumentParser, default: str) -> None:
         help=f"repeat it, or use commas (default: {default})",
     )
     declare_config(parser)
+
+
+def declare_tolerance(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--tolerance", choices=["cts", "strict", "exact"], default="cts", help="(default: cts)"
+    )
+
+
+def declare_bench(parser: argparse.ArgumentParser) -> None:
+    """For a command that works on one device."""
+    parser.add_argument("--device", required=True, metavar="NAME", help="a device, or one of its columns")
+    declare_config(parser)
+    declare_tolerance(parser)
 
 
 def declare_config(parser: argparse.ArgumentParser) -> None:
@@ -147,10 +160,13 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _count(text: str) -> int:
-    if not text.isdecimal() or not 1 <= int(text) <= 1024:
-        raise argparse.ArgumentTypeError(f'"{text}" is not a whole number from 1 to 1024')
-    return int(text)
+def whole_number(least: int, most: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not text.isdecimal() or not least <= int(text) <= most:
+            raise argparse.ArgumentTypeError(f'"{text}" is not a whole number from {least} to {most}')
+        return int(text)
+
+    return parse
 
 
 def _shard(text: str) -> tuple[int, int]:

@@ -26,7 +26,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     common.declare_devices(parser, "the built-in ones")
     add = parser.add_argument
     add("--out", type=Path, metavar="DIR", help="the run folder (default: a new one under reports/)")
-    add("--tolerance", choices=["cts", "strict", "exact"], default="cts", help="(default: cts)")
+    common.declare_tolerance(parser)
     add(
         "--modes",
         default="sync",
@@ -34,7 +34,12 @@ def declare(parser: argparse.ArgumentParser) -> None:
         help="execution modes, with commas, or all (default: sync)",
     )
     add("--baseline", type=Path, metavar="FILE", help="fail only on what differs from it")
-    add("--retries", type=_retries, metavar="N", help="more tries for an unexpected failure (default: 1)")
+    add(
+        "--retries",
+        type=common.whole_number(0, 100),
+        metavar="N",
+        help="more tries for an unexpected failure (default: 1)",
+    )
     add("--fail-on-flaky", action="store_true", help="exit with 1 if a case fails and then passes")
     add("--resume", type=Path, metavar="DIR", help="run what this run folder still lacks")
     common.declare_history(parser)
@@ -55,7 +60,7 @@ def _start(options: argparse.Namespace) -> int:
     baseline = read_baseline(options.baseline) if options.baseline else None
     run = describe_run(options.typed, options.tolerance, plan.sources)
     run.named_devices, run.shard, run.fail_on_flaky = options.devices, options.shard, options.fail_on_flaky
-    with _writing(RunFolder.create(options.out)) as folder:
+    with writing(RunFolder.create(options.out)) as folder:
         folder.keep_baseline(baseline)
         folder.write_run(run)
         return _carry_out(options, plan, problems, folder, run)
@@ -80,7 +85,7 @@ def _resume(given: argparse.Namespace) -> int:
         plan, problems = _plan(options)
         check_sources(run, plan.sources)
         folder.claim()
-        with _writing(folder):
+        with writing(folder):
             return _carry_out(options, plan, problems, folder, run)
 
 
@@ -107,9 +112,9 @@ def _carry_out(
     from harness.report.progress import Progress
 
     progress = Progress(Console(stderr=True, highlight=False))
-    recorder = Recorder(folder, run, folder.read_baseline(), progress, _repeat_flags(options))
+    recorder = Recorder(folder, run, folder.read_baseline(), progress, repeat_flags(options))
     execution = Execution(plan, recorder)
-    with _on_signals(execution.interrupt):
+    with on_signals(execution.interrupt):
         with progress:
             for problem in problems:
                 recorder.problem(problem, InputError.exit_code)
@@ -129,20 +134,18 @@ def _modes(text: str) -> list["Mode"]:
     return [mode for mode in Mode if mode in names or "all" in names]
 
 
-def _retries(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f'"{text}" is not a whole number from 0')
-    return int(text)
-
-
-def _repeat_flags(options: argparse.Namespace) -> list[str]:
+def repeat_flags(options: argparse.Namespace) -> list[str]:
     config = ["--config", str(options.config)] if options.config else []
     tolerance = ["--tolerance", options.tolerance] if options.tolerance != "cts" else []
-    return config + tolerance + (["--variations", options.variations] if options.variations != "spec" else [])
+    return (
+        config
+        + tolerance
+        + (["--variations", options.variations] if vars(options).get("variations") == "auto" else [])
+    )
 
 
 @contextlib.contextmanager
-def _writing(folder: "RunFolder") -> Iterator["RunFolder"]:
+def writing(folder: "RunFolder") -> Iterator["RunFolder"]:
     try:
         yield folder
     except BrokenPipeError:
@@ -155,7 +158,7 @@ def _writing(folder: "RunFolder") -> Iterator["RunFolder"]:
 
 
 @contextlib.contextmanager
-def _on_signals(interrupt: Callable[[], None]) -> Iterator[None]:
+def on_signals(interrupt: Callable[[], None]) -> Iterator[None]:
     numbers = signal.SIGINT, signal.SIGTERM
     before = {number: signal.signal(number, lambda *_: interrupt()) for number in numbers}
     try:

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from harness.dsl.calibration import WEIGHTED, Scheme, calibrate
 from harness.ir import Array, Case, DataType, Graph, InvalidGraph, Lifetime, Operand, TensorType
 from harness.ir.signature import F16, F32, I8, U8
-from harness.reference import Interpreter, LoopLimit
+from harness.reference import LoopLimit
+from harness.reference.answers import activations, answered
 from harness.reference.fixed_point import round_half_away
 
 _SCHEMES = {
@@ -69,36 +70,12 @@ def _in_form(case: Case, form: str, seen: _Seen) -> Case:
 
 
 def _observe(case: Case) -> _Seen:
-    seen: _Seen = [[] for _ in case.graphs[0].operands]
-    for each in case.each_set():
-        main = each.graphs[0]
-        written = tuple(i for op in main.operations for i in op.outputs)
-        exposed = tuple(
-            replace(x, lifetime=Lifetime.OUTPUT) if i in written else x for i, x in enumerate(main.operands)
-        )
-        job = replace(each, graphs=(replace(main, operands=exposed, outputs=written), *each.graphs[1:])).job()
-        computed = dict(zip(written, Interpreter().run(job), strict=True))
-        for index, operand in enumerate(main.operands):
-            seen[index].append(computed[index].values if index in computed else operand.array())
-    return seen
+    return [list(values) for values in zip(*map(activations, case.each_set()), strict=True)]
 
 
 def _answered(case: Case, convert: Callable[[Graph], Graph]) -> Case:
-    sets = []
-    for each in case.each_set():
-        converted = replace(each, graphs=tuple(map(convert, each.graphs)))
-        main, operands = converted.graphs[0], list(converted.graphs[0].operands)
-        for index, result in zip(main.outputs, Interpreter().run(converted.job()), strict=True):
-            output = operands[index]
-            if not output.ignored:
-                declared = output.type.with_shape(result.shape)
-                operands[index] = replace(output, type=declared, data=result.values.tobytes() or None)
-        sets.append(
-            replace(converted, graphs=(replace(main, operands=tuple(operands)), *converted.graphs[1:]))
-        )
-    if any([x.type for x in each.outputs] != [x.type for x in sets[0].outputs] for each in sets):
-        raise InvalidGraph("its input sets now give outputs of different shapes")
-    return sets[0].followed_by(sets[1:])
+    first, *others = (replace(each, graphs=tuple(map(convert, each.graphs))) for each in case.each_set())
+    return answered(first.followed_by(others))
 
 
 def _retyped(operand: Operand, declared: TensorType, store: Callable[[Array], Array]) -> Operand:

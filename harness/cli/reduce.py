@@ -1,0 +1,109 @@
+"""Shrink a failing case while it fails in the same way, and write it as a spec, a case file and a model."""
+
+import argparse
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from harness import limits
+from harness.cli import common
+from harness.errors import ConfigError, InputError
+
+if TYPE_CHECKING:
+    from harness.engine.sources import Source
+    from harness.ir import Case
+
+_FILES = ("reduced.mod.py", "reduced.cases.json", "tflite")
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("paths", nargs=1, type=Path, metavar="PATH", help="a spec, a case file or a folder")
+    add("--case", dest="cases", nargs=1, default=[], metavar="NAME", help="needed if PATH holds several")
+    common.declare_bench(parser)
+    add("--out", type=Path, required=True, metavar="DIR")
+    add(
+        "--tries",
+        type=common.whole_number(0, 10**9),
+        default=1000,
+        metavar="N",
+        help="runs on the device (default: 1000)",
+    )
+    parser.set_defaults(expression="", shard=None, jobs=1, spec_timeout=limits.SPEC_SECONDS)
+
+
+def execute(options: argparse.Namespace) -> int:
+    from harness.report.summary import printable
+    from harness.triage.bench import open_bench
+    from harness.triage.reducing import Reducer
+
+    for name in _FILES:
+        if os.path.lexists(options.out / name):
+            raise ConfigError(f"{options.out} already holds {name}; give --out a new folder")
+    case = _the_case(options)
+    try:
+        options.out.mkdir(parents=True, exist_ok=True)
+        with open_bench(options.device, options.config, options.tolerance) as bench:
+            reducer = Reducer(bench, options.tries)
+            smallest = reducer.reduce(case)
+            place = f"{bench.examiner.column}, {bench.backend.identity}"
+        small, judgement = smallest.task.case, smallest.judgement
+        verdict = f"{judgement.status}: {judgement.message}"
+        story = f"Reduced from {case.name}.\nOn {place}, under {options.tolerance}: {verdict}"
+        notes = _write(small, options.out, printable(story))
+    except OSError as error:
+        raise InputError(f"cannot write to {options.out}: {error.strerror}") from None
+    lines = [
+        f"{_size(case)} -> {_size(small)}, in {reducer.tries:,} tries",
+        verdict,
+    ]
+    lines += [f"It may not be the smallest: {reducer.stopped_by}."] * bool(reducer.stopped_by)
+    print(printable("\n".join(lines + notes)))
+    return 0
+
+
+def _the_case(options: argparse.Namespace) -> "Case":
+    options.variations = "auto" if any("_auto_" in name for name in options.cases) else "spec"
+    reading = common.Reading(options)
+    cases = [case for _, found in reading.each(_cases) for case in found]
+    if len(cases) != 1:
+        named = f' named "{options.cases[0]}"' if options.cases else ""
+        raise InputError(
+            f"{options.paths[0]} holds {len(cases)} cases{named}; name one with --case, from `harness list`"
+        )
+    return cases[0]
+
+
+def _cases(_source: "Source", cases: list["Case"]) -> list["Case"]:
+    return cases
+
+
+def _size(case: "Case") -> str:
+    from harness.report.summary import counted
+
+    main = case.graphs[0]
+    values = sum(x.array().size for x in main.operands if x.type.kind.is_tensor)
+    names = f" ({', '.join(op.type for op in main.operations)})" if len(main.operations) <= 3 else ""
+    return f"{counted(len(main.operations), 'operation')}{names} and {counted(values, 'value')}"
+
+
+def _write(case: "Case", folder: Path, comment: str) -> list[str]:
+    from harness.dsl.writer import spec_text
+    from harness.formats.cases import write_cases
+    from harness.formats.tflite import Inexpressible
+    from harness.formats.tflite.bundle import bundle
+
+    spec, case_file, model = (folder / name for name in _FILES)
+    write_cases([case], case_file)
+    spec.write_text(spec_text(case, comment), encoding="utf-8")
+    notes = [f"Wrote {spec} and {case_file}"]
+    if case.more_sets:
+        notes.append("It needs its input sets to run on one compilation, which only the case file can say.")
+    try:
+        files = bundle(case, substitute_types=True)
+    except Inexpressible as error:
+        return [*notes, f"There is no .tflite: {error.reason}"]
+    model.mkdir()
+    for name, content in files.items():
+        (model / name).write_bytes(content)
+    return [*notes, f"Wrote {model / 'model.tflite'}, with its inputs and expected outputs"]

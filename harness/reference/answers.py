@@ -1,0 +1,40 @@
+"""Asks the reference for a case's expected values, or for the values inside it."""
+
+from msgspec.structs import replace
+
+from harness.ir import Array, Case, Graph, InvalidGraph, Lifetime
+from harness.reference.interpreter import Interpreter
+
+
+def answered(case: Case) -> Case:
+    """The case with the reference's shapes and values as its expected ones. Raises as `Interpreter.run`."""
+    first, *others = map(_answered_once, case.each_set())
+    if any([x.type for x in each.outputs] != [x.type for x in first.outputs] for each in others):
+        raise InvalidGraph("its input sets give outputs of different shapes")
+    return first.followed_by(others)
+
+
+def activations(case: Case) -> list[Array]:
+    """The value of each operand of the main graph, for the first input set."""
+    main = case.graphs[0]
+    written = tuple(i for op in main.operations for i in op.outputs)
+    exposed = tuple(
+        replace(x, lifetime=Lifetime.OUTPUT) if i in written else x for i, x in enumerate(main.operands)
+    )
+    job = with_main(case, replace(main, operands=exposed, outputs=written)).job()
+    computed = dict(zip(written, Interpreter().run(job), strict=True))
+    return [computed[i].values if i in computed else x.array() for i, x in enumerate(main.operands)]
+
+
+def with_main(case: Case, main: Graph) -> Case:
+    return replace(case, graphs=(main, *case.graphs[1:]))
+
+
+def _answered_once(case: Case) -> Case:
+    main = case.graphs[0]
+    operands = list(main.operands)
+    for index, result in zip(main.outputs, Interpreter().run(case.job()), strict=True):
+        output = operands[index]
+        data = None if output.ignored else result.values.tobytes() or None
+        operands[index] = replace(output, type=output.type.with_shape(result.shape), data=data)
+    return with_main(case, replace(main, operands=tuple(operands)))

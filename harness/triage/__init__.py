@@ -1,0 +1,1 @@
+"""Finding failures with random graphs, and shrinking a failure to its core."""
