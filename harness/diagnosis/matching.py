@@ -60,17 +60,18 @@ class Observed:
 
     def surprise(self, sound: Array, hit: Array, loose: bool) -> float:
         """The bits that it takes to say where the `hit` elements are, and what they hold."""
-        count, total = np.count_nonzero(hit), self.values.size
-        if not count:
+        if not hit.any():
             return 0
-        flat = self.values.min() == self.values.max()  # a dead device gets every place right
-        places = (
-            0 if flat else math.lgamma(total + 1) - math.lgamma(count + 1) - math.lgamma(total - count + 1)
+        # Damage that writes one value everywhere picks out, unaided, the places that should hold another.
+        unlike = self.values.size != sound.size or ~(
+            np.abs(sound - np.median(self.values[hit])) <= self.noise(loose)
         )
+        count, total = int(hit.sum()), int((hit | unlike).sum())
+        places = math.lgamma(total + 1) - math.lgamma(count + 1) - math.lgamma(total - count + 1)
         return places / math.log(2) + self._value_bits(sound, np.flatnonzero(hit), loose)
 
     def _value_bits(self, sound: Array, places: Array, loose: bool) -> float:
-        """Each value counts once. Zeros and NaN, which any damage leaves, do not count."""
+        """Each value counts once. Zeros, limits and NaN, which any damage leaves, do not count."""
         values, first = np.unique(self.values[places], return_index=True)
         places, kind = places[first], self.type.kind
         error = np.abs(values - (sound[places] if sound.size == self.values.size else 0))
@@ -78,7 +79,8 @@ class Observed:
         step = np.spacing(np.abs(values).astype(kind.dtype)) if kind.is_float else 1
         bits = np.clip(np.log2(2 * error / (2 * noise + step)), 0, 8 * kind.dtype.itemsize)
         bits = np.where(np.isinf(values), _INFINITY_BITS, bits)
-        return float(np.nansum(bits[(values != 0) & (values != self.type.zero_point)]))
+        common = (0, self.type.zero_point, *(kind.bounds if kind.is_quantized else ()))
+        return float(np.nansum(bits[~np.isin(values, common)]))
 
 
 def as_numbers(values: Array) -> Array:

@@ -20,6 +20,8 @@ from harness.ir.signature import F16
 from harness.reference import Interpreter, LoopLimit, Machine, Rounding
 from harness.results.records import Fit
 
+_DOUBTFUL = "no known fault fits better than it might by chance"
+
 
 class _OutOfTime(Exception):
     pass
@@ -76,7 +78,7 @@ class _Search:
                     if any(
                         m.closeness is Closeness.EXACT and m.bits >= CONVINCING_BITS for m, _ in self._found
                     ):
-                        return "no known fault is certain"
+                        return _DOUBTFUL
             if not self._found and (found := match_half_precision(self._observed, sound)):
                 evidence = "every float32 result is a float16 number, and close to the right one"
                 self._found.append(_Found(found, Fit(HiddenFp16.name, found.bits, evidence)))
@@ -84,7 +86,7 @@ class _Search:
             return "there was no time to try every known fault"
         except (InvalidGraph, LoopLimit):
             return "no fault could be tried, since the reference cannot run this case"
-        return "too few values are wrong to name a fault" if self._found else "no known fault fits"
+        return _DOUBTFUL if self._found else "no known fault fits"
 
     def best(self) -> tuple[Fit, ...]:
         """The closest fits, one for each kind of fault."""

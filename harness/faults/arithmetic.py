@@ -54,9 +54,7 @@ class WrapsInsteadOfSaturating(FaultyMachine):
     """Overflows the output type."""
 
     name = "wraps-instead-of-saturating"
-    operations = (
-        REQUANTIZED | FUNCTIONS | RESCALED | named("BOX_WITH_NMS_LIMIT CAST HEATMAP_MAX_KEYPOINT QUANTIZE")
-    )
+    operations = REQUANTIZED | FUNCTIONS | RESCALED | named("CAST HEATMAP_MAX_KEYPOINT QUANTIZE")
 
     def saturate(self, values: Array, out: TensorType) -> Array:
         return _wrapped(values, *out.kind.bounds)
