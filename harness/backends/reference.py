@@ -6,9 +6,11 @@ import numpy as np
 
 from harness import __version__
 from harness.backends.base import Backend, Ending, Outcome
+from harness.backends.dynamic_shapes import with_mode_shapes
 from harness.devices.config import DeviceEntry
 from harness.faults import Fault, machine_for
 from harness.ir import InvalidGraph, Job
+from harness.ir.modes import Mode
 from harness.ir.validate import check_graphs
 from harness.judge.status import Phase
 from harness.reference import Interpreter, LoopLimit, Rounding
@@ -17,6 +19,8 @@ from harness.results.records import Identity
 
 
 class ReferenceBackend(Backend):
+    modes = Backend.modes | {Mode.DYNAMIC_OUTPUT_SHAPE}
+
     def __init__(self, entry: DeviceEntry) -> None:
         entry.allow("rounding", "faults", "loop_limit")
         super().__init__(entry)
@@ -35,6 +39,7 @@ class ReferenceBackend(Backend):
         return Identity("reference", "NumPy reference", "cpu", self.simulated or bool(self._faults), details)
 
     def run(self, job: Job) -> Outcome:
+        job = with_mode_shapes(job)
         started = time.perf_counter()
         try:
             outputs = tuple(tensor.values for tensor in self._interpreter.run(job))

@@ -1,9 +1,59 @@
-"""What each execution mode makes of a case."""
+"""What each execution mode makes of a case. `docs/modes.md` has the rules."""
 
-from harness.ir import Case
+import numpy as np
+from msgspec.structs import replace
+
+from harness.ir import Case, DataType, Operand
 from harness.ir.modes import Mode
+
+_UNSIGNED, _SIGNED = DataType.TENSOR_QUANT8_ASYMM, DataType.TENSOR_QUANT8_ASYMM_SIGNED
+_SHIFT = 128
+
+# RANK gives a scalar, and NNAPI gives no driver control flow of unknown size.
+_NEVER_DYNAMIC = frozenset({"RANK", "IF", "WHILE"})
+_NEVER_COUPLED = frozenset(
+    {"HASHTABLE_LOOKUP", "QUANTIZED_16BIT_LSTM"}  # their uint8 operands have no int8 form
+    | {"CAST", "LSH_PROJECTION", "PAD_V2"}  # they work on stored values, so a shift changes the answer
+)
 
 
 def case_in_mode(case: Case, mode: Mode) -> Case | None:
-    """The case as this mode runs it, or None if the mode does not apply to it."""
+    """The case as this mode runs it, or None if CTS would not run it in this mode."""
+    if mode is Mode.SYNC:
+        return case
+    if case.expect_failure:
+        return None
+    if mode is Mode.FENCED or mode is Mode.DEVICE_MEMORY:
+        return case if all(output.type.is_complete for output in case.outputs) else None
+    if mode is Mode.DYNAMIC_OUTPUT_SHAPE:
+        # The case keeps its shapes, which are part of the answer. The backend leaves them undeclared.
+        operations = (op.type for graph in case.graphs for op in graph.operations)
+        return case if _NEVER_DYNAMIC.isdisjoint(operations) else None
+    if mode is Mode.QUANTIZATION_COUPLING:
+        return _signed_twin(case) if _has_signed_twin(case) else None
     return case
+
+
+def _has_signed_twin(case: Case) -> bool:
+    main = case.graphs[0]
+    if len(case.graphs) > 1 or len(main.operations) != 1 or main.operations[0].type in _NEVER_COUPLED:
+        return False
+    used = main.operations[0].inputs + main.operations[0].outputs
+    return any(x.type.kind is _UNSIGNED for index, x in enumerate(main.operands) if index in used)
+
+
+def _signed_twin(case: Case) -> Case:
+    """The same real numbers in int8."""
+    (main,) = case.graphs
+    return replace(case, graphs=(replace(main, operands=tuple(map(_signed, main.operands))),))
+
+
+def _signed(operand: Operand) -> Operand:
+    if operand.type.kind is not _UNSIGNED:
+        return operand
+    declared = replace(operand.type, kind=_SIGNED, zero_point=operand.type.zero_point - _SHIFT)
+    return replace(operand, type=declared, data=_shifted(operand.data))
+
+
+def _shifted(data: bytes | None) -> bytes | None:
+    return data and (np.frombuffer(data, np.uint8).astype(np.int16) - _SHIFT).astype(np.int8).tobytes()

@@ -4,9 +4,11 @@ from functools import partial
 from pathlib import Path
 
 from harness.backends.base import Ending, Outcome
+from harness.backends.dynamic_shapes import with_mode_shapes
 from harness.backends.nnapi.encoding import Unencodable, encode_job
+from harness.backends.nnapi.modes import obstacle
 from harness.backends.nnapi.replies import interpret
-from harness.backends.nnapi.runtime import SYSTEM_LIBRARY, Runtime
+from harness.backends.nnapi.runtime import SYSTEM_LIBRARY, Runtime, feature_level
 from harness.backends.runner import wire
 from harness.backends.runner.backend import RunnerBackend
 from harness.backends.runner.engine import Encoded, Engine, Loaded, Site
@@ -14,9 +16,12 @@ from harness.backends.runner.settings import Settings, read_library
 from harness.devices.config import DeviceEntry
 from harness.devices.options import Options
 from harness.ir import Job
+from harness.ir.modes import Mode
 
 
 class NnapiBackend(RunnerBackend):
+    modes = frozenset(Mode)
+
     def __init__(self, entry: DeviceEntry) -> None:
         settings = Settings.read(entry, "accelerator", "library")
         super().__init__(entry, settings, NnapiEngine(entry.options))
@@ -44,8 +49,12 @@ class _LoadedNnapi(Loaded):
         self.drivers = runtime.choose(accelerator)
         self.awaits_restart = runtime.awaits_restart
         self._level = runtime.level
+        self._driver_level = min(map(feature_level, self.drivers))
 
     def encode(self, job: Job) -> Encoded | Outcome:
+        if reason := obstacle(job, self._level, self._driver_level):
+            return Outcome(Ending.INEXPRESSIBLE, reason)
+        job = with_mode_shapes(job)
         try:
             return Encoded(encode_job(job), partial(interpret, job=job, runtime_level=self._level))
         except Unencodable as error:

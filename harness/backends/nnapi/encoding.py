@@ -1,11 +1,13 @@
 """A job as the runner reads it."""
 
+import secrets
 import struct
 from collections.abc import Iterator, Sequence
 
 from harness.backends.runner.poison import poisons
 from harness.backends.runner.wire import MAX_PAYLOAD, blob, words
 from harness.ir import OPERATION_CODES, Graph, Job, Lifetime, Operand
+from harness.ir.modes import Mode
 
 _SOURCE_NONE, _SOURCE_VALUE, _SOURCE_SHARED, _SOURCE_GRAPH = range(4)
 _SOURCES = {
@@ -15,6 +17,9 @@ _SOURCES = {
     Lifetime.SUBGRAPH: _SOURCE_GRAPH,
 }
 _ALIGNMENT = 64
+# In the order of `enum mode` in nnapi.h. The other modes differ from sync in their graphs alone.
+_MODES = (Mode.SYNC, Mode.ASYNC, Mode.BURST, Mode.FENCED, Mode.CACHED, Mode.REUSED, Mode.DEVICE_MEMORY)
+_TOKEN_SIZE = 32
 
 
 class Unencodable(Exception):
@@ -23,26 +28,38 @@ class Unencodable(Exception):
 
 def encode_job(job: Job) -> bytes:
     order = _finishing_order(job.graphs)
-    main = job.graphs[0]
     shared = sum(
         -(-len(operand.data) // _ALIGNMENT) * _ALIGNMENT
         for number in order
         for operand in job.graphs[number].operands
         if operand.lifetime is Lifetime.SHARED_CONSTANT and operand.data
     )
+    parts = [*(part for number in order for part in _graph(job.graphs[number], order)), *_plan(job)]
+    returned = sum(job.capacities) * (1 + len(job.more_inputs)) * rounds_per_set(job)
+    if max(sum(map(len, parts)), returned, shared) > MAX_PAYLOAD // 2:
+        raise Unencodable(f"its tensors are over the runner's limit of {MAX_PAYLOAD // 2 >> 20} MiB")
+    return b"".join([struct.pack("<III", job.relaxed, shared, len(order)), *parts])
+
+
+def rounds_per_set(job: Job) -> int:
+    """How many times the runner computes each input set, and returns its outputs."""
+    return 2 if job.mode is Mode.REUSED else 1
+
+
+def _plan(job: Job) -> Iterator[bytes]:
+    main = job.graphs[0]
     inputs, outputs = (
         [main.operands[i] for i in ends if i < len(main.operands)] for ends in (main.inputs, main.outputs)
     )
-    parts = [
-        *(part for number in order for part in _graph(job.graphs[number], order)),
-        words(job.capacities),
-        poisons(output.type.kind for output in outputs),
-        struct.pack("<I", len(inputs)),
-        *(blob(operand.data or b"") for operand in inputs),
-    ]
-    if max(sum(map(len, parts)), sum(job.capacities), shared) > MAX_PAYLOAD // 2:
-        raise Unencodable(f"its tensors are over the runner's limit of {MAX_PAYLOAD // 2 >> 20} MiB")
-    return b"".join([struct.pack("<III", job.relaxed, shared, len(order)), *parts])
+    yield struct.pack("<I", _MODES.index(job.mode) if job.mode in _MODES else 0)
+    # A driver may keep a cache of its own by token, where an earlier model's would give wrong outputs.
+    yield blob(secrets.token_bytes(_TOKEN_SIZE) if job.mode is Mode.CACHED else b"")
+    yield words(job.capacities) + poisons(output.type.kind for output in outputs)
+    yield struct.pack("<II", len(inputs), 1 + len(job.more_inputs))
+    for number, values in enumerate(([operand.data for operand in inputs], *job.more_inputs), 1):
+        if len(values) != len(inputs):
+            raise Unencodable(f"input set {number} has {len(values)} values for {len(inputs)} inputs")
+        yield from (blob(value or b"") for value in values)
 
 
 def _finishing_order(graphs: Sequence[Graph]) -> dict[int, int]:

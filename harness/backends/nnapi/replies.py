@@ -1,19 +1,23 @@
 """What the runner's answer to a job means."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
+from msgspec.structs import replace
 
 from harness.backends.base import Ending, Outcome
+from harness.backends.nnapi.encoding import rounds_per_set
 from harness.backends.runner.client import PHASES
 from harness.backends.runner.wire import PayloadReader
-from harness.ir import Job, Shape
+from harness.ir import Array, Job, Shape
 from harness.ir.levels import EXPERIMENTAL, has_unsized_control_flow, required_level
 from harness.judge.status import Phase
 
-_COMPUTED, _DECLINED, _FAILED, _DRIVER_DEAD, _MALFORMED = range(5)
+_COMPUTED, _DECLINED, _FAILED, _DRIVER_DEAD, _MALFORMED, _NOT_CACHED = range(6)
+_ABSENT = 0xFFFFFFFF  # in place of a result code: the library lacks the function
 
 
 class _Code(IntEnum):
@@ -49,7 +53,10 @@ class _Reply:
         self.code, self.call = fields.word(), fields.text()
         self.compile_seconds, self.execute_seconds = fields.word() / 1e6, fields.word() / 1e6
         self.supported = fields.blob()
-        self.outputs = [_Output(fields.words(), fields.word(), fields.blob()) for _ in range(fields.word())]
+        self.rounds = [
+            [_Output(fields.words(), fields.word(), fields.blob()) for _ in range(fields.word())]
+            for _ in range(fields.word())
+        ]
 
     @property
     def failure(self) -> str:
@@ -58,6 +65,14 @@ class _Reply:
 
 def interpret(payload: bytes, job: Job, runtime_level: int) -> Outcome:
     reply = _Reply(payload)
+    return replace(
+        _outcome(reply, job, runtime_level),
+        compile_seconds=reply.compile_seconds if reply.phase is Phase.EXECUTE else None,
+        execute_seconds=reply.execute_seconds if reply.rounds else None,
+    )
+
+
+def _outcome(reply: _Reply, job: Job, runtime_level: int) -> Outcome:
     if reply.ending == _COMPUTED:
         return _with_outputs(reply, job)
     if reply.ending == _DECLINED:
@@ -72,10 +87,15 @@ def interpret(payload: bytes, job: Job, runtime_level: int) -> Outcome:
         return Outcome(Ending.CRASHED, f"the driver died at {reply.phase}: {sign}{confirmed}", reply.phase)
     if reply.ending == _MALFORMED:
         return Outcome(Ending.INEXPRESSIBLE, "the runner cannot read this job; the limit is ours")
+    if reply.ending == _NOT_CACHED:
+        return Outcome(Ending.DECLINED, "the driver keeps no compilation cache", reply.phase)
     return _from_failure(reply, job, runtime_level)
 
 
 def _from_failure(reply: _Reply, job: Job, runtime_level: int) -> Outcome:
+    if reply.call == "mkdtemp":
+        message = "the runner cannot make a cache folder; set TMPDIR in the device's env to a writable one"
+        return Outcome(Ending.LOST, message, reply.phase)
     if not reply.call.startswith("ANeuralNetworks"):
         return Outcome(Ending.LOST, f"the runner is out of memory: {reply.call} failed", reply.phase)
     if reply.phase is Phase.BUILD:
@@ -84,6 +104,11 @@ def _from_failure(reply: _Reply, job: Job, runtime_level: int) -> Outcome:
             needs = "is experimental" if level == EXPERIMENTAL else f"needs feature level {level}"
             message = f"the runtime, at feature level {runtime_level}, does not know {cause}, which {needs}"
             return Outcome(Ending.INEXPRESSIBLE, message, reply.phase)
+    if reply.code == _ABSENT:
+        return Outcome(Ending.INEXPRESSIBLE, f"the runtime lacks {reply.call}", reply.phase)
+    if reply.call == "ANeuralNetworksMemory_createFromDesc" and reply.code == _Code.OP_FAILED:
+        message = f"the driver does not allocate device memory for this graph: {reply.failure}"
+        return Outcome(Ending.DECLINED, message, reply.phase)
     if (
         reply.code == _Code.BAD_DATA
         and reply.phase is not Phase.EXECUTE
@@ -91,30 +116,58 @@ def _from_failure(reply: _Reply, job: Job, runtime_level: int) -> Outcome:
     ):
         message = f"NNAPI gives no driver IF or WHILE on operands of unknown size: {reply.failure}"
         return Outcome(Ending.INEXPRESSIBLE, message, reply.phase)
-    if reply.code == _Code.OUTPUT_INSUFFICIENT_SIZE:
-        return _overflowed(reply)
+    if reply.code == _Code.OUTPUT_INSUFFICIENT_SIZE and reply.rounds:
+        return _overflowed(reply.rounds[-1])
     if reply.code in (_Code.MISSED_DEADLINE_TRANSIENT, _Code.MISSED_DEADLINE_PERSISTENT):
         return Outcome(Ending.GAVE_UP, reply.failure, reply.phase)
     return Outcome(Ending.ERROR, reply.failure, reply.phase)
 
 
 def _with_outputs(reply: _Reply, job: Job) -> Outcome:
-    main = job.graphs[0]
-    arrays = []
-    for index, output in zip(main.outputs, reply.outputs, strict=False):
-        dtype, count = main.operands[index].type.kind.dtype, math.prod(output.shape)
-        if math.prod(filter(None, output.shape)) * dtype.itemsize > (len(output.data) if count else 1 << 32):
-            return _overflowed(reply)
-        arrays.append(np.frombuffer(output.data, dtype, count).reshape(output.shape))
+    step = rounds_per_set(job)
+    firsts, lasts = reply.rounds[::step], reply.rounds[step - 1 :: step]
+    sets = []
+    for first, last in zip(firsts, lasts, strict=True):
+        if (arrays := _arrays(last, job)) is None:
+            return _overflowed(last)
+        if first is not last and (message := _disagreement(first, last, job)):
+            return Outcome(Ending.ERROR, message, outputs=arrays)
+        sets.append(arrays)
+    unwritten = {i for outputs in reply.rounds for i, output in enumerate(outputs) if output.untouched}
     return Outcome(
-        Ending.COMPUTED,
-        outputs=tuple(arrays),
-        unwritten=tuple(i for i, output in enumerate(reply.outputs) if output.untouched),
-        compile_seconds=reply.compile_seconds,
-        execute_seconds=reply.execute_seconds,
+        Ending.COMPUTED, outputs=sets[0], more_outputs=tuple(sets[1:]), unwritten=tuple(sorted(unwritten))
     )
 
 
-def _overflowed(reply: _Reply) -> Outcome:
-    shapes = ", ".join(str(list(output.shape)) for output in reply.outputs)
+def _arrays(outputs: Sequence[_Output], job: Job) -> tuple[Array, ...] | None:
+    """None if a shape claims more than its buffer holds."""
+    main = job.graphs[0]
+    arrays = []
+    for index, output in zip(main.outputs, outputs, strict=False):
+        dtype, count = main.operands[index].type.kind.dtype, math.prod(output.shape)
+        if math.prod(filter(None, output.shape)) * dtype.itemsize > (len(output.data) if count else 1 << 32):
+            return None
+        arrays.append(np.frombuffer(output.data, dtype, count).reshape(output.shape))
+    return tuple(arrays)
+
+
+def _disagreement(first: Sequence[_Output], second: Sequence[_Output], job: Job) -> str | None:
+    """How two computes of the same inputs differ. An unwritten output is reported as that instead."""
+    if any(op.type == "RANDOM_MULTINOMIAL" for graph in job.graphs for op in graph.operations):
+        return None
+    main = job.graphs[0]
+    changed = [
+        f'output "{main.operands[index].name}"'
+        for index, before, after in zip(main.outputs, first, second, strict=False)
+        if before != after and not before.untouched and not after.untouched
+    ]
+    return (
+        f"the same inputs gave another {', '.join(changed)} when the execution was reused"
+        if changed
+        else None
+    )
+
+
+def _overflowed(outputs: Sequence[_Output]) -> Outcome:
+    shapes = ", ".join(str(list(output.shape)) for output in outputs)
     return Outcome(Ending.OVERFLOWED, f"an output is larger than expected: the driver gives shapes {shapes}")

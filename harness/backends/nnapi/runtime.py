@@ -58,6 +58,10 @@ class Runtime:
         return chosen
 
 
+def feature_level(driver: Driver) -> int:
+    return int(driver.details["driver_feature_level"])
+
+
 def _driver(reply: PayloadReader, runtime_level: int) -> Driver:
     name, version, kind, level = reply.text(), reply.text(), reply.word(), reply.word()
     details = {

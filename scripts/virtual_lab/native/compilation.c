@@ -19,11 +19,20 @@ static int create(const Model *model, const Device *const *devices, uint32_t cou
   return NO_ERROR;
 }
 
+/* The file only marks that its token has been seen: the driver compiles either way. */
+static void use_cache(const char *file) {
+  trace(access(file, F_OK) ? "cache miss" : "cache hit");
+  trace(file);
+  int fd = open(file, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+  if (fd >= 0) close(fd);
+}
+
 static int compile_on(Compilation *compilation, const Device *device) {
   /* Vendors' libraries print into their caller's streams. */
   printf("%s: compiling\n", device->name);
   fflush(stdout);
   fprintf(stderr, "%s: warning: no tuning data was found\n", device->name);
+  if (compilation->cache_file && !drivers_lack("cache")) use_cache(compilation->cache_file);
   Parcel reply;
   int code = transact(device, &(Request){.call = COMPILE, .model = compilation->model}, &reply);
   if (code == NO_ERROR) {
@@ -39,7 +48,9 @@ EXPORT int ANeuralNetworksCompilation_create(const Model *model, Compilation **c
 }
 
 EXPORT void ANeuralNetworksCompilation_free(Compilation *compilation) {
-  if (compilation) free(compilation->candidates);
+  if (!compilation) return;
+  free(compilation->candidates);
+  free(compilation->cache_file);
   free(compilation);
 }
 
@@ -70,8 +81,13 @@ EXPORT int ANeuralNetworksCompilation_createForDevices(const Model *model, const
 
 EXPORT int ANeuralNetworksCompilation_setCaching(Compilation *compilation, const char *folder,
                                                  const uint8_t *token) {
+  enum { TOKEN_SIZE = 32 };
+  TRACE();
   REQUIRE(folder && token, UNEXPECTED_NULL);
   REQUIRE_UNFINISHED(compilation);
+  char *end = compilation->cache_file = resized(compilation->cache_file, strlen(folder) + 2 * TOKEN_SIZE + 2);
+  end += sprintf(end, "%s/", folder);
+  for (int i = 0; i < TOKEN_SIZE; i++) end += sprintf(end, "%02x", token[i]);
   return NO_ERROR;
 }
 #endif

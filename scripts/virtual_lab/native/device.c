@@ -41,7 +41,18 @@ bool are_devices(const Device *const *chosen, uint32_t count) {
   return count && found == count;
 }
 
+/* LAB_DRIVERS_LACK, in the caller's environment, lists optional features that no driver then has. */
+bool drivers_lack(const char *feature) {
+  const char *listed = getenv("LAB_DRIVERS_LACK");
+  return listed && strstr(listed, feature);
+}
+
 #if LAB_API >= 29
+static int64_t driver_level(void) {
+  const char *level = getenv("LAB_DRIVER_LEVEL");
+  return level ? atol(level) : FEATURE_LEVEL;
+}
+
 EXPORT int ANeuralNetworks_getDeviceCount(uint32_t *count) {
   REQUIRE(count, UNEXPECTED_NULL);
   *count = device_count();
@@ -65,7 +76,7 @@ EXPORT int ANeuralNetworks_getDevice(uint32_t index, const Device **device) {
 DEVICE_GETTER(Name, const char *, device->name)
 DEVICE_GETTER(Type, int32_t, device->type)
 DEVICE_GETTER(Version, const char *, "lab-1")
-DEVICE_GETTER(FeatureLevel, int64_t, FEATURE_LEVEL)
+DEVICE_GETTER(FeatureLevel, int64_t, driver_level())
 
 EXPORT int ANeuralNetworksModel_getSupportedOperationsForDevices(const Model *model, const Device *const *chosen,
                                                                  uint32_t count, bool *supported) {

@@ -1,4 +1,4 @@
-/* ANeuralNetworksExecution, with its events and bursts. */
+/* ANeuralNetworksExecution, with its events, bursts and fences. */
 #include <pthread.h>
 
 #include "nnapi.h"
@@ -51,15 +51,29 @@ static int set_argument(Execution *execution, Lifetime side, int32_t position, c
   uint64_t needed = buffer ? byte_size(operand->type, shape) : 0;
   REQUIRE(needed || !buffer || side == OUTPUT, BAD_DATA);
   REQUIRE(!needed || length == needed || (execution->padded && length > needed), BAD_DATA);
+  if (buffer && !needed) trace("an output's size is left to the driver");
   *argument = (Argument){.set = true, .buffer = (void *)buffer, .length = needed ? needed : length};
   set_words(&argument->shape, shape.items, shape.count);
   execution->has_arguments = true;
   return NO_ERROR;
 }
 
+static int set_from_device(Execution *execution, Lifetime side, int32_t position, const OperandType *type,
+                           Memory *memory) {
+  REQUIRE(execution, UNEXPECTED_NULL);
+  Role role = memory->role;
+  REQUIRE(role.compilation == execution->compilation && role.side == side && (int32_t)role.position == position, BAD_DATA);
+  int code = set_argument(execution, side, position, type, memory->start, memory->size);
+  if (!code) (side == INPUT ? execution->inputs : execution->outputs)[position].on_device = memory;
+  if (!code) trace(side == INPUT ? "an input is in device memory" : "an output is in device memory");
+  return code;
+}
+
 static int set_from_memory(Execution *execution, Lifetime side, int32_t position, const OperandType *type,
                            const Memory *memory, size_t offset, size_t length) {
   REQUIRE(memory, UNEXPECTED_NULL);
+  if (memory->role.compilation && !offset && !length)
+    return set_from_device(execution, side, position, type, (Memory *)memory);
   REQUIRE(region_of(memory, offset, length) && (side == INPUT || memory->writable), BAD_DATA);
   return set_argument(execution, side, position, type, region_of(memory, offset, length), length);
 }
@@ -92,6 +106,8 @@ static int begin(Execution *execution) {
   REQUIRE(execution->state == PREPARING || (execution->state == COMPLETE && execution->reusable), BAD_STATE);
   for (uint32_t i = 0; i < execution->input_count; i++) REQUIRE(execution->inputs[i].set, BAD_DATA);
   for (uint32_t i = 0; i < execution->output_count; i++) REQUIRE(execution->outputs[i].set, BAD_DATA);
+  for (uint32_t i = 0; i < execution->input_count; i++)
+    REQUIRE(!execution->inputs[i].on_device || execution->inputs[i].on_device->initialised, OP_FAILED);
   execution->state = COMPUTING;
   return NO_ERROR;
 }
@@ -101,6 +117,8 @@ static int compute(Execution *execution) {
   int code = execute_on(execution, compilation->device, compilation->token);
   if (!has_shapes(code) && !compilation->explicit_devices && compilation->device != cpu_device())
     code = execute_on(execution, cpu_device(), 0);
+  for (uint32_t i = 0; i < execution->output_count; i++)
+    if (execution->outputs[i].on_device) execution->outputs[i].on_device->initialised = code == NO_ERROR;
   execution->code = code;
   execution->state = COMPLETE;
   return code;
@@ -113,6 +131,7 @@ static void *compute_for(void *argument) {
 }
 
 EXPORT int ANeuralNetworksExecution_create(const Compilation *compilation, Execution **result) {
+  TRACE();
   REQUIRE(compilation && result, UNEXPECTED_NULL);
   *result = NULL;
   REQUIRE(compilation->device, BAD_STATE);
@@ -162,7 +181,7 @@ EXPORT int ANeuralNetworksExecution_setOutputFromMemory(Execution *execution, in
   return set_from_memory(execution, OUTPUT, position, type, memory, offset, length);
 }
 
-EXPORT int ANeuralNetworksExecution_startCompute(Execution *execution, Event **result) {
+static int start(Execution *execution, Event **result) {
   REQUIRE(result, UNEXPECTED_NULL);
   *result = NULL;
   int code = begin(execution);
@@ -171,6 +190,11 @@ EXPORT int ANeuralNetworksExecution_startCompute(Execution *execution, Event **r
   event->execution = execution;
   if (pthread_mutex_init(&event->lock, NULL) || pthread_create(&event->thread, NULL, compute_for, event)) abort();
   return NO_ERROR;
+}
+
+EXPORT int ANeuralNetworksExecution_startCompute(Execution *execution, Event **event) {
+  TRACE();
+  return start(execution, event);
 }
 
 static int join(Event *event) {
@@ -214,6 +238,7 @@ static int sufficiency(const Execution *execution, int32_t position) {
 }
 
 EXPORT int ANeuralNetworksExecution_compute(Execution *execution) {
+  TRACE();
   int code = begin(execution);
   return code ? code : compute(execution);
 }
@@ -265,6 +290,7 @@ EXPORT int ANeuralNetworksBurst_create(const Compilation *compilation, Burst **b
 EXPORT void ANeuralNetworksBurst_free(Burst *burst) { free(burst); }
 
 EXPORT int ANeuralNetworksExecution_burstCompute(Execution *execution, Burst *burst) {
+  TRACE();
   REQUIRE(execution && burst, UNEXPECTED_NULL);
   REQUIRE(burst->compilation == execution->compilation, BAD_DATA);
   int code = begin(execution);
@@ -273,6 +299,24 @@ EXPORT int ANeuralNetworksExecution_burstCompute(Execution *execution, Burst *bu
 #endif
 
 #if LAB_API >= 30
+/* There are no sync fences to hand to a driver, so the dependencies are awaited here. */
+EXPORT int ANeuralNetworksExecution_startComputeWithDependencies(Execution *execution, Event *const *dependencies,
+                                                                 uint32_t count, uint64_t nanoseconds, Event **event) {
+  TRACE();
+  REQUIRE(execution && event && (dependencies || !count), UNEXPECTED_NULL);
+  *event = NULL;
+  REQUIRE(!nanoseconds || has_one_device(execution), BAD_DATA);
+  for (uint32_t i = 0; i < execution->output_count; i++) {
+    int32_t type = execution->model->operands[execution->model->outputs.items[i]].type;
+    REQUIRE(!execution->outputs[i].buffer || byte_size(type, execution->outputs[i].shape), BAD_DATA);
+  }
+  for (uint32_t i = 0; i < count; i++) {
+    REQUIRE(dependencies[i], UNEXPECTED_NULL);
+    REQUIRE(join(dependencies[i]) == NO_ERROR, OP_FAILED);
+  }
+  return start(execution, event);
+}
+
 EXPORT int ANeuralNetworksExecution_setTimeout(Execution *execution, uint64_t nanoseconds) {
   (void)nanoseconds;
   REQUIRE_PREPARING(execution);
@@ -289,6 +333,7 @@ EXPORT int ANeuralNetworksExecution_setLoopTimeout(Execution *execution, uint64_
 
 #if LAB_API >= 31
 EXPORT int ANeuralNetworksExecution_setReusable(Execution *execution, bool reusable) {
+  TRACE();
   REQUIRE_PREPARING(execution);
   execution->reusable = reusable;
   return NO_ERROR;

@@ -29,6 +29,9 @@ enum { PER_CHANNEL_TYPE = 11, MODEL_TYPE = 15 };
     if (!(condition)) return refusal(__func__, #condition, code); \
   } while (0)
 
+/* Logs the call, so that a test can see which way a model was run. */
+#define TRACE() trace(__func__)
+
 typedef struct {
   int32_t type;
   uint32_t rank;
@@ -42,16 +45,26 @@ typedef struct {
   uint32_t *items;
 } Words;
 
-typedef struct {
-  uint8_t *start;
-  size_t size;
-  bool writable;
-} Memory;
-
 /* In the order of LIFETIMES in wire.py. */
 typedef enum { TEMPORARY, INPUT, OUTPUT, CONSTANT, SHARED_CONSTANT, OMITTED, SUBGRAPH } Lifetime;
 
 typedef struct Model Model;
+typedef struct Compilation Compilation;
+
+/* An input or output of a compilation. */
+typedef struct {
+  const Compilation *compilation;
+  Lifetime side;
+  uint32_t position;
+} Role;
+
+/* Device memory is the kind that has a role. */
+typedef struct {
+  uint8_t *start;
+  size_t size;
+  bool writable, initialised;
+  Role role;
+} Memory;
 
 typedef struct {
   int32_t type;
@@ -85,14 +98,15 @@ typedef struct {
   int32_t type;
 } Device;
 
-typedef struct {
+struct Compilation {
   const Model *model;
   const Device **candidates;
   uint32_t candidate_count;
   bool explicit_devices, finished;
   const Device *device; /* set once compiling has succeeded */
   uint32_t token;       /* names the driver process that compiled it */
-} Compilation;
+  char *cache_file;
+};
 
 /* An execution's input or output. `buffer` is NULL for one that is omitted. */
 typedef struct {
@@ -100,6 +114,7 @@ typedef struct {
   Words shape;
   void *buffer;
   size_t length;
+  Memory *on_device;
 } Argument;
 
 /* In the order of Call in wire.py. */
@@ -129,8 +144,13 @@ uint32_t device_count(void);
 const Device *device_at(uint32_t index);
 const Device *cpu_device(void);
 bool are_devices(const Device *const *devices, uint32_t count);
+bool drivers_lack(const char *feature);
+
+/* memory.c */
+void *region_of(const Memory *memory, size_t offset, size_t length);
 
 /* operand.c */
+void trace(const char *text);
 int refusal(const char *function, const char *condition, int code);
 void *resized(void *block, size_t size);
 void *zeroed(size_t size);
@@ -138,4 +158,3 @@ void set_words(Words *words, const void *items, uint32_t count);
 int check_type(const OperandType *type);
 bool is_scalar(int32_t type);
 uint64_t byte_size(int32_t type, Words shape);
-void *region_of(const Memory *memory, size_t offset, size_t length);

@@ -1,6 +1,4 @@
-/* Operand types, shared memory and allocation. */
-#include <sys/mman.h>
-
+/* Operand types, logging and allocation. */
 #include "nnapi.h"
 
 enum { LAST_TYPE = LAB_API >= 30 ? 15 : LAB_API == 29 ? 13 : 5 };
@@ -28,6 +26,8 @@ static const struct {
     {1, false, SCALED, -128, 127}, /* TENSOR_QUANT8_ASYMM_SIGNED */
     {0, true, UNSCALED, 0, 0},     /* MODEL */
 };
+
+void trace(const char *text) { log_append("main", 'D', "NNAPI", text); }
 
 int refusal(const char *function, const char *condition, int code) {
   char text[512];
@@ -69,26 +69,4 @@ int check_type(const OperandType *type) {
   REQUIRE(type->zero_point >= TYPES[type->type].least_zero_point, BAD_DATA);
   REQUIRE(type->zero_point <= TYPES[type->type].greatest_zero_point, BAD_DATA);
   return NO_ERROR;
-}
-
-/* NULL if the memory has no such region. */
-void *region_of(const Memory *memory, size_t offset, size_t length) {
-  return offset <= memory->size && length <= memory->size - offset ? memory->start + offset : NULL;
-}
-
-EXPORT int ANeuralNetworksMemory_createFromFd(size_t size, int protection, int fd, size_t offset,
-                                              Memory **memory) {
-  REQUIRE(memory, UNEXPECTED_NULL);
-  *memory = NULL;
-  REQUIRE(size && fd >= 0, BAD_DATA);
-  void *start = mmap(NULL, size, protection, MAP_SHARED, fd, offset);
-  REQUIRE(start != MAP_FAILED, UNMAPPABLE);
-  *memory = zeroed(sizeof **memory);
-  **memory = (Memory){start, size, protection & PROT_WRITE};
-  return NO_ERROR;
-}
-
-EXPORT void ANeuralNetworksMemory_free(Memory *memory) {
-  if (memory) munmap(memory->start, memory->size);
-  free(memory);
 }

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from harness import api
 from harness.backends import Ending
@@ -21,6 +22,8 @@ from harness.devices.adb import AdbServer
 from harness.devices.config import Deadlines
 from harness.devices.discovery import survey
 from harness.devices.phone import Phone
+from harness.engine.modes import case_in_mode
+from harness.ir.modes import Mode
 from tests.support import tflite
 from tests.support.cli import call_in_lab
 from tests.support.features import feature_cases
@@ -145,6 +148,31 @@ def run_whole_and_damaged_jobs(binary):
 @needs_lab
 def test_whole_truncated_and_corrupt_jobs_leave_no_report_and_no_leak(runner):
     call_in_lab(run_whole_and_damaged_jobs, arguments=[runner])
+
+
+def run_every_mode(binary):
+    _, client, ask = connect(binary)
+    ask(Kind.OPEN, wire.text("nnapi") + wire.text("libneuralnetworks.so") + wire.text("lab-npu"))
+    rng = random.Random(0)
+    for mode in Mode:
+        for case in filter(None, (case_in_mode(case, mode) for case in feature_cases())):
+            main = case.graphs[0]
+            job = replace(case.job(mode), more_inputs=(tuple(main.operands[i].data for i in main.inputs),))
+            payload = encode_job(job)
+            outcome = interpret(ask(Kind.JOB, payload), job, 1000008)
+            assert api.judge(case, outcome).status == "pass", (mode, case.name, outcome.message)
+            # The mode, its token, the outputs' room and the input sets end the payload.
+            for position in rng.sample(range(len(payload) - 100, len(payload), 4), 4):
+                assert (
+                    interpret(ask(Kind.JOB, payload[:position]), job, 1000008).ending is not Ending.COMPUTED
+                )
+                ask(Kind.JOB, with_word(payload, position, rng.choice(ODD_WORDS)))
+    finish(client)
+
+
+@needs_lab
+def test_every_mode_leaves_no_report_and_no_leak(runner):
+    call_in_lab(run_every_mode, arguments=[runner])
 
 
 def run_whole_and_damaged_models(binary, delegate):

@@ -13,6 +13,7 @@
 
 #ifndef __ANDROID__
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -21,6 +22,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -36,12 +38,15 @@ typedef __PTRDIFF_TYPE__ ssize_t;
 typedef int pid_t;
 struct timespec { long tv_sec, tv_nsec; };
 struct pollfd { int fd; short events, revents; };
+struct dirent { uint64_t d_ino, d_off; uint16_t d_reclen; uint8_t d_type; char d_name[256]; };
+typedef struct DIR DIR;
 
 enum { EINTR = 4, EAGAIN = 11, EEXIST = 17 };
 enum { POLLIN = 1, POLLOUT = 4, POLLHUP = 16 };
 enum { PROT_READ = 1, PROT_WRITE = 2, MAP_SHARED = 1 };
 enum { AF_UNIX = 1, SOCK_STREAM = 1, SOCK_CLOEXEC = 02000000, MSG_DONTWAIT = 0x40, MSG_NOSIGNAL = 0x4000 };
 enum { O_RDONLY = 0, CLOCK_MONOTONIC = 1, SIGKILL = 9, WNOHANG = 1, PR_SET_PDEATHSIG = 1 };
+enum { F_OK = 0, W_OK = 2, LOCK_EX = 2, LOCK_NB = 4 };
 #define MAP_FAILED ((void *)-1)
 #define RTLD_LAZY 1
 #define errno (*__errno())
@@ -52,6 +57,12 @@ enum { O_RDONLY = 0, CLOCK_MONOTONIC = 1, SIGKILL = 9, WNOHANG = 1, PR_SET_PDEAT
 #define SYS_memfd_create 319
 #else
 #define SYS_memfd_create 385
+#endif
+
+#if defined(__x86_64__)
+enum { O_DIRECTORY = 0200000, O_NOFOLLOW = 0400000 };
+#else
+enum { O_DIRECTORY = 040000, O_NOFOLLOW = 0100000 };
 #endif
 
 void __libc_init(void *raw_args, void (*on_exit)(void), int (*main)(int, char **), void *structors);
@@ -75,6 +86,19 @@ int close(int fd);
 int mkdir(const char *path, unsigned mode);
 int symlink(const char *file, const char *link);
 int unlink(const char *path);
+int strncmp(const char *a, const char *b, size_t size);
+char *getenv(const char *name);
+int access(const char *path, int mode);
+char *mkdtemp(char *pattern);
+int rmdir(const char *path);
+int unlinkat(int folder, const char *name, int flags);
+int flock(int fd, int operation);
+DIR *opendir(const char *path);
+DIR *fdopendir(int fd);
+struct dirent *readdir(DIR *folder);
+void rewinddir(DIR *folder);
+int dirfd(DIR *folder);
+int closedir(DIR *folder);
 int dup2(int from, int to);
 int pipe(int fds[2]);
 int ftruncate(int fd, long size);

@@ -8,6 +8,9 @@ typedef struct Model Model;
 typedef struct Memory Memory;
 typedef struct Compilation Compilation;
 typedef struct Execution Execution;
+typedef struct Event Event;
+typedef struct Burst Burst;
+typedef struct MemoryDesc MemoryDesc;
 
 enum { NN_OK = 0, NN_OUT_OF_MEMORY = 1, NN_INSUFFICIENT_SIZE = 8, NN_DEAD_OBJECT = 14 };
 enum { NN_ABSENT = -1 };  // ours: this runtime lacks the function
@@ -25,7 +28,7 @@ struct channel_scales {
     const float *scales;
 };
 
-// X(whether API 29 has it, result, name after "ANeuralNetworks", parameters)
+// X(whether every job needs it, result, name after "ANeuralNetworks", parameters)
 #define NN_FUNCTIONS(X)                                                                                     \
     X(true, int, _getDeviceCount, (uint32_t *))                                                             \
     X(true, int, _getDevice, (uint32_t, Device **))                                                         \
@@ -58,7 +61,24 @@ struct channel_scales {
     X(true, int, Execution_setOutputFromMemory, (Execution *, int32_t, const struct operand_type *, const Memory *, size_t, size_t)) \
     X(true, int, Execution_compute, (Execution *))                                                          \
     X(true, int, Execution_getOutputOperandRank, (Execution *, int32_t, uint32_t *))                        \
-    X(true, int, Execution_getOutputOperandDimensions, (Execution *, int32_t, uint32_t *))
+    X(true, int, Execution_getOutputOperandDimensions, (Execution *, int32_t, uint32_t *))                  \
+    X(false, int, Execution_setInputFromMemory, (Execution *, int32_t, const struct operand_type *, const Memory *, size_t, size_t)) \
+    X(false, int, Execution_setReusable, (Execution *, bool))                                               \
+    X(false, int, Execution_startCompute, (Execution *, Event **))                                          \
+    X(false, int, Execution_startComputeWithDependencies, (Execution *, const Event *const *, uint32_t, uint64_t, Event **)) \
+    X(false, int, Execution_burstCompute, (Execution *, Burst *))                                           \
+    X(false, int, Event_wait, (Event *))                                                                    \
+    X(false, void, Event_free, (Event *))                                                                   \
+    X(false, int, Burst_create, (Compilation *, Burst **))                                                  \
+    X(false, void, Burst_free, (Burst *))                                                                   \
+    X(false, int, Compilation_setCaching, (Compilation *, const char *, const uint8_t *))                   \
+    X(false, int, MemoryDesc_create, (MemoryDesc **))                                                       \
+    X(false, void, MemoryDesc_free, (MemoryDesc *))                                                         \
+    X(false, int, MemoryDesc_addInputRole, (MemoryDesc *, const Compilation *, uint32_t, float))            \
+    X(false, int, MemoryDesc_addOutputRole, (MemoryDesc *, const Compilation *, uint32_t, float))           \
+    X(false, int, MemoryDesc_finish, (MemoryDesc *))                                                        \
+    X(false, int, Memory_createFromDesc, (const MemoryDesc *, Memory **))                                   \
+    X(false, int, Memory_copy, (const Memory *, const Memory *))
 
 struct runtime {
 #define X(required, result, name, parameters) result(*name) parameters;
@@ -95,6 +115,33 @@ static inline size_t aligned(size_t size) { return (size + REGION_ALIGNMENT - 1)
 bool region_create(struct region *region, size_t size, struct failure *failure);
 void region_free(struct region *region);
 
+// Where one input or output lies. With `on_device`, the region is only the way there and back.
+struct slot {
+    struct region region;
+    Memory *on_device;
+};
+
+enum side { SIDE_INPUT, SIDE_OUTPUT };
+// Asks the compilation's driver for memory of its own.
+bool slot_put_on_device(struct slot *slot, const Compilation *compilation, enum side side, uint32_t position,
+                        struct failure *failure);
+bool slot_bind(const struct slot *slot, Execution *execution, enum side side, uint32_t position, struct failure *failure);
+bool slot_upload(const struct slot *slot, struct failure *failure);
+bool slot_download(const struct slot *slot, struct failure *failure);
+void slot_free(struct slot *slot);
+
+// A private folder for one job's compilation cache.
+struct cache {
+    char path[512];
+    DIR *folder;
+};
+
+bool cache_create(struct cache *cache, struct failure *failure);
+// Returns whether it held any file.
+bool cache_remove(struct cache *cache);
+// Removes the folders of workers that died.
+void cache_sweep(void);
+
 // A job's graphs as NNAPI models. They point into the request, which must outlive them.
 struct models {
     Model **graphs;  // referenced graphs first, the main one last
@@ -105,3 +152,25 @@ struct models {
 
 bool models_build(struct models *models, struct reader *job, struct failure *failure);
 void models_free(struct models *models);
+
+// In the order of _MODES in encoding.py. The other modes differ from sync in their graphs alone.
+enum mode { MODE_SYNC, MODE_ASYNC, MODE_BURST, MODE_FENCED, MODE_CACHED, MODE_REUSED, MODE_DEVICE_MEMORY };
+enum { TOKEN_SIZE = 32 };
+
+// What follows a job's graphs: how to run them, and on what.
+struct plan {
+    enum mode mode;
+    struct blob token;
+    struct words capacities, poisons;
+    uint32_t set_count, input_count;
+    struct reader sets;  // `input_count` blobs for each set
+};
+
+// A round is one computation's outputs, as the reply gives them.
+struct rounds {
+    struct buffer outputs;
+    uint32_t count, first_us;
+};
+
+bool plan_read(struct plan *plan, struct reader *job);
+bool plan_execute(const struct plan *plan, Compilation *compilation, struct rounds *rounds, struct failure *failure);

@@ -3,7 +3,7 @@
 
 struct runtime nn;
 
-// Returns the first function of API 29 that the library lacks, or NULL.
+// Returns the first required function that the library lacks, or NULL.
 static const char *bind_functions(void *library) {
     const char *missing = NULL;
 #define X(required, result, name, parameters)                          \
@@ -50,6 +50,7 @@ bool nnapi_open(struct reader request, struct buffer *reply) {
     const char *missing = library ? bind_functions(library) : NULL;
     put_text(reply, load_error), put_text(reply, missing);
     if (!library || missing) return false;
+    cache_sweep();
     put_word(reply, runtime_level());
     list_devices(wanted, reply);
     return nn.device != NULL;

@@ -1,0 +1,29 @@
+"""What each execution mode needs of a runtime, a driver and a job."""
+
+from harness.ir import Job
+from harness.ir.modes import Mode
+
+# Feature levels: (the runtime's, the driver's). For an older driver the runtime quietly uses a plain call.
+_LEVELS = {
+    Mode.BURST: (29, 29),
+    Mode.CACHED: (29, 29),
+    Mode.DYNAMIC_OUTPUT_SHAPE: (29, 29),
+    Mode.FENCED: (30, 30),
+    Mode.DEVICE_MEMORY: (30, 30),
+    Mode.REUSED: (31, 0),
+}
+
+
+def obstacle(job: Job, runtime_level: int, driver_level: int) -> str | None:
+    """Why the job cannot run in its mode, if that is known beforehand."""
+    runtime_needs, driver_needs = _LEVELS.get(job.mode, (0, 0))
+    for who, has, needs in ("runtime", runtime_level, runtime_needs), ("driver", driver_level, driver_needs):
+        if has < needs:
+            return f"the {job.mode} mode needs feature level {needs}, and the {who} is at {has}"
+    main = job.graphs[0]
+    outputs = (main.operands[i] for i in main.outputs if i < len(main.operands))
+    if job.mode in (Mode.FENCED, Mode.DEVICE_MEMORY) and not all(
+        output.type.is_complete for output in outputs
+    ):
+        return f"the {job.mode} mode needs outputs of a known size other than zero"
+    return None
