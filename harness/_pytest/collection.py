@@ -1,0 +1,155 @@
+"""Finds the columns, turns files into tests, and looks after the devices between tests."""
+
+import io
+import os
+import pickle
+import threading
+from collections.abc import Generator, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import pytest
+
+from harness._pytest.item import CaseItem
+from harness._pytest.seat import Seat
+from harness._pytest.settings import Settings
+from harness.backends.base import Target
+from harness.engine.loading import Loaded, Loader
+from harness.engine.sources import SPEC_SUFFIX, Source, find_sources
+from harness.engine.tasks import Task, tasks_of
+from harness.errors import HarnessError
+from harness.report.summary import printable
+
+_TARGETS = "harness_targets"
+
+
+class _TargetPickler(pickle.Pickler):
+    """A backend that was never opened has not used its locks, so new ones will do."""
+
+    def reducer_override(self, value: object) -> Any:
+        return (_new_lock, ()) if isinstance(value, type(_new_lock())) else NotImplemented
+
+
+def _new_lock() -> threading.Lock:
+    return threading.Lock()
+
+
+class Collection:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.seats: list[Seat] = []
+        self.missing: list[str] = []  # a message for each device that gave no column
+        self._targets: dict[str, list[Target]] = {}
+        self._sources: dict[Path, Source] = {}
+        self._unloaded: list[Source] = []
+        self._loaded: dict[Source, Loaded[list[Task]]] = {}
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        """Only xdist's controller looks for devices, so that all its workers collect the same tests."""
+        if sent := getattr(session.config, "workerinput", {}).get(_TARGETS):
+            self._targets = pickle.loads(sent)
+        else:
+            self._discover()
+        for device in self.settings.devices:
+            for target in self._targets.get(device.entry.name, ()):
+                self.seats.append(Seat(target, self.settings.examiner(device.entry, target.column)))
+                self.settings.run.entries[target.column] = device.entry.name
+
+    def pytest_report_header(self) -> list[str]:
+        targets = (target for each in self._targets.values() for target in each)
+        remarks = [f"{target.column}: {remark}" for target in targets for remark in target.remarks]
+        return [printable(f"npu-harness: {line}") for line in (self.settings.summary, *remarks)]
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        packed = io.BytesIO()
+        _TargetPickler(packed).dump(self._targets)
+        node.workerinput[_TARGETS] = packed.getvalue()
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection(self, session: pytest.Session) -> Generator[None, object, object]:
+        # Skips and baselines go by a spec's name, so it must be the one that `harness run` gives it.
+        paths = [Path(argument.partition("::")[0]) for argument in session.config.args]
+        sources, _ = find_sources(paths) if paths else ([], [])
+        self._sources = {Path(os.path.abspath(each.path)): each for each in sources}  # noqa: PTH100 (as pytest)
+        return (yield)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collect_file(
+        self, file_path: Path, parent: pytest.Collector
+    ) -> Generator[None, list[pytest.Collector], list[pytest.Collector]]:
+        collectors = yield
+        if file_path.name.lower().endswith(SPEC_SUFFIX):  # whatever its name, it must not be imported here
+            collectors = [each for each in collectors if not isinstance(each, pytest.Module)]
+        if source := self._sources.get(file_path):
+            if source not in self._loaded:
+                self._unloaded.append(source)
+            collectors.append(SpecFile.from_parent(parent, path=file_path, source=source, collection=self))
+        return collectors
+
+    def load(self, source: Source) -> Loaded[list[Task]]:
+        """Loads every file that is waiting, since a worker process takes longer to start than a spec."""
+        if source not in self._loaded:
+            waiting, self._unloaded = list(dict.fromkeys(self._unloaded)), []
+            loader = Loader(seconds=self.settings.spec_seconds)
+            for loaded in loader.map(partial(tasks_of, self.settings.modes), waiting):
+                self._loaded[loaded.source] = loaded
+        return self._loaded[source]
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        """Puts each column's tests together, so that a phone is not opened anew for each file."""
+        ours = (item for item in items if isinstance(item, CaseItem))
+        ordered = iter(sorted(ours, key=lambda item: self.seats.index(item.seat)))
+        items[:] = [next(ordered) if isinstance(item, CaseItem) else item for item in items]
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if not isinstance(item, CaseItem):
+            return report
+        # As text, a report's attributes reach xdist's controller.
+        vars(report)["harness_column"] = item.seat.column
+        if item.result and report.when == "call":
+            vars(report)["harness_result"] = msgspec.json.encode([item.result, item.seat.identity]).decode()
+            if isinstance(report.longrepr, tuple):  # a skip, which would be placed in the plug-in's code
+                report.longrepr = str(item.path), 1, report.longrepr[2]
+        return report
+
+    def pytest_runtest_teardown(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
+        if isinstance(item, CaseItem):
+            item.seat.pause(needed_next=isinstance(nextitem, CaseItem) and nextitem.seat is item.seat)
+
+    def pytest_sessionfinish(self) -> None:
+        for seat in self.seats:
+            seat.close()
+
+    def _discover(self) -> None:
+        for device in self.settings.devices:
+            name = device.entry.name
+            try:
+                self._targets[name] = device.backend.targets(name)
+            except HarnessError as error:
+                self.missing.append(f"{name}: {error}")
+
+
+class SpecFile(pytest.File):
+    def __init__(self, *, source: Source, collection: Collection, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self._source, self._collection = source, collection
+
+    def collect(self) -> Iterator[CaseItem]:
+        loaded = self._collection.load(self._source)
+        print(printable(loaded.output), end="")  # pytest shows it beside an error, or with -s
+        if loaded.value is None:
+            raise self.CollectError(printable(loaded.problem))
+        for seat in self._collection.seats:
+            for task in loaded.value:
+                name = CaseItem.name_for(task, seat.column)
+                yield CaseItem.from_parent(
+                    self, name=name, task=task, seat=seat, settings=self._collection.settings
+                )
