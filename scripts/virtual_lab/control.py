@@ -1,12 +1,15 @@
-"""`labctl`: changes the drivers' rules from inside the lab."""
+"""`labctl`: changes the drivers' rules, and causes mishaps, from inside the lab."""
 
+import argparse
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from .common import LabError
+from .mishaps import MISHAPS, Victim
 from .options import Phone, add_rules, addressed, parser_with_rules
 from .phone import state_folder
-from .rules import RuleBook
+from .rules import RuleBook, one_of
 
 _REVIVAL_SECONDS = 10
 
@@ -22,9 +25,11 @@ def main(arguments: Sequence[str]) -> int:
         metavar="N",
         help="first drop the rules, and free hung and dead drivers",
     )
+    parser.add_argument("--inject", metavar="[N:]MISHAP", help=f"one of {', '.join(MISHAPS)}")
+    parser.add_argument("--seconds", type=float, default=1, help="how long the mishap lasts (default: 1)")
     options = parser.parse_args(arguments[1:])
-    if not (options.reset or options.driver):
-        parser.error("give --driver or --reset")
+    if not (options.reset or options.driver or options.inject):
+        parser.error("give --driver, --reset or --inject")
     add_rules(parser, options.driver, phones)
     if options.reset:
         try:
@@ -37,7 +42,20 @@ def main(arguments: Sequence[str]) -> int:
             _reset(state_folder(lab, phone.number), phone)
     for phone in phones:
         RuleBook(state_folder(lab, phone.number)).add(phone.rules)
+    if options.inject:
+        _inject(parser, lab, phones, options)
     return 0
+
+
+def _inject(
+    parser: argparse.ArgumentParser, lab: Path, phones: Sequence[Phone], options: argparse.Namespace
+) -> None:
+    try:
+        chosen, name = addressed(options.inject, phones)
+        for phone in chosen:
+            MISHAPS[one_of("mishap", name, MISHAPS)](Victim(lab, phone), options.seconds)
+    except (ValueError, LabError, OSError) as error:
+        parser.error(f"--inject {options.inject}: {error}")
 
 
 def _reset(folder: Path, phone: Phone) -> None:
