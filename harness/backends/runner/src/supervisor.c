@@ -9,6 +9,7 @@ enum {
     LOG_LIMIT = 16384,  // of a worker's stdout and stderr, the end is kept
     QUIET_MS = 20,      // progress waits this long for its reply, so that a quick case is one write
     EXIT_GRACE_MS = 2000,
+    WATCH_MS = 100,     // the longest wait while a request runs, so that a stall shows
 };
 
 static struct {
@@ -138,13 +139,17 @@ static enum progress hear_worker(uint32_t id, uint32_t *phase) {
 static void supervise(uint32_t id) {
     struct reader payload = frame_payload(&request);
     uint32_t compile_ms = get_word(&payload), execute_ms = get_word(&payload), phase = PHASE_BUILD;
-    int64_t deadline = now_ms() + compile_ms;
+    int64_t last_turn = now_ms(), deadline = last_turn + compile_ms;
     size_t sent = 0;
     mark_logcat("begin", id);
     put_frame(&to_host, KIND_PHASE, id, &phase, sizeof phase);
 
     for (enum progress progress = WAITING; progress != ANSWERED;) {
-        int64_t left = deadline - now_ms(), patience = to_host.size ? QUIET_MS : 1000;
+        // A stuck link blocks the supervisor, and a suspend stops it. That time is not the driver's.
+        int64_t now = now_ms(), away = now - last_turn;
+        if (away > 2 * WATCH_MS) deadline += away - WATCH_MS;
+        last_turn = now;
+        int64_t left = deadline - now, patience = to_host.size ? QUIET_MS : WATCH_MS;
         if (progress == BROKEN || left <= 0) {
             answer_for_worker(progress == BROKEN ? KIND_DIED : KIND_DEADLINE, id, phase);
             break;
