@@ -20,6 +20,9 @@ from harness.ir import Job
 from harness.judge.status import Phase
 from harness.results.records import Identity
 
+_REJECTED_BY_WEBGPU = "Validation error:"
+_DELEGATE_NOT_APPLIED = "LiteRtCreateCompiledModel returned status 3"
+
 
 class LiteRtBackend(RunnerBackend):
     def __init__(self, entry: DeviceEntry) -> None:
@@ -65,13 +68,20 @@ def _with_adapter(identity: Identity, log: str) -> Identity:
 
 
 def _explained(job: Job, outcome: Outcome) -> Outcome:
+    if outcome.ending is Ending.COMPUTED and _REJECTED_BY_WEBGPU in outcome.log:
+        reason = f"LiteRT reported success, but WebGPU rejected part of the work: {complaints(outcome.log)}"
+        return replace(outcome, ending=Ending.ERROR, message=reason, outputs=(), unwritten=())
     if outcome.ending not in (Ending.INEXPRESSIBLE, Ending.ERROR, Ending.FALLBACK):
         return outcome
     said = complaints(outcome.log)
-    if not said:
-        return outcome
-    if outcome.phase is Phase.COMPILE and not isinstance(lowered := lower_job(job, built_in=False), Outcome):
-        # Only the log tells the accelerator's failure from the runtime's.
-        blamed = outcome_of(Attempt(Phase.COMPILE, said), lowered, delegated=True)
-        return replace(outcome, ending=blamed.ending, message=blamed.message)
-    return replace(outcome, message=f"{outcome.message}. LiteRT says: {said}")
+    if outcome.phase is Phase.COMPILE and (said or _DELEGATE_NOT_APPLIED in outcome.message):
+        return _blamed(job, outcome, said)
+    return replace(outcome, message=f"{outcome.message}. LiteRT says: {said}") if said else outcome
+
+
+def _blamed(job: Job, outcome: Outcome, said: str) -> Outcome:
+    """Only TFLite's words, or its silence, tell the accelerator's failure to compile from the runtime's."""
+    lowered = lower_job(job, built_in=False)
+    assert not isinstance(lowered, Outcome), "it was lowered once already"
+    judged = outcome_of(Attempt(Phase.COMPILE, said), lowered, delegated=True)
+    return replace(outcome, ending=judged.ending, message=judged.message)

@@ -5,10 +5,10 @@ import textwrap
 from dataclasses import dataclass
 
 _ADAPTER = re.compile(r"Selected adapter: (.*?), arch=.*adapterType=(.*)")
-# Progress, chatter, and the titles that `Backend.log_of` adds.
+# Progress, chatter, what is said only once in a process, and the titles that `Backend.log_of` adds.
 _NOISE = re.compile(
     r"INFO|VERBOSE|I\d{4} |--- |=== |at |third_party/|Warning: max"
-    r"|.*Logging before InitGoogle|.* [IDV] \S+ *: "
+    r"|.*only supports static-sized|.*Logging before InitGoogle|.* [IDV] \S+ *: "
 )
 # A severity, or logcat's or abseil's header, and a place in LiteRT's source.
 _PREFIX = re.compile(

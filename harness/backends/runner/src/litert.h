@@ -55,6 +55,7 @@ struct lrt_type {
     X(int, CreateModelFromBuffer, (LrtEnvironment *, const void *, size_t, LrtModel **))                          \
     X(void, DestroyModel, (LrtModel *))                                                                           \
     X(int, GetModelSubgraph, (LrtModel *, size_t, void **))                                                       \
+    X(int, GetNumSubgraphOps, (void *, size_t *))                                                                 \
     X(int, GetSubgraphOp, (void *, size_t, void **))                                                              \
     X(int, GetOpCode, (void *, uint32_t *))                                                                       \
     X(int, GetSubgraphInput, (void *, size_t, void **))                                                           \
@@ -112,5 +113,5 @@ struct compilation {
 
 bool lrt_observer_register(void);
 // `compilation` starts zeroed. Returns whether the accelerator took all of the model.
-bool compilation_create(struct compilation *compilation, struct blob model, uint32_t nodes);
+bool compilation_create(struct compilation *compilation, struct blob model);
 void compilation_free(struct compilation *compilation);

@@ -107,6 +107,10 @@ bool lrt_options_create(LrtOptions **options) {
 
 bool litert_open(struct reader request, struct buffer *reply) {
     bool well_formed = read_request(request);
+#ifndef __ANDROID__
+    // Lavapipe's compiled shaders look for libm among the program's own symbols, and crash if it is not there.
+    dlopen("libm.so.6", RTLD_LAZY | RTLD_GLOBAL);
+#endif
     void *library = well_formed ? dlopen(wanted.library, RTLD_LAZY) : NULL;
     put_text(reply, library ? NULL : well_formed ? dlerror() : "the request is malformed");
     if (!library) return false;

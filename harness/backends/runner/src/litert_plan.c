@@ -98,9 +98,10 @@ static bool load_model(struct compilation *compilation, struct blob model) {
 }
 
 // Before compiling, which may rewrite the model.
-static bool read_codes(struct compilation *compilation, uint32_t nodes) {
+static bool read_codes(struct compilation *compilation) {
     void *subgraph = NULL, *node = NULL;
-    if (!LRT_TRY(GetModelSubgraph, compilation->model, 0, &subgraph)) return false;
+    size_t nodes = 0;
+    if (!LRT_TRY(GetModelSubgraph, compilation->model, 0, &subgraph) || !LRT_TRY(GetNumSubgraphOps, subgraph, &nodes)) return false;
     for (uint32_t i = 0, code = 0; i < nodes; i++) {
         if (!LRT_TRY(GetSubgraphOp, subgraph, i, &node) || !LRT_TRY(GetOpCode, node, &code)) return false;
         put_word(&compilation->codes, code);
@@ -108,8 +109,8 @@ static bool read_codes(struct compilation *compilation, uint32_t nodes) {
     return true;
 }
 
-bool compilation_create(struct compilation *compilation, struct blob model, uint32_t nodes) {
-    if (!load_model(compilation, model) || !read_codes(compilation, nodes) || !lrt_options_create(&compilation->options)) return false;
+bool compilation_create(struct compilation *compilation, struct blob model) {
+    if (!load_model(compilation, model) || !read_codes(compilation) || !lrt_options_create(&compilation->options)) return false;
     the_observer.watching = compilation;
     bool compiled = LRT_TRY(CreateCompiledModel, lrt.environment, compilation->model, compilation->options, &compilation->compiled);
     the_observer.watching = NULL;

@@ -8,7 +8,7 @@ enum ending { END_COMPUTED, END_ON_CPU, END_FAILED, END_TOO_LARGE = 4, END_MALFO
 enum { TO_READ = 0, TO_WRITE = 1 };
 
 struct job {
-    uint32_t nodes, input_count, output_count;
+    uint32_t input_count, output_count;
     struct blob model;
     struct words poisons;
     struct reader inputs;
@@ -20,6 +20,7 @@ struct run {
     struct compilation compilation;
     LrtBuffer **inputs, **outputs;
     struct lrt_layout *layouts;  // of the outputs
+    int32_t *elements;           // likewise, numbered as TFLite's types are
     bool *untouched;
     struct buffer results;  // as the reply has them
     uint32_t compile_us, execute_us;
@@ -27,7 +28,6 @@ struct run {
 
 static bool read_job(struct job *job, struct reader from) {
     get_word(&from);  // whether it is relaxed; the entry alone sets LiteRT's precision
-    job->nodes = get_word(&from);
     job->model = get_blob(&from);
     job->poisons = get_words(&from);
     job->output_count = job->poisons.count / 2;
@@ -41,7 +41,7 @@ static bool read_job(struct job *job, struct reader from) {
 static bool create_buffers(struct run *run) {
     LrtCompiled *compiled = run->compilation.compiled;
     void *subgraph = NULL, *tensor = NULL, *needs = NULL;
-    struct lrt_type type;
+    struct lrt_type type = {0};
     bool ok = LRT_TRY(GetModelSubgraph, run->compilation.model, 0, &subgraph) &&
               LRT_TRY(GetCompiledModelOutputTensorLayouts, compiled, 0, run->job.output_count, run->layouts, true);
     for (uint32_t i = 0; ok && i < run->job.input_count; i++) {
@@ -51,7 +51,7 @@ static bool create_buffers(struct run *run) {
     }
     for (uint32_t i = 0; ok && i < run->job.output_count; i++) {
         ok = LRT_TRY(GetSubgraphOutput, subgraph, i, &tensor) && LRT_TRY(GetRankedTensorType, tensor, &type);
-        type.layout = run->layouts[i];
+        type.layout = run->layouts[i], run->elements[i] = type.element;
         ok = ok && LRT_TRY(GetCompiledModelOutputBufferRequirements, compiled, 0, i, &needs) &&
              LRT_TRY(CreateManagedTensorBufferFromRequirements, lrt.environment, &type, needs, &run->outputs[i]);
     }
@@ -85,9 +85,10 @@ static enum ending write_buffers(const struct run *run, uint32_t turn) {
     return END_COMPUTED;
 }
 
-static bool keep_result(struct run *run, const struct lrt_layout *layout, struct view view) {
+static bool keep_result(struct run *run, uint32_t index, struct view view) {
+    const struct lrt_layout *layout = &run->layouts[index];
     if (layout->rank > LRT_MAX_RANK || view.size + (uint64_t)run->results.size > WIRE_MAX_PAYLOAD / 2) return false;
-    put_word(&run->results, layout->rank);
+    put_word(&run->results, (uint32_t)run->elements[index]), put_word(&run->results, layout->rank);
     put_bytes(&run->results, layout->dimensions, layout->rank * sizeof *layout->dimensions);
     put_blob(&run->results, view.data, view.size);
     return true;
@@ -100,7 +101,7 @@ static enum ending read_buffers(struct run *run, uint32_t turn) {
         if (!lock(run->outputs[i], TO_READ, &view)) return END_FAILED;
         bool as_poisoned = view.size && is_poison(view.data, view.size, run->job.poisons.at[2 * i + turn]);
         run->untouched[i] = as_poisoned && (!turn || run->untouched[i]);
-        bool kept = turn || keep_result(run, &run->layouts[i], view);
+        bool kept = turn || keep_result(run, i, view);
         if (!LRT_TRY(UnlockTensorBuffer, run->outputs[i])) return END_FAILED;
         if (!kept) return END_TOO_LARGE;
     }
@@ -123,14 +124,15 @@ static bool allocate(struct run *run) {
     run->inputs = calloc(run->job.input_count + 1, sizeof *run->inputs);
     run->outputs = calloc(run->job.output_count + 1, sizeof *run->outputs);
     run->layouts = calloc(run->job.output_count + 1, sizeof *run->layouts);
+    run->elements = calloc(run->job.output_count + 1, sizeof *run->elements);
     run->untouched = calloc(run->job.output_count + 1, sizeof *run->untouched);
-    return (run->inputs && run->outputs && run->layouts && run->untouched) || lrt_fail("the runner is out of memory");
+    return (run->inputs && run->outputs && run->layouts && run->elements && run->untouched) || lrt_fail("the runner is out of memory");
 }
 
 static enum ending attempt(struct run *run) {
     announce(run->phase = PHASE_COMPILE);
     uint64_t start = now_us();
-    bool compiled = compilation_create(&run->compilation, run->job.model, run->job.nodes);
+    bool compiled = compilation_create(&run->compilation, run->job.model);
     run->compile_us = (uint32_t)(now_us() - start);
     if (!compiled) return run->compilation.on_cpu.size ? END_ON_CPU : END_FAILED;
     if (!allocate(run) || !create_buffers(run)) return END_FAILED;
@@ -153,7 +155,7 @@ static void destroy_buffers(LrtBuffer **buffers) {
 static bool is_alive(struct reader canary) {
     struct job job;
     struct compilation compilation = {0};
-    bool alive = !read_job(&job, canary) || compilation_create(&compilation, job.model, job.nodes);
+    bool alive = !read_job(&job, canary) || compilation_create(&compilation, job.model);
     compilation_free(&compilation);
     return alive;
 }
@@ -176,7 +178,7 @@ bool litert_run(struct reader job, const struct reader *canary, struct buffer *r
     put_findings(&run, ending, &findings);
     destroy_buffers(run.inputs), destroy_buffers(run.outputs);
     compilation_free(&run.compilation);
-    free(run.layouts), free(run.untouched), buffer_free(&run.results);
+    free(run.layouts), free(run.elements), free(run.untouched), buffer_free(&run.results);
 
     bool dead = (ending == END_ON_CPU || ending == END_FAILED) && canary && !is_alive(*canary);
     put_word(reply, ending), put_word(reply, run.phase), put_word(reply, dead);
