@@ -17,6 +17,12 @@ devices:
     library: [libs/litert.aar, libtensorflowlite_c.so]
     delegate: nnapi
 
+  # LiteRT's CompiledModel on this host: XNNPACK, forced to compute in fp16. See docs/litert.md.
+  litert-fp16:
+    backend: litert
+    accelerator: cpu  # or gpu, or npu
+    precision: fp16
+
   # Any one attached phone, with a column for each of its drivers.
   phone:
     backend: nnapi
@@ -33,6 +39,15 @@ devices:
   #   backend: tflite
   #   delegate: /usr/lib/libvx_delegate.so
   #   delegate_options: {key: value}  # whatever the vendor documents
+
+  # LiteRT on a phone's NPU. The library and the vendor's folders are pushed. It has not met hardware.
+  # phone-npu:
+  #   backend: litert
+  #   adb: {}
+  #   accelerator: npu
+  #   library: libs/litert-2.4.aar
+  #   dispatch: libs/qualcomm  # libLiteRtDispatch_*.so, and the SDK's libraries
+  #   compiler_plugin: libs/qualcomm  # libLiteRtCompilerPlugin_*.so
 
   # An Android build of the runner on this host, against AOSP's sample runtime. See docs/testing.md.
   # emulated:
