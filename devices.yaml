@@ -23,7 +23,7 @@ devices:
     accelerator: cpu  # or gpu, or npu
     precision: fp16
 
-  # Any one attached phone, with a column for each of its drivers.
+  # Every attached phone, with a column for each model, build and driver.
   phone:
     backend: nnapi
     adb: {}

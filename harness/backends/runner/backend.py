@@ -156,16 +156,15 @@ class RunnerBackend(Backend):
         """Takes phones, as they come free, until `step` works on one. That one is kept."""
         if not self._rack:
             return step(self._enter(LocalTransport(self.settings.folder, self.settings.launcher)))
-        left = list(self._phones)
         seconds = self.settings.lease_seconds if self.patient else 0
         while True:
-            phone, tenancy = self._rack.take(left, seconds, self._closed, self.announce)
+            phone, tenancy = self._rack.take(self._phones, seconds, self._closed, self.announce)
             try:
                 return step(self._enter(tenancy.phone, tenancy))
             except DeviceError as error:
                 self._leave()
-                left.remove(phone)
-                if not left or self._closed.is_set():
+                self._phones = [other for other in self._phones if other is not phone]
+                if not self._phones or self._closed.is_set():
                     named = len(self._rack.phones) == 1 or str(error).startswith(phone.name)
                     raise (error if named else DeviceError(f"{phone.name}: {error}")) from None
 
@@ -194,8 +193,7 @@ class RunnerBackend(Backend):
             return session.drivers()
 
     def _begin(self, session: Session) -> Identity:
-        if self.patient:
-            session.rest()
+        session.rest(self.patient and len(self._phones) == 1)  # with a choice, it tries the next phone
         if session.gone:
             raise DeviceError(session.gone)
         with self._turn():

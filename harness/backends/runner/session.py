@@ -81,18 +81,20 @@ class Session:
         self._driver = driver or self.drivers()[0].name
         return self._persist(self._begin)
 
-    def rest(self) -> None:
+    def rest(self, patient: bool = True) -> None:
         """Waits while the phone is too hot or its battery too low, and is `gone` if that lasts."""
         if self.gone or time.monotonic() < self._battery_due:
             return
-        seconds = self._settings.limits.rest_seconds
-        deadline = time.monotonic() + seconds
-        if complaint := self._complaint():
+        if (complaint := self._complaint()) and patient:
+            seconds = self._settings.limits.rest_seconds
+            deadline = time.monotonic() + seconds
             self._announce(self._about(f"resting for up to {seconds:g} s: {complaint}"))
-        while complaint and self._pause(deadline, min(_REST_PAUSE_SECONDS, seconds)):
-            complaint = self._complaint()
-        if complaint:
-            self.gone = self._about(f"after a rest of {seconds:g} s (rest_timeout), {complaint}")
+            while complaint and (left := deadline - time.monotonic()) > 0:
+                if self._closed.wait(min(_REST_PAUSE_SECONDS, left)):
+                    return
+                complaint = self._complaint()
+            complaint = complaint and f"after a rest of {seconds:g} s (rest_timeout), {complaint}"
+        self.gone = complaint and self._about(complaint)
         self._battery_due = time.monotonic() + _BATTERY_CHECK_SECONDS
 
     def run_many(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
@@ -285,9 +287,9 @@ class Session:
         same = before.shape == after.shape and np.allclose(before, after, atol=1, equal_nan=True)
         return "" if same else "its canary gives another answer than before"
 
-    def _pause(self, deadline: float, seconds: float = _RETRY_PAUSE_SECONDS) -> bool:
+    def _pause(self, deadline: float) -> bool:
         """Waits a moment, and says whether there is time for another try."""
-        return not self._closed.wait(seconds) and time.monotonic() < deadline
+        return not self._closed.wait(_RETRY_PAUSE_SECONDS) and time.monotonic() < deadline
 
 
 def _casualty(answer: Answer) -> Outcome | None:
