@@ -67,6 +67,10 @@ def _warn(message: str) -> None:
     print(message, file=sys.stderr)
 
 
+def _nothing() -> None:
+    pass
+
+
 class Backend(ABC):
     """Runs jobs on one target: `open`, then `run` any number of times, then `close`.
 
@@ -89,6 +93,8 @@ class Backend(ABC):
         """Raises `ConfigError` for a wrong entry."""
         self.deadlines = entry.deadlines
         self.simulated = entry.simulated
+        #: `run` may call this once it has compiled, so that a hang costs the execute deadline alone.
+        self.start_executing: Callable[[], None] = _nothing
 
     def targets(self, name: str) -> list[Target]:
         """The columns that this entry gives. Raises `DeviceError` if there are none."""

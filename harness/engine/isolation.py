@@ -5,11 +5,13 @@ import threading
 import traceback
 from collections import deque
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
 from harness.backends.base import Backend, Ending, Outcome
 from harness.engine.worker import Worker, WorkerFailure, take_output
+from harness.engine.worker_main import set_deadline
 from harness.errors import DeviceError, HarnessError
 from harness.ir import Job
 from harness.results.records import Identity
@@ -81,12 +83,16 @@ class IsolatedBackend(Backend):
 
     def _until_failure(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
         assert self._worker
+        answered = 0
         try:
-            yield from self._worker.stream(self.deadlines.compile + self.deadlines.execute, _run, jobs)
+            for outcome in self._worker.stream(self.deadlines.compile + self.deadlines.execute, _run, jobs):
+                answered += 1
+                yield outcome
         except WorkerFailure as failure:
             self._worker = None
-            ending = Ending.TIMED_OUT if failure.timed_out else Ending.CRASHED
-            yield Outcome(ending, f"the backend's process {failure}", log=failure.output)
+            if answered < len(jobs):  # it can also die after its last answer, which harms no job
+                ending = Ending.TIMED_OUT if failure.timed_out else Ending.CRASHED
+                yield Outcome(ending, f"the backend's process {failure}", log=failure.output)
         except GeneratorExit:  # its remaining answers would be taken for those of the next jobs
             self._worker.close()
             self._worker = None
@@ -102,6 +108,7 @@ def _open(backend: Backend) -> Iterator[Identity]:
     global _backend
     _backend = backend
     identity = backend.open()
+    backend.start_executing = partial(set_deadline, backend.deadlines.execute)
     take_output(2)
     yield identity
 

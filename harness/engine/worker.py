@@ -103,7 +103,8 @@ class Worker:
     def _receive(self, seconds: float) -> Any:
         if not self._connection.poll(seconds):
             raise self._failure(f"did not finish within {seconds:g} s")
-        return self._connection.recv()
+        message = self._connection.recv()
+        return self._receive(message) if isinstance(message, float) else message  # from `set_deadline`
 
     def _failure(self, overdue: str = "") -> WorkerFailure:
         self.kill()

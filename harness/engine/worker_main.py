@@ -9,22 +9,30 @@ from multiprocessing.connection import Connection
 
 from harness.errors import HarnessError
 
+_parent: Connection
+
 
 def serve(descriptor: int) -> None:
+    global _parent
     faulthandler.enable()
     os.set_inheritable(descriptor, False)
     threading.Thread(target=_die_with_parent, args=(descriptor,), daemon=True).start()
-    parent = Connection(descriptor)
-    parent.send("ready")
+    _parent = Connection(descriptor)
+    _parent.send("ready")
     while True:
-        function, arguments = parent.recv()
+        function, arguments = _parent.recv()
         try:
             for item in function(*arguments):
-                parent.send((item,))
+                _parent.send((item,))
         except HarnessError as error:
-            parent.send(error)
+            _parent.send(error)
         else:
-            parent.send(None)
+            _parent.send(None)
+
+
+def set_deadline(seconds: float) -> None:
+    """Allows the item under way this long from now, in place of what it had left."""
+    _parent.send(float(seconds))
 
 
 def _die_with_parent(descriptor: int) -> None:

@@ -16,7 +16,7 @@ _TYPE_LABELS = {
     DataType.TENSOR_QUANT16_SYMM: "int16",
 }
 # Where the data is not input 0, which is then a condition, an index or a shape.
-_DATA_INPUT = {"SELECT": 1, "EMBEDDING_LOOKUP": 1, "HASHTABLE_LOOKUP": 2}
+_DATA_INPUT = {"SELECT": 1, "PACK": 1, "EMBEDDING_LOOKUP": 1, "HASHTABLE_LOOKUP": 2}
 _TYPED_BY_OUTPUT = {"IF", "WHILE", "FILL"}
 
 
