@@ -18,6 +18,7 @@ def isolated(options=""):
         (mock.EXIT, Ending.CRASHED, "exited with status 0", ""),
         (mock.RAISE, Ending.CRASHED, "raised KeyError: 'a bug'", "Traceback"),
         (mock.HANG, Ending.TIMED_OUT, "did not finish within 2 s", ""),
+        (mock.HANG_EXECUTING, Ending.TIMED_OUT, "did not finish within 1 s", ""),
         (mock.PRINT, Ending.COMPUTED, "", "last words"),
     ],
 )

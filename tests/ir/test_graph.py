@@ -78,8 +78,14 @@ def test_the_subject_leaves_out_a_detection_that_only_makes_an_empty_tensor():
 
 
 def test_subject_types():
-    cases = [add(), add(relaxed=True), add(F16), add(I8, 0.5)]
-    assert list(map(subject_type, cases)) == ["float32", "relaxed", "float16", "int8"]
+    cases = [
+        add(),
+        add(relaxed=True),
+        add(F16),
+        add(I8, 0.5),
+        single("PACK", [0, tensor(I32, [1])], result(I32)),
+    ]
+    assert list(map(subject_type, cases)) == ["float32", "relaxed", "float16", "int8", "int32"]
 
 
 @pytest.mark.parametrize(

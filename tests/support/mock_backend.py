@@ -11,7 +11,7 @@ from harness.errors import DeviceError
 from harness.ir.signature import I32
 from tests.support.graphs import expected, single, tensor
 
-ECHO, ABORT, HANG, RAISE, EXIT, PRINT, SLOW, WRONG_AT_FIRST = range(8)
+ECHO, ABORT, HANG, RAISE, EXIT, PRINT, SLOW, WRONG_AT_FIRST, HANG_EXECUTING = range(9)
 
 
 def order(action, name="case"):
@@ -52,7 +52,9 @@ class MockBackend(Backend):
             raise KeyError("a bug")
         if action == EXIT:
             os._exit(0)
-        time.sleep({HANG: 3600, SLOW: 0.05}.get(action, 0))
+        if action == HANG_EXECUTING:
+            self.start_executing()
+        time.sleep({HANG: 3600, HANG_EXECUTING: 3600, SLOW: 0.05}.get(action, 0))
         self._runs += 1
         error = 9 * (action == WRONG_AT_FIRST and self._runs == 1)
         return Outcome(Ending.COMPUTED, outputs=(value + np.int32(error),))

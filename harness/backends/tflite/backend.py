@@ -56,7 +56,7 @@ class TFLiteBackend(Backend):
         if isinstance(lowered, Outcome):
             return lowered
         try:
-            attempt = self._runtime.attempt(lowered.model, lowered.inputs)
+            attempt = self._runtime.attempt(lowered.model, lowered.inputs, self.start_executing)
         except DeviceError as error:
             return Outcome(Ending.LOST, str(error))
         return outcome_of(attempt, lowered, delegated=not built_in)

@@ -2,7 +2,7 @@
 
 import importlib
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -32,7 +32,9 @@ class Runtime:
         self._module = importlib.import_module(f"{module_of(package)}.interpreter")
         self._delegate = delegate
 
-    def attempt(self, model: Model, inputs: Sequence[Array]) -> Attempt:
+    def attempt(
+        self, model: Model, inputs: Sequence[Array], on_execute: Callable[[], None] = lambda: None
+    ) -> Attempt:
         """Raises `DeviceError` if the delegate does not load."""
         main, content = model.subgraphs[0], serialize(model)
         delegated = self._delegate.kind is not Kind.NONE
@@ -45,6 +47,7 @@ class Runtime:
         compiled = Attempt(compile_seconds=time.perf_counter() - started)
         if delegated and (on_cpu := _nodes_on_cpu(interpreter, main)):
             return replace(compiled, on_cpu=on_cpu)
+        on_execute()
         try:
             return _Execution(interpreter, main, inputs).run(compiled, poisoned=delegated)
         except _TFLITE_ERRORS as error:
