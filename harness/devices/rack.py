@@ -12,6 +12,8 @@ from harness.devices.selector import Sighting
 from harness.errors import DeviceError
 
 _POLL_SECONDS = 0.05
+# A wait is announced once this process has had no phone of the rack for this long.
+_QUIET_SECONDS = 1.0
 
 _lock = threading.Lock()
 _tenancies: dict[str, "Tenancy"] = {}
@@ -66,6 +68,7 @@ class Rack:
     def __init__(self, phones: Sequence[Sighting]) -> None:
         self.phones = phones
         self._holders: dict[str, str] = {}
+        self._announced = False
 
     def take(
         self,
@@ -75,20 +78,24 @@ class Rack:
         announce: Callable[[str], None],
     ) -> tuple[Sighting, Tenancy]:
         """Whichever of `wanted` is free first. Raises `InUse` after `seconds`, or once `stopped` is set."""
-        deadline = time.monotonic() + seconds
+        idle_since = time.monotonic()
+        deadline = idle_since + seconds
         leases = {phone.identity: Lease(phone.identity) for phone in wanted}
         try:
             while not (taken := _take_any(wanted, leases)):
                 holders = {p.identity: f"{p.name} by {leases[p.identity].holder}" for p in wanted}
-                if time.monotonic() >= deadline and not _is_leaving(wanted):
+                if time.monotonic() >= deadline and not _has_any(wanted):  # which it is about to give up
                     waited = f", still after {seconds:g} s (lease_timeout)" if seconds else ""
                     raise InUse(f"in use{waited}: {', '.join(holders.values())}")
                 for lease in leases.values():
                     lease.queue_up()
-                if seconds and not _is_leaving(wanted) and self._completes(holders):
-                    announce(f"waiting up to {seconds:g} s for a phone. In use: {self._in_use}")
+                if _has_any(self.phones):
+                    idle_since = time.monotonic()
+                if in_use := self._news(holders, due=time.monotonic() - idle_since >= _QUIET_SECONDS):
+                    announce(f"waiting up to {seconds:g} s for a phone. In use: {in_use}")
                 if stopped.wait(_POLL_SECONDS):
                     raise InUse("the wait for a phone was stopped")
+            self._announced = False
             return taken
         finally:
             for lease in leases.values():
@@ -97,22 +104,18 @@ class Rack:
                 for phone in wanted:
                     self._holders.pop(phone.identity, None)
 
-    @property
-    def _in_use(self) -> str:
+    def _news(self, holders: dict[str, str], due: bool) -> str:
+        """Notes who holds some phones. Returns all that the rack's waiters know, to just one of them."""
         with _lock:
+            self._holders |= holders
+            if self._announced or not due:
+                return ""
+            self._announced = True
             return ", ".join(sorted(self._holders.values()))
 
-    def _completes(self, holders: dict[str, str]) -> bool:
-        """Notes who holds some phones. True when that first shows that all of them are held."""
-        with _lock:
-            before = len(self._holders)
-            self._holders |= holders
-            return before < len(self._holders) == len(self.phones)
 
-
-def _is_leaving(wanted: Sequence[Sighting]) -> bool:
-    """Whether this process itself is in the middle of giving one of them up."""
-    return any(phone.identity in _tenancies for phone in wanted)
+def _has_any(phones: Sequence[Sighting]) -> bool:
+    return any(phone.identity in _tenancies for phone in phones)
 
 
 def _take_any(wanted: Sequence[Sighting], leases: dict[str, Lease]) -> tuple[Sighting, Tenancy] | None:

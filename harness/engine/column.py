@@ -148,14 +148,19 @@ class Column:
             self._state.notify_all()
             if self._over.is_set():
                 return
-            if not quiet:
+            # Such as a resumed run's refusal of a new build, which no other phone of the column would escape.
+            final = not self._identity and not isinstance(error, DeviceError)
+            if final or not quiet:
                 self._errors.append(error)
             if self._identity:
                 self._report_set_aside()
-            elif self._errors and (self._on_host or not self._opening):
-                self._over.set()
-                several = DeviceError("; ".join(sorted(map(str, self._errors))))
-                self._listener.unusable(several if self._errors[1:] else self._errors[0])
+                return
+            if not (final or (self._errors and (self._on_host or not self._opening))):
+                return
+            self._over.set()
+            several = DeviceError("; ".join(sorted(map(str, self._errors))))
+            self._listener.unusable(several if self._errors[1:] and not final else self._errors[-1])
+        self.stop()
 
     def _warn(self, message: str) -> None:
         if not self._over.is_set():

@@ -12,7 +12,7 @@ from harness.engine import column as columns
 from harness.engine.column import Column, open_any
 from harness.engine.examiner import Examiner
 from harness.engine.tasks import Task, TaskQueue
-from harness.errors import DeviceError
+from harness.errors import ConfigError, DeviceError
 from harness.ir.modes import Mode
 from harness.results.records import Identity
 from tests.support.mock_backend import order
@@ -179,6 +179,16 @@ def test_a_phone_that_differs_from_its_column_gets_no_work(record):
 def test_a_column_is_unusable_once_every_phone_has_failed(record):
     assert not record.run(FakePhone("a", refuse), FakePhone("b", refuse))
     assert record.errors == ["it is switched off; it is switched off"]
+
+
+def test_a_refusal_of_the_column_ends_it_without_waiting_for_its_other_phones(record):
+    def opened(_identity):
+        raise ConfigError("its build has changed")
+
+    record.opened = opened
+    held = FakePhone("held", opening=lambda phone: phone.closed.wait() and refuse(phone))
+    assert not record.run(FakePhone("a"), FakePhone("b"), held)
+    assert record.errors == ["its build has changed"]
 
 
 def test_open_any_prefers_the_backend_that_roams():

@@ -101,14 +101,20 @@ def test_a_rack_gives_a_free_phone_and_one_process_shares_its_lease():
     assert Lease(phone.identity).try_acquire()
 
 
-def test_a_wait_is_announced_once_and_only_if_every_phone_is_held():
-    phones, said = [sighting("a", "A"), sighting("b", "B")], []
-    for phone in phones:
-        held(phone.identity)
-    for wanted, announcements in ((phones[:1], 0), (phones, 1)):
-        with pytest.raises(InUse, match=r"still after 0.5 s \(lease_timeout\): a by process"):
-            Rack(phones).take(wanted, 0.5, threading.Event(), said.append)
-        assert len(said) == announcements
+def test_a_wait_is_announced_once_and_only_while_the_run_has_no_phone_of_the_rack(monkeypatch):
+    monkeypatch.setattr("harness.devices.rack._QUIET_SECONDS", 0.1)
+    rack, never, said = Rack([sighting("a", "A"), sighting("b", "B")]), threading.Event(), []
+    held(rack.phones[0].identity)
+
+    def wait():
+        with pytest.raises(InUse, match=r"still after 0.6 s \(lease_timeout\): a by process"):
+            rack.take(rack.phones[:1], 0.6, never, said.append)
+        return len(said)
+
+    _, tenancy = rack.take(rack.phones, 0, never, said.append)
+    assert wait() == 0
+    tenancy.leave()
+    assert wait() == 1
 
 
 def test_users_of_one_phone_take_turns():

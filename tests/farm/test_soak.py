@@ -8,7 +8,7 @@ import subprocess
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
@@ -43,7 +43,7 @@ class Soak:
 
 SOAKS = {
     "short": Soak((), len(MISHAPS), span=0.5, deadline=4, drag=0.12),
-    "full": Soak((VECTORS,), 100, span=0.9, deadline=15, drag=0),
+    "full": Soak((VECTORS,), 100, span=0.9, deadline=20, drag=0),
 }
 
 
@@ -85,8 +85,8 @@ def torment(soak, seed, process, folder, cases):
         for number, (kind, moment) in enumerate(zip(kinds, moments, strict=True)):
             while recorded(folder) < moment and process.poll() is None:
                 time.sleep(0.05)
-            # The first of each kind outlasts the deadlines. Of the others, some are over in time.
-            outlasts = kinds.index(kind) == number or rng.random() < 0.3
+            # A hang and the first of each kind outlast the deadlines. Most others are over in time.
+            outlasts = kind == "hang-driver" or kinds.index(kind) == number or rng.random() < 0.2
             seconds = soak.deadline + 2 if outlasts else rng.uniform(0.2, 3)
             injected.append(pool.submit(inject, kind, idle.get(), seconds))
     return [each.result() for each in injected]
@@ -119,7 +119,7 @@ def leftovers(number):
 def soak_in_lab(name, seed, folder):
     soak, folder = SOAKS[name], Path(folder)
     times = [time.monotonic()]
-    assert start(soak, folder, "clean").wait() in (0, 1)
+    assert start(replace(soak, deadline=300), folder, "clean").wait() in (0, 1)
     clean = {(r["spec"], r["case"]): r["status"] for r in Finished(0, "", "", folder / "clean").results}
     if soak.drag:
         subprocess.run(["labctl", "--driver", f"slow,seconds={soak.drag}"], check=True)
