@@ -1,27 +1,32 @@
 """All of AOSP's CTS vectors, on TFLite's built-in kernels."""
 
-import importlib.util
 from pathlib import Path
 
 import pytest
 
+from harness.results.baselines import read_baseline
 from tests.support.cli import run
 from tests.support.corpus import VECTORS, needs_vectors
 
 pytestmark = needs_vectors
 
-DIFFERENCES = Path(__file__).resolve().parents[1] / "data" / "tflite-differences.baseline"
-ENDLESS = "while_infinite_loop"
+BASELINE = Path(__file__).resolve().parents[1] / "data" / "tflite.baseline"
 
 
 @pytest.fixture(scope="module")
-def results(tmp_path_factory):
+def runs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("vectors")
-    most = run(folder, VECTORS, "--device", "tflite", "-k", f"not {ENDLESS}")
-    # These last until their deadline, so they get a short one.
-    hasty = "tflite: {backend: tflite, compile_timeout: 1, execute_timeout: 1}"
-    endless = run(folder, VECTORS, "--device", "tflite", "-k", ENDLESS, config=hasty)
-    return most.results + endless.results
+    flags = VECTORS, "--device", "tflite", "--baseline", BASELINE
+    most = run(folder, *flags, "-k", "not while_infinite_loop")
+    # These last until their deadline, so they get a short one. The ADD shows that the device computes.
+    hasty = "tflite: {backend: tflite, execute_timeout: 1}"
+    loops = VECTORS / "V1_3" / "while_infinite_loop.cases.json.gz", VECTORS / "V1_0" / "add.cases.json.gz"
+    return most, run(folder, *loops, *flags[1:], config=hasty)
+
+
+@pytest.fixture(scope="module")
+def results(runs):
+    return list({result["case"]: result for done in runs for result in done.results}.values())
 
 
 def test_nearly_every_vector_passes(results):
@@ -29,16 +34,11 @@ def test_nearly_every_vector_passes(results):
     assert sum(result["status"] == "pass" and not result.get("rejected_at") for result in results) >= 8900
 
 
-def test_the_failures_are_exactly_the_listed_differences(results):
-    heading, *lines = DIFFERENCES.read_text().splitlines()
-    assert heading == "# npu-harness baseline, format 1"
-    assert lines == sorted(lines)
-    rows = [line.split("\t") for line in lines]
-    assert all(len(row) == 4 and row[3].strip() for row in rows)
-    failures = [r for r in results if r["status"] not in ("pass", "unsupported")]
-    if not importlib.util.find_spec("ai_edge_litert"):  # tflite-runtime cannot be fed uint16
-        failures = [r for r in failures if "expected type UINT16" not in r["message"]]
-    assert sorted([r["case"], r["device"], r["status"]] for r in failures) == [row[:3] for row in rows]
+def test_the_results_are_exactly_the_baselines_and_each_failure_has_its_cause(runs):
+    assert [done.code for done in runs] == [0, 0], runs[0].stdout
+    failures = [entry for entry in read_baseline(BASELINE).entries if entry.status != "unsupported"]
+    assert 0 < len(failures) <= 100
+    assert all(entry.reason for entry in failures)
 
 
 def test_every_unsupported_case_says_whose_limit_it_is(results):
