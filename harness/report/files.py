@@ -15,5 +15,5 @@ def write_reports(folder: RunFolder, history: Path | None = None) -> Summary:
     folder.write(JUNIT, render_junit(summary))
     folder.write(MARKDOWN, render_markdown(summary))
     folder.write(CSV, render_csv(summary))
-    folder.write(HTML, render_html(summary))
+    folder.write(HTML, render_html(summary, folder))
     return summary

@@ -10,12 +10,12 @@ from typing import NamedTuple
 from harness.judge.baseline import Change
 from harness.judge.status import Status
 from harness.report.tally import Mark, operation_of
-from harness.report.text import counted, listed
+from harness.report.text import listed
 from harness.results.records import Result
 
 _WRONG_VALUES = "wrong values"
 _PARTICULARS = re.compile(r'"[^"]*"|\[[-\d, ]*\]|\b0x[0-9a-fA-F]+|(?<![\w.])-?\d[\d,.]*(?:e[-+]?\d+)?')
-# A message that this many operations and types share is about none of them.
+# A message that this many operations share is about none of them.
 _WIDESPREAD = 4
 
 
@@ -31,7 +31,6 @@ class Standing(NamedTuple):
 @dataclass(frozen=True)
 class Finding:
     standing: Standing
-    cause: str
     results: list[Result]
 
     @property
@@ -58,7 +57,7 @@ class Finding:
         modes = _commonest(result.mode for result in self.results)
         return (
             listed(_commonest(map(operation_of, self.results)))
-            + (f" ({listed(types)})" if types else "")
+            + (f" ({listed(types, 5)})" if types else "")
             + (f" in {listed(modes)} mode" if modes != ["sync"] else "")
         )
 
@@ -67,9 +66,6 @@ class Finding:
         _, change, expected, reason = self.standing
         words = f"{change}: was {expected}" if change else "expected" * (self.standing.mark is Mark.KNOWN)
         return f"{words} ({reason})" if words and reason else words
-
-    def __str__(self) -> str:
-        return f"{counted(len(self.results), 'result')} of {self.subject}"
 
 
 def group(results: Iterable[tuple[Result, Standing]]) -> list[Finding]:
@@ -80,11 +76,13 @@ def group(results: Iterable[tuple[Result, Standing]]) -> list[Finding]:
         causes.setdefault(key, defaultdict(list))[operation_of(result), result.type].append(result)
     findings = []
     for (standing, status, cause, diagnosed), subjects in causes.items():
-        widespread = len(subjects) >= _WIDESPREAD and cause != _WRONG_VALUES
-        parts = list(subjects.values())
-        if diagnosed or widespread or not (status.is_failure or status is Status.FLAKY):
-            parts = [[result for part in parts for result in part]]
-        findings += [Finding(standing, cause, part) for part in parts]
+        widespread = len({operation for operation, _ in subjects}) >= _WIDESPREAD and cause != _WRONG_VALUES
+        is_one = diagnosed or widespread or not (status.is_failure or status is Status.FLAKY)
+        parts: dict[object, list[Result]] = defaultdict(list)
+        for (operation, _), alike in subjects.items():
+            # Types of one operation that fail alike on the same devices have likely one cause.
+            parts[is_one or (operation, frozenset(result.device for result in alike))] += alike
+        findings += [Finding(standing, part) for part in parts.values()]
     order = list(Mark)
     return sorted(findings, key=lambda each: (order.index(each.standing.mark), -len(each.results)))
 
@@ -97,16 +95,18 @@ def diagnosis_of(result: Result) -> str:
 def _cause(result: Result) -> str:
     if result.status is Status.PASS:
         return "now passes"
-    return result.diagnosis[0] if result.diagnosis else _pattern(result.message)
+    return result.diagnosis[0] if result.diagnosis else _pattern(result.message, result.operations)
 
 
 @lru_cache(maxsize=4096)
-def _pattern(message: str) -> str:
-    """A message without what is particular to one case: names, shapes and numbers."""
+def _pattern(message: str, operations: tuple[str, ...]) -> str:
+    """A message without what is particular to one case: names, shapes, numbers and its subject."""
     if "elements wrong" in message:
         return _WRONG_VALUES
     first_line = message.strip().partition("\n")[0][:300]
-    return "; ".join(dict.fromkeys(_PARTICULARS.sub("#", first_line).split("; "))) or "no reason was given"
+    for operation in filter(None, operations):
+        first_line = re.sub(rf"\b{re.escape(operation)}\b( \([\w -]+\))?", "#", first_line)
+    return "; ".join(dict.fromkeys(_PARTICULARS.sub("#", first_line).split("; ")))
 
 
 def _commonest(names: Iterable[str]) -> list[str]:

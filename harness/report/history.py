@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from harness.errors import InputError
 from harness.judge.status import Status
 from harness.report.tally import Tally
@@ -48,12 +50,13 @@ class History:
         night = self.nights[onset.night]
         now = night.run.devices.get(device)
         words = f"{night.name} ({night.run.started[:10]})" if onset.night else "this run"
-        words = f"first seen in {words}" + (f", on {build_of(now)}" if now else "")
+        words += f", on {build_of(now)}" if now else ""
         if not onset.before:
-            return f"{words}; no earlier run has a result for it"
-        before = self.nights[onset.before].run.devices.get(device)
-        difference = before.difference_from(now) if before and now else ""
-        return f"{words}; since {self.nights[onset.before].name}, {difference}" if difference else words
+            return f"first seen in {words}, the earliest run that has it"
+        good = self.nights[onset.before]
+        before = good.run.devices.get(device)
+        difference = replace(before, simulated=now.simulated).difference_from(now) if before and now else ""
+        return f"first seen in {words}" + (f"; since {good.name}, {difference}" if difference else "")
 
 
 def build_of(identity: Identity) -> str:

@@ -54,7 +54,9 @@ def _blocks(summary: Summary) -> Iterator[str]:
             [f"{len(each.results):,} {each.status}", _text(listed(each.devices)), _text(each.example.message)]
             for each in reasons[:_REASONS_SHOWN]
         )
-        yield _folded(f"Not run: {counted(len(reasons), 'reason')}", _table(["Results", "On", "Why"], rows))
+        yield _folded(
+            f"Not run: {counted(len(reasons), 'reason')}", _table(["Results", "On", "For example"], rows)
+        )
     if summary.results:
         yield _folded(f"The matrix: {counted(len(summary.matrix), 'operation')}", _matrix(summary))
 

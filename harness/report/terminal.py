@@ -53,9 +53,20 @@ def show(console: Console, summary: Summary, folder: Path) -> None:
         blocks += [matrix, _devices(summary, letters), _reasons(summary), *_findings(summary)]
     # The run's own problems were printed as they arose, and without results they are still in sight.
     problems = summary.problems[0 if summary.results else len(summary.run.problems) :]
-    blocks.append([*map(problem_text, problems), *_verdict(summary), plain(f"Report: {folder / HTML}")])
+    path = Text(one_line(f"Report: {folder / HTML}"), no_wrap=True)
+    blocks.append([*map(problem_text, problems), *_verdict(summary), path])
     lines = (line for block in blocks if block for line in (Text(), *block))
+    if console.is_terminal:  # a log keeps its lines whole, for grep
+        lines = (part for line in lines for part in _wrapped(console, line))
     console.print(Text("\n").join(lines), soft_wrap=True)
+
+
+def _wrapped(console: Console, line: Text) -> list[Text]:
+    """Breaks a line between words, unless it is there to be copied."""
+    if line.no_wrap or line.cell_len <= console.width:
+        return [line]
+    first, *rest = line.wrap(console, max(console.width - 4, 20))
+    return [first, *(Text("    ") + part for part in rest)]
 
 
 def _sign(console: Console, mark: Mark) -> str:
@@ -144,10 +155,16 @@ def _counted_status(finding: Finding) -> Text:
 def _reasons(summary: Summary) -> list[Text]:
     reasons = [finding for finding in summary.findings if finding.is_reason]
     lines = [
-        Text.assemble(_counted_status(each), one_line(f" on {listed(each.devices)}: "), _message(each))
+        Text.assemble(
+            _counted_status(each), one_line(f" on {listed(each.devices)}{_such_as(each)}: "), _message(each)
+        )
         for each in reasons[:_REASONS_SHOWN]
     ]
     return lines + _more(len(reasons) - _REASONS_SHOWN, "more reason")
+
+
+def _such_as(finding: Finding) -> str:
+    return ", such as" * any(result.message != finding.example.message for result in finding.results)
 
 
 def _findings(summary: Summary) -> list[list[Text]]:
@@ -170,7 +187,7 @@ def _finding(finding: Finding, summary: Summary) -> list[Text]:
         *(Text(f"  {one_line(fact)}", style) for fact, style in facts if fact),
         Text(one_line(case), "dim"),
         *([Text(f"  {_message(finding)}")] if example.message else []),
-        *([Text(f"  {one_line(example.repeat)}", "cyan")] if example.repeat else []),
+        *([Text(f"  {one_line(example.repeat)}", "cyan", no_wrap=True)] if example.repeat else []),
     ]
 
 

@@ -1,0 +1,212 @@
+"""What the page's script draws from. `source/model.js` reads it."""
+
+import itertools
+import re
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from harness.judge.status import Phase, Status
+from harness.report.findings import Finding, diagnosis_of
+from harness.report.history import Night, build_of
+from harness.report.summary import Summary
+from harness.report.tally import Mark, caveat_of, operation_of
+from harness.report.text import percent, printable, shortened
+from harness.results.folder import RunFolder
+from harness.results.records import Result
+
+Json = dict[str, object]
+Encode = Callable[[object], bytes]
+T = TypeVar("T", bound=Hashable)
+
+_FINDINGS_KEPT = 1000
+_EXHIBITS_KEPT = 1000
+_TEXT_LENGTH = 2000
+_SLACK_BYTES = 1000
+# The names that the spec language gives its variations. A type is a level of its own.
+_VARIATION = re.compile(
+    r"(?<=_)(?:nchw|relu[16]?|(?:dim\d_)?axis\d(?:_neg)?|all_[a-z]+_as_(?:inputs|internal))(?=_|$)"
+)
+
+
+class _Pool(dict[T, int]):
+    """Numbers each distinct value, so that the page holds it once."""
+
+    def __missing__(self, value: T) -> int:
+        self[value] = len(self)
+        return len(self) - 1
+
+
+def page_data(summary: Summary, folder: RunFolder, room: int, encode: Encode) -> Json:
+    """Takes at most `room` bytes, unless the statuses alone take more."""
+    findings = summary.findings[:_FINDINGS_KEPT]
+    data, places = _grid(summary, findings)
+    data |= {
+        "marks": [{"name": mark.name.lower(), "sign": mark.sign, "words": mark.words} for mark in Mark],
+        "statuses": [status for status, _ in summary.overall.counts],
+        "hasBaseline": summary.has_baseline,
+        "devices": [_device(summary, device) for device in summary.totals],
+        "findings": [_finding(finding, places[id(finding.example)], summary) for finding in findings],
+        "findingsLeftOut": len(summary.findings) - len(findings),
+        "nights": [_night(night, summary) for night in reversed(summary.history.nights)],
+        "times": _times(summary),
+    }
+    room -= len(encode(data)) + _SLACK_BYTES
+    wanted = [
+        *_in_turn(f for f in findings if not f.is_reason),
+        *_in_turn(f for f in findings if f.is_reason),
+    ]
+    exhibits = _exhibits(wanted, places, summary, folder, room // 2, encode)
+    room -= len(encode(exhibits))
+    return data | exhibits | _notes(wanted, places, summary, room, encode)
+
+
+def _grid(summary: Summary, findings: Sequence[Finding]) -> tuple[Json, dict[int, int]]:
+    """A row for each case and mode, and a cell for each device. Also gives each result's cell, by its id."""
+    finding_of = {id(result): number for number, each in enumerate(findings) for result in each.results}
+    columns = {device: number for number, device in enumerate(summary.totals)}
+    marks = {mark: number for number, mark in enumerate(Mark)}
+    names, outcomes = _Pool[str](), _Pool[tuple[Status, int, int, str, Phase | None] | None]({None: 0})
+    starts: dict[tuple[str, ...], int] = {}
+    cells: list[int] = []
+    rows, places = [], {}
+    for result, standing in zip(summary.results, summary.standings, strict=True):
+        key = result.spec, result.case, result.mode, operation_of(result), result.type
+        if key not in starts:
+            starts[key] = len(cells)
+            cells += [0] * len(columns)
+            rows.append([names[text] for text in (*key, _variation(result))])
+        place = places[id(result)] = starts[key] + columns[result.device]
+        finding, caveat = finding_of.get(id(result), -1), printable(caveat_of(result))
+        cells[place] = outcomes[result.status, marks[standing.mark], finding, caveat, result.rejected_at]
+    grid: Json = {"rows": rows, "cells": cells, "outcomes": list(outcomes)}
+    return grid | {"names": list(map(printable, names))}, places
+
+
+def _variation(result: Result) -> str:
+    stem = result.spec.rpartition("/")[2].partition(".")[0]
+    return ", ".join(_VARIATION.findall(result.case.removeprefix(stem))).replace("_", " ") or "plain"
+
+
+def _text(text: str) -> str:
+    return printable(shortened(text, _TEXT_LENGTH))
+
+
+def _device(summary: Summary, device: str) -> Json:
+    identity = summary.run.devices.get(device)
+    return {
+        "name": printable(device),
+        "labels": summary.labels(device),
+        "build": _text(build_of(identity)) if identity else "",
+        "overrides": list(map(_text, summary.run.overrides.get(device, ()))),
+    }
+
+
+def _finding(finding: Finding, place: int, summary: Summary) -> Json:
+    texts = {
+        "subject": finding.subject,
+        "message": shortened(finding.example.message, 400),
+        "diagnosis": shortened(diagnosis_of(finding.example), 400),
+        "baseline": finding.against_baseline,
+        "since": summary.history.since(finding.results),
+    }
+    return {name: _text(text) for name, text in texts.items()} | {
+        "example": place,
+        "isReason": finding.is_reason,
+    }
+
+
+def _night(night: Night, summary: Summary) -> Json:
+    def figures(device: str) -> Json | None:
+        tally, identity = night.totals.get(device), night.run.devices.get(device)
+        if tally is None or not tally.offered:
+            return None
+        return {
+            "rate": tally.right / tally.offered,
+            "passed": percent(tally.right, tally.offered),
+            "coverage": tally.coverage,
+            "correctness": tally.correctness,
+            "failures": sum(count for status, count in tally.counts if status.is_failure),
+            "build": _text(build_of(identity)) if identity else "",
+        }
+
+    day = _text(night.run.started[:10])
+    return {"name": _text(night.name), "day": day, "devices": list(map(figures, summary.totals))}
+
+
+def _times(summary: Summary) -> Json:
+    """For each phase and operation, each device's median and longest time."""
+    measured: dict[tuple[str, str, str], list[float]] = defaultdict(list)
+    for result in summary.results:
+        for phase, time in (("compile", result.compile_ms), ("execute", result.execute_ms)):
+            if time is not None:
+                measured[phase, operation_of(result), result.device].append(time)
+
+    def figures(times: list[float]) -> tuple[float, float, int] | None:
+        return (round(statistics.median(times), 3), max(times), len(times)) if times else None
+
+    return {
+        phase: [
+            (printable(operation), row)
+            for operation in summary.matrix
+            if any(row := [figures(measured[phase, operation, device]) for device in summary.totals])
+        ]
+        for phase in ("execute", "compile")
+    }
+
+
+def _in_turn(findings: Iterable[Finding]) -> Iterator[Result]:
+    """One result of each finding, then another of each, so that no finding takes all the room."""
+    ranked = []
+    for finding in findings:
+        seen: Counter[str] = Counter()
+        turns = []
+        for result in finding.results:
+            turns.append((seen[result.device], result))
+            seen[result.device] += 1
+        ranked += list(enumerate(result for _, result in sorted(turns, key=lambda turn: turn[0])))
+    return (result for _, result in sorted(ranked, key=lambda turn: turn[0]))
+
+
+def _exhibits(
+    wanted: Sequence[Result],
+    places: dict[int, int],
+    summary: Summary,
+    folder: RunFolder,
+    room: int,
+    encode: Encode,
+) -> Json:
+    """The graphs, tensors and logs of as many failures as fit."""
+    kept: dict[int, object] = {}
+    for result in itertools.islice((result for result in wanted if result.artifacts), _EXHIBITS_KEPT):
+        from harness.report.html.exhibits import exhibit  # which a run with no failure need not load
+
+        found = exhibit(folder.artifacts_of(result), summary.run.tolerance)
+        if (size := len(encode(found)) + 12) <= room:
+            kept[places[id(result)]] = found
+            room -= size
+    return {"exhibits": kept}
+
+
+def _notes(
+    wanted: Sequence[Result], places: dict[int, int], summary: Summary, room: int, encode: Encode
+) -> Json:
+    """The words of as many results as fit: message, diagnosis, history, command and folder."""
+    texts, notes = _Pool[str]({"": 0}), {}
+    for result in wanted:
+        case = printable(result.case)
+        # With the case's name as a NUL, which no printable text holds, many commands are one text.
+        paths = (printable(text) for text in (result.repeat, result.artifacts))
+        words = [
+            *map(_text, (result.message, diagnosis_of(result), summary.history.since([result]))),
+            *(text.replace(case, "\0") if len(case) > 6 else text for text in paths),
+        ]
+        size = sum(len(encode(text)) + 1 for text in words if text not in texts) + 13
+        size += sum(len(str(texts.get(text, len(texts) + len(words)))) + 1 for text in words)
+        if size <= room:
+            notes[places[id(result)]] = [texts[text] for text in words]
+            room -= size
+    everything = sum(len(finding.results) for finding in summary.findings)
+    failures = sum(bool(result.artifacts) for result in summary.results)
+    return {"texts": list(texts), "notes": notes, "notesLeftOut": everything - len(notes), "kept": failures}

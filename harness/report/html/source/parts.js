@@ -1,0 +1,34 @@
+// Small pieces that several views share.
+
+import { h, number } from "./dom.js";
+import { here } from "./route.js";
+
+export const chip = ({ mark, status }, count) =>
+  h(`span.chip.${mark.name}`, `${mark.sign} ${count ? `${number(count)} ` : ""}${status}`);
+
+export const labels = (device) => device.labels.map((label) => h("span.label", label));
+
+export const deviceName = (device) => h("span.device", device.name, labels(device));
+
+export const caseName = (row) => (row.mode === "sync" ? row.name : `${row.name} [${row.mode}]`);
+
+/** The first `step` items, or as many as the address asks for, and a link to more. */
+export function paged(items, query, step) {
+  const shown = Math.max(Number(query.get("show")) || 0, step);
+  const left = items.length - shown;
+  const address = { href: here({ show: shown + step }), id: "more" };
+  return [items.slice(0, shown), left > 0 && h("a.more", address, `Show more of the other ${number(left)}`)];
+}
+
+/** A table with a column for each device. Many devices get narrow columns, with their names upright. */
+export function byDevice(corner, shown, body) {
+  const names = shown.map((device) => h("th", { scope: "col", title: device.build }, deviceName(device)));
+  const head = h(
+    "thead",
+    { style: `--columns:${shown.length}` },
+    h("tr", h("th", { scope: "col" }, corner), names),
+  );
+  return h("div.card.scroll", h(isDense(shown) ? "table.grid.dense" : "table.grid", head, h("tbody", body)));
+}
+
+export const isDense = (shown) => shown.length > 6;

@@ -1,0 +1,27 @@
+// The results that the filters let through, the most urgent first.
+
+import { counted, h, heading, nothing, table } from "./dom.js";
+import { eachResult, marks, noteOf, resultLink } from "./model.js";
+import { caseName, chip, deviceName, paged } from "./parts.js";
+
+function resultLine([row, device, outcome]) {
+  const note = noteOf(row, device);
+  const words = note?.diagnosis || note?.message || outcome.caveat;
+  return h(
+    "tr",
+    h("td", chip(outcome)),
+    h("td", h("a", { href: resultLink(row, device) }, caseName(row)), words && h("small", words)),
+    h("td", row.operation, h("small", row.type)),
+    h("td", deviceName(device)),
+  );
+}
+
+export function resultsView(query) {
+  const byMark = marks.map(() => []);
+  eachResult(query, (row, device, outcome) => byMark[outcome.mark.index].push([row, device, outcome]));
+  const found = byMark.flat();
+  if (!found.length) return [heading("Results"), nothing("No result matches.")];
+  const [shown, more] = paged(found, query, 200);
+  const lines = table("results", ["Status", "Case", "Operation", "Device"], shown.map(resultLine));
+  return [heading("Results", counted(found.length, "result")), h("div.card", lines), more];
+}
