@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from harness.backends import Ending
 from harness.backends.registry import create_backend
@@ -161,6 +162,12 @@ def test_an_invalid_graph_is_our_refusal_not_the_targets(backend):
     assert outcome.ending is Ending.INEXPRESSIBLE
     assert "a limit of the harness's converter" in outcome.message
     assert "does not broadcast" in outcome.message
+
+
+def test_further_input_sets_are_refused_and_not_dropped(backend):
+    job = single("MAXIMUM", [tensor(I32, [1]), constant(I32, [3])], result(I32)).job()
+    outcome = backend.run(replace(job, more_inputs=((bytes(4),),)))
+    assert (outcome.ending, "has several" in outcome.message) == (Ending.INEXPRESSIBLE, True)
 
 
 def test_a_refusal_at_prepare_is_the_targets(backend):

@@ -37,6 +37,8 @@ class Attempt:
 def lower_job(job: Job, *, built_in: bool) -> Lowered | Outcome:
     """The model for TFLite's built-in kernels or for anything else, or the outcome if there can be none."""
     try:
+        if job.more_inputs:
+            raise Inexpressible("it writes a model for one input set, and this job has several")
         lowered = lower(job.graphs, substitute_types=built_in)
         if not built_in:
             _check_that_a_delegate_can_follow(lowered.model.subgraphs[0])

@@ -187,7 +187,6 @@ def run_whole_and_damaged_models(binary, delegate):
     rng = random.Random(0)
     cases = {tflite.add_inside_if: "fallback", tflite.add: "pass", tflite.maximum: "pass"}
     for make, status in cases.items():
-        # A fresh worker, since one retires when TFLite has leaked too many descriptors.
         encoded = engine.loaded(ask(Kind.OPEN, opening), "lab-npu").encode(make().job())
         payload = encoded.payload
         outcome = encoded.interpret(ask(Kind.CANARY if status == "pass" else Kind.JOB, payload))
@@ -203,6 +202,8 @@ def run_whole_and_damaged_models(binary, delegate):
         for position in [*range(0, 16, 4), *range(model_end, len(payload), 4)]:
             for word in ODD_WORDS:
                 ask(Kind.JOB, with_word(payload, position, word))
+            if status == "fallback":  # its many partitions leak descriptors, and the worker would retire
+                ask(Kind.OPEN, opening)
     finish(client)
 
 
