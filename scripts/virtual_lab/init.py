@@ -45,14 +45,18 @@ def _supervise(services: Sequence[_Service]) -> None:
     book = RuleBook(STATE)
     while True:
         for service in services:
-            stays_dead = STATE / f"{service.name}.dead"
-            if service.pid is None and time.monotonic() >= service.due:
-                if stays_dead.exists() and stays_dead.read_text() == str(book.resets()):
-                    continue
+            if service.pid is None and time.monotonic() >= service.due and not _stays_dead(service, book):
                 _start(service)
         waiting = any(service.pid is None for service in services)
         signal.sigtimedwait([signal.SIGCHLD], _POLL_SECONDS if waiting else 3600)
         _reap(services)
+
+
+def _stays_dead(service: _Service, book: RuleBook) -> bool:
+    try:
+        return (STATE / f"{service.name}.dead").read_text() == str(book.resets())
+    except FileNotFoundError:  # it can go at any moment
+        return False
 
 
 def _start(service: _Service) -> None:

@@ -87,7 +87,7 @@ def torment(soak, seed, process, folder, cases):
                 time.sleep(0.05)
             # A hang and the first of each kind outlast the deadlines. Most others are over in time.
             outlasts = kind == "hang-driver" or kinds.index(kind) == number or rng.random() < 0.2
-            seconds = soak.deadline + 2 if outlasts else rng.uniform(0.2, 3)
+            seconds = soak.deadline * 1.5 if outlasts else rng.uniform(0.2, 3)
             injected.append(pool.submit(inject, kind, idle.get(), seconds))
     return [each.result() for each in injected]
 
