@@ -9,6 +9,7 @@ from fractions import Fraction
 
 from msgspec.structs import replace
 
+from harness.judge.status import Status
 from harness.results.folder import RunFolder
 from harness.results.records import Result
 
@@ -21,19 +22,26 @@ class _Device:
 
     def __init__(self, results: Sequence[Result]) -> None:
         self.support: dict[str, Fraction] = defaultdict(Fraction)
-        self.shown: set[str] = set()
-        bits: Counter[str] = Counter()
-        fitted: Counter[str] = Counter()
+        self._passes = Counter(result.operations for result in results if result.status is Status.PASS)
+        self._failures = sum(bool(result.fits or result.pattern) for result in results)
+        fitted = defaultdict(list)
         for result in results:
             for fit in result.fits:
-                self.support[fit.fault] += Fraction(min(fit.bits, CONVINCING_BITS), len(result.fits))
-                bits[fit.fault] += fit.bits
-                fitted[fit.fault] += 1
-                if fit.bits >= CONVINCING_BITS:
-                    self.shown.add(fit.fault)
+                self.support[fit.fault] += Fraction(1 + min(fit.bits, CONVINCING_BITS), len(result.fits))
+                fitted[fit.fault].append((result, fit.bits))
+        self.shown = {fault for fault, matches in fitted.items() if self._shows(matches)}
+
+    def _shows(self, matches: Sequence[tuple[Result, int]]) -> bool:
+        """Whether these matches of one fault are more than chance."""
+        results, bits = zip(*matches, strict=True)
+        if max(bits) >= CONVINCING_BITS:
+            return True
         # Slight matches add up, but only if they are the rule: among many failures, some match by chance.
-        most = _MOST_FAILURES * sum(bool(result.fits or result.pattern) for result in results)
-        self.shown.update(f for f in fitted if fitted[f] >= most and bits[f] >= 2 * CONVINCING_BITS)
+        if len(results) < max(_MOST_FAILURES * self._failures, 2):
+            return False
+        # An output of zeros says nothing of itself, but a dead device would not pass the cases around it.
+        passes = sum(self._passes[operations] for operations in {result.operations for result in results})
+        return bool(sum(bits) >= 2 * CONVINCING_BITS or passes >= len(results))
 
     def named(self, result: Result) -> Result:
         if not (result.fits or result.pattern):
