@@ -12,6 +12,7 @@ from harness import limits
 from harness.devices.config import DeviceEntry, load_config
 from harness.engine.examiner import Examiner
 from harness.engine.execution import Device
+from harness.engine.modes import parse_modes
 from harness.engine.resuming import describe_run
 from harness.errors import ConfigError, suggest
 from harness.ir.modes import Mode
@@ -48,7 +49,7 @@ class Settings:
         baseline = given.harness_baseline
         return cls(
             devices,
-            _modes(given.harness_modes or Mode.SYNC),
+            parse_modes(given.harness_modes or Mode.SYNC),
             None if baseline is None else read_baseline(Path(baseline)),
             _retries(given.harness_retries),
             _seconds(given.harness_spec_timeout),
@@ -57,7 +58,9 @@ class Settings:
         )
 
     def examiner(self, entry: DeviceEntry, column: str) -> Examiner:
-        return Examiner(column, Profile(self.run.tolerance), entry.skips, self.baseline, self.retries)
+        return Examiner(
+            column, Profile(self.run.tolerance), entry.skips, self.baseline, self.retries, entry.overrides
+        )
 
 
 def _choice(flag: str, word: str, options: Iterable[str]) -> str:
@@ -66,12 +69,6 @@ def _choice(flag: str, word: str, options: Iterable[str]) -> str:
         advice = suggest(word, known) or f"; there are {', '.join(known)}"
         raise ConfigError(f'{flag}: "{word}" is unknown{advice}')
     return word
-
-
-def _modes(text: str) -> list[Mode]:
-    words = text.lower().replace("_", "-").replace("quantis", "quantiz").split(",")
-    names = {_choice("--modes", word.strip(), [*Mode, "all"]) for word in words}
-    return [mode for mode in Mode if names & {mode, "all"}]
 
 
 def _retries(text: str | None) -> int | None:

@@ -39,6 +39,7 @@ class Outcome(msgspec.Struct, frozen=True):
     phase: Phase = Phase.EXECUTE
     outputs: tuple[Array, ...] = ()
     unwritten: tuple[int, ...] = ()  # positions of outputs that the target provably never wrote, in any set
+    unsteady: tuple[int, ...] = ()  # and of those that differed when the same inputs were computed again
     log: str = ""
     log_marker: str = ""  # for `Backend.log_of`
     computed_as: str = ""

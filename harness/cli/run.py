@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness.cli import common
-from harness.errors import ConfigError, DeviceError, InputError, suggest
+from harness.errors import ConfigError, DeviceError, InputError
 
 if TYPE_CHECKING:
     from harness.engine.execution import Plan
-    from harness.ir.modes import Mode
     from harness.results.folder import RunFolder
     from harness.results.records import Run
 
@@ -92,13 +91,14 @@ def _resume(given: argparse.Namespace) -> int:
 def _plan(options: argparse.Namespace) -> tuple["Plan", list[str]]:
     from harness.devices.config import DEFAULT_DEVICES, load_config
     from harness.engine.execution import Device, Plan
+    from harness.engine.modes import parse_modes
     from harness.engine.sources import find_sources
 
     devices = [
         Device.of(entry) for entry in load_config(options.config).select(options.devices or DEFAULT_DEVICES)
     ]
     sources, problems = find_sources(options.paths)
-    settings = _modes(options.modes), options.retries, options.jobs, options.spec_timeout
+    settings = parse_modes(options.modes), options.retries, options.jobs, options.spec_timeout
     return Plan(sources, devices, common.selection(options), *settings), problems
 
 
@@ -121,17 +121,6 @@ def _carry_out(
             code = execution.run()
         common.report(folder, options.history)
     return code
-
-
-def _modes(text: str) -> list["Mode"]:
-    from harness.ir.modes import Mode
-
-    names = [name.strip().lower().replace("_", "-").replace("quantis", "quantiz") for name in text.split(",")]
-    for name in names:
-        if name not in (*Mode, "all"):
-            advice = suggest(name, Mode) or f"; there are {', '.join(Mode)}"
-            raise ConfigError(f'--modes: unknown mode "{name}"{advice}')
-    return [mode for mode in Mode if mode in names or "all" in names]
 
 
 def repeat_flags(options: argparse.Namespace) -> list[str]:

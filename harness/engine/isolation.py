@@ -76,7 +76,8 @@ class IsolatedBackend(Backend):
             worker.close()
             self._worker = None
             if isinstance(error, WorkerFailure):
-                last_words = "".join(f": {line}" for line in error.output.strip().splitlines()[-1:])
+                printed = error.output.partition("Fatal Python error")[0]  # what follows is Python's own
+                last_words = "".join(f": {line}" for line in printed.strip().splitlines()[-1:])
                 raise DeviceError(f"its process {error} while opening{last_words}") from None
             raise DeviceError(str(error)) from None
         return identity

@@ -3,6 +3,7 @@
 import numpy as np
 from msgspec.structs import replace
 
+from harness.errors import ConfigError, suggest
 from harness.ir import Case, DataType, Operand
 from harness.ir.modes import Mode
 
@@ -15,6 +16,16 @@ _NEVER_COUPLED = frozenset(
     {"HASHTABLE_LOOKUP", "QUANTIZED_16BIT_LSTM"}  # their uint8 operands have no int8 form
     | {"CAST", "LSH_PROJECTION", "PAD_V2"}  # they work on stored values, so a shift changes the answer
 )
+
+
+def parse_modes(text: str) -> list[Mode]:
+    """The modes that `--modes` names, in their own order."""
+    names = [name.strip() for name in text.lower().replace("_", "-").replace("quantis", "quantiz").split(",")]
+    for name in names:
+        if name not in (*Mode, "all"):
+            advice = suggest(name, Mode) or f"; there are {', '.join(Mode)}"
+            raise ConfigError(f'--modes: "{name}" is unknown{advice}')
+    return [mode for mode in Mode if mode in names or "all" in names]
 
 
 def case_in_mode(case: Case, mode: Mode) -> Case | None:
@@ -44,8 +55,13 @@ def _has_signed_twin(case: Case) -> bool:
 
 def _signed_twin(case: Case) -> Case:
     """The same real numbers in int8."""
-    (main,) = case.graphs
-    return replace(case, graphs=(replace(main, operands=tuple(map(_signed, main.operands))),))
+    first, *others = (
+        replace(
+            each, graphs=(replace(each.graphs[0], operands=tuple(map(_signed, each.graphs[0].operands))),)
+        )
+        for each in case.each_set()
+    )
+    return first.followed_by(others)
 
 
 def _signed(operand: Operand) -> Operand:

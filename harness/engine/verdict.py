@@ -47,6 +47,11 @@ def judge(
     ]
     if unwritten:
         return Judgement(Status.FAIL, "; ".join(unwritten))
+    # An ignored output may hold anything, random samples among them.
+    unsteady = [f'"{y.name}"' for i, y in enumerate(case.outputs) if i in outcome.unsteady and not y.ignored]
+    if unsteady and not case.multinomial_tolerance:
+        message = f"the same inputs gave another output {', '.join(unsteady)} when the execution was reused"
+        return Judgement(Status.FAIL, message)
     sets, outputs = case.each_set(), [outcome.outputs, *outcome.more_outputs]
     if len(outputs) != len(sets):
         return Judgement(Status.FAIL, f"outputs came back for {len(outputs)} of {len(sets)} input sets")

@@ -18,7 +18,7 @@ from harness.formats.tflite import Inexpressible, lower, serialize
 from harness.formats.tflite.ops import lowerings
 from harness.ir import Case, DataType, Graph, Lifetime, Operand, Operation
 from harness.ir.ops import signatures
-from harness.ir.signature import BOOL8, F16, F32, I8, I32, U8, U16
+from harness.ir.signature import BOOL8, F16, F32, I8, I32, U8
 from tests.support.generators import generators, random_case
 from tests.support.graphs import answered, constant, omitted, result, single, tensor, typed
 
@@ -82,11 +82,11 @@ def test_the_lowering_is_general(judged):
 
 @pytest.mark.parametrize("name", sorted(generators().keys() - NO_COUNTERPART))
 def test_an_operation_agrees_with_the_reference(judged, name):
-    for case, judgement in judged[name]:
+    for _, judgement in judged[name]:
         if judgement.status is Status.UNSUPPORTED:
             assert judgement.message.startswith("a limit of the target: TFLite"), judgement.message
             assert "refused the model" not in judgement.message
-        elif name not in DIFFERING and U16 not in kinds(case):  # tflite-runtime cannot be fed uint16
+        elif name not in DIFFERING:
             assert judgement.status is Status.PASS, judgement.message
     if name != "QUANTIZED_LSTM":  # whose random weights are seldom all constant
         statuses = Counter(judgement.status for _, judgement in judged[name])

@@ -9,8 +9,8 @@ from harness.backends.litert.accelerator import Accelerator, Hardware
 from harness.backends.litert.libraries import RELEASE, WHERE_TO_GET_IT, Folder, Libraries
 from harness.backends.runner import wire
 from harness.backends.runner.engine import Driver, Encoded, Engine, Loaded, Site
-from harness.backends.tflite.attempt import _depends_on_input, lower_job
-from harness.backends.tflite.engine import _payload
+from harness.backends.tflite.attempt import depends_on_input, lower_job
+from harness.backends.tflite.engine import model_payload
 from harness.backends.tflite.replies import interpret
 from harness.devices.options import Options
 from harness.errors import DeviceError
@@ -87,7 +87,7 @@ class _LoadedLiteRt(Loaded):
         if isinstance(lowered, Outcome):
             return lowered
         _name_tensors(lowered.model)
-        payload = _payload(lowered, job.relaxed)
+        payload = model_payload(lowered, job.relaxed)
         if obstacle := _obstacle(lowered, len(payload)):
             return Outcome(Ending.INEXPRESSIBLE, obstacle, Phase.BUILD)
         return Encoded(payload, partial(interpret, lowered=lowered, delegated=True))
@@ -109,7 +109,7 @@ def _obstacle(lowered: Lowered, size: int) -> str:
     if any(len(slot.type.shape) > _MAX_RANK for graph in lowered.model.subgraphs for slot in graph.slots):
         return f"a limit of LiteRT: a tensor has at most {_MAX_RANK} axes"
     # The CPU computes such an output as the model is prepared, and LiteRT copies it over the accelerator's.
-    if not all(_depends_on_input(main, output) for output in main.outputs):
+    if not all(depends_on_input(main, output) for output in main.outputs):
         return "a limit of LiteRT: an output depends on constants alone, so the CPU may compute it unseen"
     return ""
 

@@ -21,6 +21,7 @@ from harness.ir.modes import Mode
 
 class NnapiBackend(RunnerBackend):
     modes = frozenset(Mode)
+    takes_input_sets = True
 
     def __init__(self, entry: DeviceEntry) -> None:
         settings = Settings.read(entry, "accelerator", "library")

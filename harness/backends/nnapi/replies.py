@@ -126,16 +126,19 @@ def _from_failure(reply: _Reply, job: Job, runtime_level: int) -> Outcome:
 def _with_outputs(reply: _Reply, job: Job) -> Outcome:
     step = rounds_per_set(job)
     firsts, lasts = reply.rounds[::step], reply.rounds[step - 1 :: step]
-    sets = []
+    sets, unsteady = [], set()
     for first, last in zip(firsts, lasts, strict=True):
         if (arrays := _arrays(last, job)) is None:
             return _overflowed(last)
-        if first is not last and (message := _disagreement(first, last, job)):
-            return Outcome(Ending.ERROR, message, outputs=arrays)
+        unsteady.update(_changed(first, last))
         sets.append(arrays)
     unwritten = {i for outputs in reply.rounds for i, output in enumerate(outputs) if output.untouched}
     return Outcome(
-        Ending.COMPUTED, outputs=sets[0], more_outputs=tuple(sets[1:]), unwritten=tuple(sorted(unwritten))
+        Ending.COMPUTED,
+        outputs=sets[0],
+        more_outputs=tuple(sets[1:]),
+        unwritten=tuple(sorted(unwritten)),
+        unsteady=tuple(sorted(unsteady)),
     )
 
 
@@ -151,21 +154,12 @@ def _arrays(outputs: Sequence[_Output], job: Job) -> tuple[Array, ...] | None:
     return tuple(arrays)
 
 
-def _disagreement(first: Sequence[_Output], second: Sequence[_Output], job: Job) -> str | None:
-    """How two computes of the same inputs differ. An unwritten output is reported as that instead."""
-    if any(op.type == "RANDOM_MULTINOMIAL" for graph in job.graphs for op in graph.operations):
-        return None
-    main = job.graphs[0]
-    changed = [
-        f'output "{main.operands[index].name}"'
-        for index, before, after in zip(main.outputs, first, second, strict=False)
-        if before != after and not before.untouched and not after.untouched
+def _changed(first: Sequence[_Output], second: Sequence[_Output]) -> list[int]:
+    """The outputs that differ between two computes. An unwritten one is reported as that instead."""
+    pairs = enumerate(zip(first, second, strict=False))
+    return [
+        i for i, (before, after) in pairs if before != after and not (before.untouched or after.untouched)
     ]
-    return (
-        f"the same inputs gave another {', '.join(changed)} when the execution was reused"
-        if changed
-        else None
-    )
 
 
 def _overflowed(outputs: Sequence[_Output]) -> Outcome:

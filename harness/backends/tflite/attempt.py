@@ -100,7 +100,7 @@ def _for_delegate(attempt: Attempt, errors: str, model: Model) -> tuple[Ending, 
         if array.dtype != (declared := main.slots[index].type.kind.dtype):
             reason = f"it changed an output from {declared.name} to {array.dtype.name} for the delegate"
             return Ending.INEXPRESSIBLE, f"a limit of TFLite: {reason}"
-    if any(not _depends_on_input(main, main.outputs[position]) for position in attempt.unwritten):
+    if any(not depends_on_input(main, main.outputs[position]) for position in attempt.unwritten):
         return Ending.FALLBACK, "an output depends on constants alone, and TFLite computed it on the CPU"
     return Ending.COMPUTED, ""
 
@@ -127,7 +127,7 @@ def _describe(main: Subgraph, node: Node) -> str:
     return f"{'the helper ' * node.helper}{node.operator} ({', '.join(types)})"
 
 
-def _depends_on_input(main: Subgraph, tensor: int) -> bool:
+def depends_on_input(main: Subgraph, tensor: int) -> bool:
     varying = set(main.inputs)
     for node in main.nodes:
         if not varying.isdisjoint(node.inputs):

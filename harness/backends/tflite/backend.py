@@ -30,7 +30,7 @@ class TFLiteBackend(Backend):
         self._wanted = wanted_package(entry.options)
 
     def open(self) -> Identity:
-        package = find_package(self._wanted)
+        package = self._package = find_package(self._wanted)
         try:
             # A package built for another NumPy imports well, and fails only once it is used.
             if errors := _try_smallest_model(Runtime(package, Delegate(Kind.NONE))).errors:
@@ -55,6 +55,8 @@ class TFLiteBackend(Backend):
         lowered = lower_job(job, built_in=built_in)
         if isinstance(lowered, Outcome):
             return lowered
+        if self._package == "tflite-runtime" and any(x.dtype == np.uint16 for x in lowered.inputs):
+            return Outcome(Ending.INEXPRESSIBLE, "a limit of the target: TFLite 2.14 cannot be fed uint16")
         try:
             attempt = self._runtime.attempt(lowered.model, lowered.inputs, self.start_executing)
         except DeviceError as error:

@@ -83,14 +83,14 @@ class _LoadedTFLite(Loaded):
         lowered = lower_job(job, built_in=False)
         if isinstance(lowered, Outcome):
             return lowered
-        payload = _payload(lowered, job.relaxed)
+        payload = model_payload(lowered, job.relaxed)
         if len(payload) > wire.MAX_PAYLOAD // 2:
             reason = f"its tensors are over the runner's limit of {wire.MAX_PAYLOAD // 2 >> 20} MiB"
             return Outcome(Ending.INEXPRESSIBLE, f"{reason}; the limit is ours")
         return Encoded(payload, partial(interpret, lowered=lowered, delegated=self._delegated))
 
 
-def _payload(lowered: Lowered, relaxed: bool) -> bytes:
+def model_payload(lowered: Lowered, relaxed: bool) -> bytes:
     main = lowered.model.subgraphs[0]
     return b"".join(
         [

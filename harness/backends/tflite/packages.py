@@ -10,7 +10,7 @@ _VARIABLE = "HARNESS_TFLITE_PACKAGE"
 # In order of preference, each with what installs it in working order.
 _REMEDIES = {
     "ai-edge-litert": "pip install --force-reinstall ai-edge-litert",
-    "tflite-runtime": 'pip install "npu-harness[tflite-runtime]", which also takes NumPy back to version 1',
+    "tflite-runtime": 'pip install tflite-runtime "numpy<2"',
 }
 
 

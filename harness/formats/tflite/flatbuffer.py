@@ -53,20 +53,20 @@ class _Packer:
 
     def _subgraph(self, subgraph: Subgraph) -> int:
         fields = {
-            "Tensors": self._tables([self._tensor(slot) for slot in subgraph.slots]),
+            "Tensors": self._tables([self._tensor(slot, i) for i, slot in enumerate(subgraph.slots)]),
             "Operators": self._tables([self._operator(node, subgraph.slots) for node in subgraph.nodes]),
             "Inputs": self._vector(subgraph.inputs),
             "Outputs": self._vector(subgraph.outputs),
         }
         return self._table("SubGraph", fields)
 
-    def _tensor(self, slot: Slot) -> int:
+    def _tensor(self, slot: Slot, index: int) -> int:
         fields = {
             "Shape": self._vector(slot.type.shape),
             "Type": getattr(self._schema.TensorType, slot.type.kind.dtype.name.upper()),
         }
-        if slot.name:
-            fields["Name"] = self._out.CreateString(slot.name, errors="replace")
+        # LiteRT's CompiledModel throws on a tensor that has no name.
+        fields["Name"] = self._out.CreateString(slot.name or f"tensor_{index}", errors="replace")
         if slot.data is not None and slot.data.size:
             fields["Buffer"] = self._buffer(slot.data)
         if slot.type.scale or slot.type.channel_scales:

@@ -226,7 +226,7 @@ def test_poison_refusals_and_a_dead_driver_show_in_every_mode():
 def meet_faults_in_a_later_computation():
     with phone() as backend:
         message = 'the same inputs gave another output "op3" when the execution was reused'
-        assert check(backend, CLAMPED, Mode.REUSED) == ("error", message)
+        assert check(backend, CLAMPED, Mode.REUSED) == ("fail", message)
         assert check(backend, CLAMPED, Mode.REUSED) == ("pass", "")
         assert "was never written" in check(backend, MINIMUM, Mode.REUSED)[1]
         outcome = backend.run(replace(MAXIMUM.job(), more_inputs=((b"ab", b"cd"), (b"ef", b"gh"))))
