@@ -30,6 +30,14 @@ DEVICES = 20
 LIMIT_BYTES = 10_000_000
 LIMIT_SECONDS = 2.0
 LOADS = 5
+OPEN_A_ROW = """async () => {
+  const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  await painted();
+  document.querySelector(".toggle").click();
+  await new Promise((done) => addEventListener("hashchange", done));
+  await painted();
+  return document.querySelector(".depth-1") !== null;
+}"""
 
 
 def spoilt(values: Array) -> Array:
@@ -91,8 +99,7 @@ def time_loads(page_file: Path) -> list[tuple[float, float]]:
             session.send("Performance.enable")
             start = time.perf_counter()
             page.goto(page_file.resolve().as_uri())
-            page.locator(".toggle").first.dispatch_event("click")
-            page.wait_for_selector(".depth-1")
+            assert page.evaluate(OPEN_A_ROW), "the row did not open"
             seconds = time.perf_counter() - start
             metrics = {
                 each["name"]: each["value"] for each in session.send("Performance.getMetrics")["metrics"]

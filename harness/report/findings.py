@@ -15,6 +15,7 @@ from harness.results.records import Result
 
 _WRONG_VALUES = "wrong values"
 _PARTICULARS = re.compile(r'"[^"]*"|\[[-\d, ]*\]|\b0x[0-9a-fA-F]+|(?<![\w.])-?\d[\d,.]*(?:e[-+]?\d+)?')
+_TYPES = re.compile(r" \((?:(?:u?int\d+|float\d+|bool)(?:, )?)+\)")
 # A message that this many operations share is about none of them.
 _WIDESPREAD = 4
 
@@ -104,8 +105,9 @@ def _pattern(message: str, operations: tuple[str, ...]) -> str:
     if "elements wrong" in message:
         return _WRONG_VALUES
     first_line = message.strip().partition("\n")[0][:300]
+    first_line = _TYPES.sub("", first_line)
     for operation in filter(None, operations):
-        first_line = re.sub(rf"\b{re.escape(operation)}\b( \([\w -]+\))?", "#", first_line)
+        first_line = re.sub(rf"\b{re.escape(operation)}\b", "#", first_line)
     return "; ".join(dict.fromkeys(_PARTICULARS.sub("#", first_line).split("; ")))
 
 

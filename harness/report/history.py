@@ -46,7 +46,11 @@ class History:
         known = [(self.onsets[each.key], each.device) for each in results if each.key in self.onsets]
         if not known or len(self.nights) < 2:
             return ""
-        onset, device = max(known)
+        oldest, device = max(known)
+        fresh = sum(not onset.night for onset, _ in known) if oldest.night else 0
+        return self._describe(oldest, device) + (f"; {fresh:,} of them began in this run" if fresh else "")
+
+    def _describe(self, onset: Onset, device: str) -> str:
         night = self.nights[onset.night]
         now = night.run.devices.get(device)
         words = f"{night.name} ({night.run.started[:10]})" if onset.night else "this run"

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from harness.report.tally import Tally
 from harness.report.terminal import plain, problem_text, signs
-from harness.report.text import one_line
+from harness.report.text import abridged, one_line
 from harness.results.records import Identity, Problem, Result
 
 if TYPE_CHECKING:
@@ -100,7 +100,7 @@ class Progress:
         width = self._console.width
         figures = (Column(justify="right", no_wrap=True) for _ in range(3))
         table = Table.grid(
-            Column(no_wrap=True, max_width=width // 4),
+            Column(no_wrap=True),
             Column(),
             *figures,
             Column(no_wrap=True),
@@ -108,7 +108,7 @@ class Progress:
         )
         for name, column in list(self._columns.items()):
             table.add_row(
-                Text(one_line(name)),
+                Text(abridged(name, width // 4)),
                 ProgressBar(max(self._total, 1), column.done, width=max(width // 4 - 8, 4)),
                 f"{column.done:,}/{self._total:,}",
                 *column.pace(self._total),

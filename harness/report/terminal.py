@@ -11,7 +11,7 @@ from harness.judge.status import Status
 from harness.report.findings import Finding, diagnosis_of
 from harness.report.summary import Summary
 from harness.report.tally import Mark, Tally, mark_of
-from harness.report.text import counted, listed, one_line, printable, shortened
+from harness.report.text import abridged, counted, listed, one_line, printable, shortened
 from harness.results.folder import HTML
 from harness.results.records import Problem
 
@@ -119,7 +119,7 @@ def _letters(number: int) -> str:
 
 
 def _name(name: str, width: int, style: str = "") -> Text:
-    return Text(shortened(one_line(name), width), style)
+    return Text(abridged(name, width), style)
 
 
 def _aligned(columns: Sequence[Sequence[Text]], gap: int) -> list[Text]:

@@ -22,6 +22,12 @@ def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[: length - 3]}..."
 
 
+def abridged(name: str, length: int) -> str:
+    """Without its middle, since names that start alike often differ at the end."""
+    name, half = one_line(name), max(length - 2, 2) // 2
+    return name if len(name) <= length else f"{name[:half]}..{name[-half:]}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

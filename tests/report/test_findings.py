@@ -51,6 +51,7 @@ def test_a_failure_dates_from_the_start_of_its_present_spell(tmp_path):
         'since night2, its version was "1.0" and is now "2.0"',
         "new": "first seen in this run, on npu 2.0",
     }
+    assert made.summary.history.since(made.summary.results) == f"{since['old']}; 1 of them began in this run"
     assert all(since["old"] in text for text in (made.screen, made.page, made.markdown, made.xml))
     assert [each["devices"][0]["passed"] for each in made.data["nights"]] == ["33.3%", "100%", "50.0%", "0%"]
 

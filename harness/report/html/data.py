@@ -22,6 +22,7 @@ T = TypeVar("T", bound=Hashable)
 
 _FINDINGS_KEPT = 1000
 _EXHIBITS_KEPT = 1000
+_MISSES_ALLOWED = 20  # exhibits that were made and did not fit, before the rest are not tried
 _TEXT_LENGTH = 2000
 _SLACK_BYTES = 1000
 # The names that the spec language gives its variations. A type is a level of its own.
@@ -179,6 +180,7 @@ def _exhibits(
 ) -> Json:
     """The graphs, tensors and logs of as many failures as fit."""
     kept: dict[int, object] = {}
+    misses = 0
     for result in itertools.islice((result for result in wanted if result.artifacts), _EXHIBITS_KEPT):
         from harness.report.html.exhibits import exhibit  # which a run with no failure need not load
 
@@ -186,6 +188,8 @@ def _exhibits(
         if (size := len(encode(found)) + 12) <= room:
             kept[places[id(result)]] = found
             room -= size
+        elif (misses := misses + 1) > _MISSES_ALLOWED:
+            break
     return {"exhibits": kept}
 
 

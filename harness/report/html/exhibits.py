@@ -19,7 +19,7 @@ T = TypeVar("T")
 _CASE = "case.cases.json.gz"
 _LOG = "log.txt"
 _LOG_BYTES = 8000
-_FILE_BYTES = 32 << 20
+_FILE_BYTES = 8 << 20  # comparing takes some 60 bytes of memory an element
 _OUTPUTS_SHOWN = 8
 
 
@@ -49,8 +49,7 @@ def exhibit(folder: Path | None, profile: str) -> dict[str, object]:
     if folder is None:
         return {"gaps": ["Its files are not in the run folder."], "files": [], "outputs": []}
     artifacts = _Artifacts(folder)
-    case = artifacts.read(_CASE, lambda path: read_cases(path)[0])
-    graph, channels_first = describe_graph(case) if case else (None, False)
+    case, graph, channels_first = artifacts.read(_CASE, _case) or (None, None, False)
     outputs = []
     for position in range(_OUTPUTS_SHOWN):
         expected, actual = (
@@ -63,6 +62,11 @@ def exhibit(folder: Path | None, profile: str) -> dict[str, object]:
         artifacts.gaps.append(f"Only the first {_OUTPUTS_SHOWN} outputs are shown.")
     log = artifacts.read(_LOG, _end_of_log, limit=1 << 62)
     return {"graph": graph, "outputs": outputs, "log": log, "files": artifacts.files, "gaps": artifacts.gaps}
+
+
+def _case(path: Path) -> tuple[Case, dict[str, object] | None, bool]:
+    case = read_cases(path)[0]
+    return case, *describe_graph(case)
 
 
 def _array(path: Path) -> Array:

@@ -2,8 +2,10 @@
 
 function filled(element, classes, parts) {
   if (classes.length) element.setAttribute("class", classes.join(" "));
-  for (const part of parts.flat(Infinity)) {
-    if (part instanceof Node || typeof part === "number" || (part && typeof part === "string")) {
+  for (const part of parts) {
+    if (Array.isArray(part)) {
+      filled(element, [], part);
+    } else if (part instanceof Node || typeof part === "number" || (part && typeof part === "string")) {
       element.append(part);
     } else if (part) {
       for (const [name, value] of Object.entries(part)) {
@@ -29,6 +31,10 @@ export function svg(selector, ...parts) {
 const numbers = new Intl.NumberFormat("en");
 
 export const number = (value) => numbers.format(value);
+
+const compactNumbers = new Intl.NumberFormat("en", { notation: "compact" });
+
+export const compact = (value) => compactNumbers.format(value);
 
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 

@@ -46,6 +46,7 @@ function draw() {
   const name = VIEWS.has(query.get("view")) ? query.get("view") : "";
   const view = VIEWS.get(name);
   const focused = document.activeElement.id;
+  const sideways = viewArea.querySelector(".scroll")?.scrollLeft;
   document.body.dataset.view = name || "overview";
   filterBar.hidden = !view.hasFilters;
   showTabs(name);
@@ -57,6 +58,7 @@ function draw() {
   const target = document.getElementById(focused) ?? (hasMoved ? viewArea.querySelector("h2") : null);
   target?.focus({ preventScroll: true });
   if (hasMoved) scrollTo(0, history.state?.scroll ?? 0);
+  else if (sideways) viewArea.querySelector(".scroll")?.scrollTo(sideways, 0);
   drawn = place;
 }
 

@@ -1,6 +1,6 @@
 // Operations by devices, opening into types, then variations, then cases.
 
-import { h, heading, nothing, number } from "./dom.js";
+import { compact, h, heading, nothing, number } from "./dom.js";
 import { devicesOf, eachResult, marks, outcomeOf, resultLink } from "./model.js";
 import { byDevice, caseName, isDense } from "./parts.js";
 import { filtered, here } from "./route.js";
@@ -37,16 +37,18 @@ function descend(root, row, open) {
   return line;
 }
 
+const narrowedTo = (node) => Object.fromEntries(node.path.map((value, level) => [LEVELS[level], value]));
+
 function tallyCell(node, device, dense) {
   const counts = node.counts[device.index];
   if (!counts) return h("td");
   const present = marks.filter((mark) => counts[mark.index]);
   const words = present.map((mark) => `${number(counts[mark.index])} ${mark.words}`).join(", ");
   const title = `${node.path.join(" ") || "All"} on ${device.name}: ${words}`;
-  const narrowed = Object.fromEntries(node.path.map((value, level) => [LEVELS[level], value]));
-  const href = filtered("results", { ...narrowed, device: device.name });
+  node.link ??= filtered("results", { ...narrowedTo(node), device: "" });
+  const href = `${node.link}&device=${encodeURIComponent(device.name)}`;
   const figures = (dense ? present.slice(0, 1) : present).map((mark) =>
-    h(`span.${mark.name}`, h("span.sign", mark.sign), number(counts[mark.index])),
+    h(`span.${mark.name}`, h("span.sign", mark.sign), (dense ? compact : number)(counts[mark.index])),
   );
   const shares = present.map((mark) => h(`i.${mark.name}`, { style: `flex:${counts[mark.index]}` }));
   const meter = present.length > 1 && h("span.meter", shares.reverse());
@@ -89,8 +91,7 @@ function linesUnder(parent, shown, open) {
   const cases = [...parent.children]
     .slice(0, CASES_SHOWN)
     .map(([row, node]) => line(caseName(row), node, caseCell));
-  const [operation, type, variation] = parent.path;
-  const all = h("a", { href: filtered("results", { operation, type, variation }) }, "The other cases");
+  const all = h("a", { href: filtered("results", narrowedTo(parent)) }, "The other cases");
   return [cases, parent.children.size > CASES_SHOWN && h(`tr.depth-${depth}`, h("th", all))];
 }
 

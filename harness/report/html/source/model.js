@@ -50,7 +50,8 @@ function outcomeTest(query) {
 
 function wordsTest(query) {
   const words = (query.get("q") ?? "").toLowerCase().split(/\s+/).filter(Boolean);
-  const texts = words.length ? data.texts.map((text) => text.toLowerCase()) : [];
+  if (!words.length) return () => () => true;
+  const texts = data.texts.map((text) => text.toLowerCase());
   return (row) => {
     const own = `${row.name} ${row.spec} ${row.operation} ${row.type}`.toLowerCase();
     const rest = words.filter((word) => !own.includes(word));

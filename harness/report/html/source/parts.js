@@ -23,12 +23,17 @@ export function paged(items, query, step) {
 /** A table with a column for each device. Many devices get narrow columns, with their names upright. */
 export function byDevice(corner, shown, body) {
   const names = shown.map((device) => h("th", { scope: "col", title: device.build }, deviceName(device)));
-  const head = h(
-    "thead",
-    { style: `--columns:${shown.length}` },
-    h("tr", h("th", { scope: "col" }, corner), names),
+  const head = h("thead", h("tr", h("th", { scope: "col" }, corner), names));
+  const columns = { style: `--columns:${shown.length}` };
+  const card = h(
+    "div.card.scroll",
+    h(isDense(shown) ? "table.grid.dense" : "table.grid", columns, head, h("tbody", body)),
   );
-  return h("div.card.scroll", h(isDense(shown) ? "table.grid.dense" : "table.grid", head, h("tbody", body)));
+  // The heading can stay in sight only in a box that does not scroll.
+  new ResizeObserver(() =>
+    card.classList.toggle("fits", card.firstChild.offsetWidth <= card.clientWidth),
+  ).observe(card);
+  return card;
 }
 
 export const isDense = (shown) => shown.length > 6;

@@ -3,7 +3,7 @@
 import { command, h, heading, nothing, terms } from "./dom.js";
 import { graphSection } from "./graph.js";
 import { data, devices, noteOf, outcomeOf, resultLink, rows } from "./model.js";
-import { caseName, chip, deviceName, labels } from "./parts.js";
+import { caseName, chip, deviceName, isDense, labels } from "./parts.js";
 import { link } from "./route.js";
 import { outputSection } from "./tensors.js";
 
@@ -30,7 +30,10 @@ function elsewhere(row, current) {
     const words = [`${mark.sign} ${device.name}`, !["pass", "fail"].includes(status) && `: ${status}`];
     return h(`a.chip.${mark.name}`, { href: resultLink(row, device), title: status }, words, labels(device));
   });
-  return links.length > 0 && h("div.chips", links);
+  if (!isDense(others)) return links.length > 0 && h("div.chips", links);
+  const statuses = Map.groupBy(others, (device) => outcomeOf(row, device).status);
+  const counts = [...statuses].map(([status, alike]) => `${alike.length} ${status}`);
+  return h("details", h("summary", counts.join(", ")), h("div.chips", links));
 }
 
 function resultFacts(row, device, outcome, note) {
@@ -70,7 +73,7 @@ function leftOut(outcome, note) {
     return notice(
       "Its graph, tensors and log were left out to fit this page. They are in ",
       fileLink(note.folder, ""),
-      ".",
+      ". The command above makes a page that has them.",
     );
   }
   const file = h("a", { href: "results.jsonl" }, "results.jsonl");
