@@ -122,14 +122,15 @@ def _label(bar: int, edges: Sequence[int]) -> str:
 
 def _maps(want: Array, got: Array, badness: Array, channels_first: bool) -> dict[str, object]:
     """The worst channels, each through one window round the worst element."""
-    places = np.arange(got.size).reshape(got.shape)
+    places: Array = np.arange(got.size).reshape(got.shape)
     if got.ndim >= 3:
         places = np.moveaxis(places, 1 if channels_first and got.ndim == 4 else -1, 0)
     planes = places.reshape(len(places) if got.ndim >= 3 else 1, -1, places.shape[-1])
+    _, height, width = planes.shape
     bad = badness.ravel()[planes]
     counts = np.count_nonzero(bad >= 0, axis=(1, 2))
     worst, row, column = _index(int(np.argmax(bad)), bad.shape)
-    window = planes[:, _around(row, bad.shape[1]), _around(column, bad.shape[2])]
+    window = planes[:, _around(row, height), _around(column, width)]
     others = (int(each) for each in np.argsort(-counts, kind="stable") if each != worst)
     shown = [worst, *others][: min(_CHANNELS_SHOWN, _ELEMENTS_SHOWN // window[0].size)]
     channels = [
@@ -148,8 +149,8 @@ def _maps(want: Array, got: Array, badness: Array, channels_first: bool) -> dict
         "channels": channels,
         "channelCount": len(planes),
         "worstChannel": worst,
-        "columns": window.shape[2],
-        "stride": int(planes[0, 0, 1] - planes[0, 0, 0]) if planes.shape[2] > 1 else 1,
+        "columns": min(width, _WINDOW),
+        "stride": int(planes[0, 0, 1] - planes[0, 0, 0]) if width > 1 else 1,
         "isCropped": window.shape != planes.shape,
     }
 
