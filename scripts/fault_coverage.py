@@ -14,7 +14,7 @@ from harness.backends.base import Ending, Outcome
 from harness.faults import KINDS, Fault, machine_for
 from harness.ir import Case, InvalidGraph
 from harness.judge import Profile
-from harness.reference import Interpreter, LoopLimit
+from harness.reference import Interpreter, LoopLimit, Rounding
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "suite.md"
 PROFILES = (Profile.CTS, Profile.STRICT)
@@ -35,15 +35,15 @@ def caught(cases: Iterable[Case], profiles: Sequence[Profile] = PROFILES) -> Cau
         for case in holding[pair.operation or ""]:
             if not (open_ := [profile for profile in profiles if pair not in found[profile]]):
                 break
-            faulty = _outcome(case, [pair])
+            faulty = outcome(case, [pair])
             for profile in open_:
-                if not _passes(case, faulty, profile) and _passes(case, _outcome(case, []), profile):
+                if not _passes(case, faulty, profile) and _passes(case, outcome(case, []), profile):
                     found[profile].add(pair)
     return found
 
 
-def _outcome(case: Case, faults: Sequence[Fault]) -> Outcome:
-    interpreter = Interpreter(machine_for(faults))
+def outcome(case: Case, faults: Sequence[Fault], rounding: Rounding = Rounding.DOUBLE) -> Outcome:
+    interpreter = Interpreter(machine_for(faults, rounding))
     try:
         first, *more = (tuple(y.values for y in interpreter.run(job)) for job in case.job().each_set())
     except (InvalidGraph, LoopLimit) as error:
@@ -51,8 +51,8 @@ def _outcome(case: Case, faults: Sequence[Fault]) -> Outcome:
     return Outcome(Ending.COMPUTED, outputs=first, more_outputs=tuple(more))
 
 
-def _passes(case: Case, outcome: Outcome, profile: Profile) -> bool:
-    return api.judge(case, outcome, profile).status is api.Status.PASS
+def _passes(case: Case, computed: Outcome, profile: Profile) -> bool:
+    return api.judge(case, computed, profile).status is api.Status.PASS
 
 
 def table(suites: dict[str, Caught]) -> str:

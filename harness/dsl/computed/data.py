@@ -14,7 +14,7 @@ from harness.dsl.problems import SpecError, integer, integers, real, shown
 from harness.dsl.state import Spec
 from harness.dsl.types import Channels, SpecType, target_type
 from harness.ir import Array, Lifetime, Shape, TensorType
-from harness.ir.signature import BOOL8, F32, I32, PER_CHANNEL
+from harness.ir.signature import BOOL8, F32, I32, PER_CHANNEL, QUANT8
 from harness.ir.validate import check_limits
 
 # The most steps in a range. The coarse ones keep a short sum of products nearly exact in float16.
@@ -163,6 +163,13 @@ class Weights(Random):
         super().__init__(spec, shape, low, high, step, **options)
         self._axis = _axis(axis, self.shape)
 
+    def content(self, form: Form, seed: str, before: Sequence[TensorType]) -> Content:
+        content = super().content(form, seed, before)
+        if content.type.kind not in QUANT8 or content.values is None:
+            return content
+        # Converters keep weights off the lowest stored value, and AOSP's arm64 kernels overflow on it.
+        return Content(content.type, np.maximum(content.values, content.type.kind.bounds[0] + 1))
+
     def _spread(self) -> Array:
         return np.resize(_CHANNEL_SPREAD, self.shape[self._axis])
 
@@ -219,7 +226,7 @@ def _stored(values: Array, target: SpecType, owner: str) -> Content:
 def _fractions(seed: str, shape: Shape) -> Array:
     """From 0 up to 1. They come from a hash, since NumPy's generators may change between versions."""
     stream = hashlib.shake_128(seed.encode(errors="backslashreplace")).digest(4 * math.prod(shape))
-    return np.frombuffer(stream, "<u4").reshape(shape) / 2.0**32
+    return np.asarray(np.frombuffer(stream, "<u4").reshape(shape) / 2.0**32)
 
 
 def _axis(given: object, shape: Shape) -> int:
