@@ -41,6 +41,7 @@ def test_values_are_for_one_phone_or_for_all():
         ("--driver crash,device=x -- true", 'unknown device "x"'),
         ("--driver crash,count=-1 -- true", "not a whole number"),
         ("--driver fault -- true", "needs name="),
+        ("--driver fault,name=rescale-skipped,op=TILE -- true", "does not affect TILE"),
         ("--driver fault,name=x -- true", 'unknown fault "x"'),
         ("--driver unwritten,phase=compile -- true", "only when a model executes"),
     ],
