@@ -28,16 +28,19 @@ Check("saturating", "int8", lstm(3, 7, 5, (-1, 2), (-0.5, 0.5), hidden_scale=0.0
 Check("deep", "int8", lstm(2, 513, 3, (0.9, 1), (0.0018, 0.002)), repeat="")
 
 
-def lstm_16bit(x, units, weights, scale):
+def lstm_16bit(x, units, weights, scale, bias=(-0.5, 0.5), cell=(-1, 1)):
     """The runtime pairs the input with the recurrent weights, so these tests do not tell the two apart."""
     batches = x.shape[0]
-    biases = [Bias([units], to=(INT32, scale / 128, 0)) for _ in range(4)]
-    states = Random([batches, units], -1, 1, to=CELL_16BIT), Random([batches, units], -1, 1, to=UNIT)
+    biases = [Bias([units], *bias, to=(INT32, scale / 128, 0)) for _ in range(4)]
+    states = Random([batches, units], *cell, to=CELL_16BIT), Random([batches, units], -1, 1, to=UNIT)
     return Op("QUANTIZED_16BIT_LSTM", x, *weights, *biases, *states, outputs=2)
 
 
 shared = [Weights([5, 5], -0.5, 0.375, to=("TENSOR_QUANT8_ASYMM", 0.0037, 141)) for _ in range(4)]
 Check("16bit", "uint8", lstm_16bit(Random([3, 5], -1, 1, to=UNIT), 5, shared * 2, 0.0037))
+# Open gates and a large cell state give an output of 1, which is a step beyond its range.
+opened = lstm_16bit(Random([3, 5], -1, 1, to=UNIT), 5, shared * 2, 0.0037, bias=(6, 7), cell=(1, 3))
+Check("16bit_saturating", "uint8", opened, repeat="")
 
 TINY = 2**-17
 alike = [Values([[250 * TINY] * n] * 3, to=("TENSOR_QUANT8_ASYMM", TINY, 0), constant=True) for n in (513, 3)]
