@@ -33,7 +33,7 @@ class _Device:
 
     def _shows(self, matches: Sequence[tuple[Result, int]]) -> bool:
         """Whether these matches of one fault are more than chance."""
-        results, bits = zip(*matches, strict=True)
+        results, bits = [result for result, _ in matches], [score for _, score in matches]
         if max(bits) >= CONVINCING_BITS:
             return True
         # Slight matches add up, but only if they are the rule: among many failures, some match by chance.
@@ -41,7 +41,7 @@ class _Device:
             return False
         # An output of zeros says nothing of itself, but a dead device would not pass the cases around it.
         passes = sum(self._passes[operations] for operations in {result.operations for result in results})
-        return bool(sum(bits) >= 2 * CONVINCING_BITS or passes >= len(results))
+        return sum(bits) >= 2 * CONVINCING_BITS or passes >= len(results)
 
     def named(self, result: Result) -> Result:
         if not (result.fits or result.pattern):
