@@ -37,7 +37,7 @@ class _Device:
         if max(bits) >= CONVINCING_BITS:
             return True
         # Slight matches add up, but only if they are the rule: among many failures, some match by chance.
-        if len(results) < max(_MOST_FAILURES * self._failures, 2):
+        if len(results) < 2 or len(results) < _MOST_FAILURES * self._failures:
             return False
         # An output of zeros says nothing of itself, but a dead device would not pass the cases around it.
         passes = sum(self._passes[operations] for operations in {result.operations for result in results})
