@@ -89,4 +89,6 @@ def _output(case: Case | None, position: int, profile: str) -> tuple[str, Tolera
         return str(position), None
     output = case.outputs[position]
     known = profile in list(Profile)
-    return printable(output.name), tolerance_for(case, output.type.kind, Profile(profile)) if known else None
+    return printable(output.name), tolerance_for(
+        case, output.type.kind, Profile(profile), position
+    ) if known else None
