@@ -36,7 +36,7 @@ def test_with_no_arguments_the_bundled_suite_passes_on_the_default_devices(tmp_p
     assert {r["status"] for r in results if r["device"] == "tflite"} == {"pass", "unsupported"}
     assert {r["status"] for r in results if r["device"] == "xnnpack"} == {"pass", "fallback", "unsupported"}
     assert ElementTree.parse(folder / "junit.xml").getroot().get("tests") == str(len(results))
-    assert f"reference: {len(cases)}/{len(cases)}" in done.stderr
+    assert f"reference: {len(cases):,}/{len(cases):,}" in done.stderr
     assert f"Passed: {sum(r['status'] == 'pass' for r in results):,} pass" in done.stdout
 
 

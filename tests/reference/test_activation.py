@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pytest
 
-from harness.faults.kinds import ActivationDropped
+from harness.faults import Fault, machine_for
 from harness.ir import InvalidGraph
 from harness.ir.signature import F16, F32, I8, U8
 from tests.support.generators import Draw, result_like
@@ -54,7 +54,7 @@ def test_the_logistic_of_zero_is_a_half_at_any_scale(kind, scale, want):
 
 def test_a_fault_in_fused_activations_spares_a_relu_that_stands_alone():
     case = single("RELU", [tensor(F32, [-1, 1])], result(F32))
-    assert compute(case, ActivationDropped())[0].tolist() == [0, 1]
+    assert compute(case, machine_for([Fault.parse("activation-dropped")]))[0].tolist() == [0, 1]
 
 
 @pytest.mark.parametrize("seed", range(5))

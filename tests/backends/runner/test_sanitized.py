@@ -7,7 +7,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from msgspec.structs import replace
 
 from harness import api
 from harness.backends import Ending
@@ -156,8 +155,8 @@ def run_every_mode(binary):
     rng = random.Random(0)
     for mode in Mode:
         for case in filter(None, (case_in_mode(case, mode) for case in feature_cases())):
-            main = case.graphs[0]
-            job = replace(case.job(mode), more_inputs=(tuple(main.operands[i].data for i in main.inputs),))
+            case = case.followed_by([case])
+            job = case.job(mode)
             payload = encode_job(job)
             outcome = interpret(ask(Kind.JOB, payload), job, 1000008)
             assert api.judge(case, outcome).status == "pass", (mode, case.name, outcome.message)
