@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from harness.backends.base import Backend, Ending, Outcome
-from harness.engine.input_sets import run_all
+from harness.backends.input_sets import run_all
 from harness.engine.loading import Loader
 from harness.engine.opening import open_column
 from harness.engine.selection import Selection

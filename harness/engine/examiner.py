@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from harness.backends.base import Backend, Ending, Outcome
+from harness.backends.input_sets import run_all
 from harness.devices.config import Skip
-from harness.engine.input_sets import run_all
 from harness.engine.tasks import Task
 from harness.engine.verdict import Judgement, judge
 from harness.ir import Array

@@ -164,10 +164,12 @@ def test_an_invalid_graph_is_our_refusal_not_the_targets(backend):
     assert "does not broadcast" in outcome.message
 
 
-def test_further_input_sets_are_refused_and_not_dropped(backend):
+def test_further_input_sets_share_one_interpreter(backend, monkeypatch):
     job = single("MAXIMUM", [tensor(I32, [1]), constant(I32, [3])], result(I32)).job()
-    outcome = backend.run(replace(job, more_inputs=((bytes(4),),)))
-    assert (outcome.ending, "has several" in outcome.message) == (Ending.INEXPRESSIBLE, True)
+    prepare, prepared = backend._runtime._prepare, []
+    monkeypatch.setattr(backend._runtime, "_prepare", lambda *given: prepared.append(1) or prepare(*given))
+    outcome = backend.run(replace(job, more_inputs=((np.int32(7).tobytes(),),)))
+    assert (outcome.outputs[0].tolist(), outcome.more_outputs[0][0].tolist(), prepared) == ([3], [7], [1])
 
 
 def test_a_refusal_at_prepare_is_the_targets(backend):

@@ -1,8 +1,11 @@
 """TFLite on this host, through a Python package: its built-in kernels, XNNPACK, or an external delegate."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from harness.backends.base import Backend, Ending, Outcome
+from harness.backends.input_sets import joined
 from harness.backends.tflite import delegates
 from harness.backends.tflite.attempt import Attempt, lower_job, outcome_of
 from harness.backends.tflite.delegates import Delegate, Kind
@@ -11,6 +14,7 @@ from harness.backends.tflite.packages import find_package, unusable, wanted_pack
 from harness.backends.tflite.runtime import Runtime
 from harness.devices.config import DeviceEntry
 from harness.errors import DeviceError
+from harness.formats.tflite import Lowered, serialize
 from harness.formats.tflite.builder import Builder
 from harness.formats.tflite.model import Model
 from harness.ir import DataType, Job, Tensor, TensorType
@@ -18,6 +22,8 @@ from harness.results.records import Identity
 
 
 class TFLiteBackend(Backend):
+    takes_input_sets = True
+
     def __init__(self, entry: DeviceEntry) -> None:
         self._delegate = Delegate.read(entry.options)
         if self._delegate.kind is Kind.NNAPI:
@@ -51,17 +57,32 @@ class TFLiteBackend(Backend):
         return Identity("tflite", self._delegate.name, self._delegate.type, self.simulated, details)
 
     def run(self, job: Job) -> Outcome:
-        built_in = self._delegate.kind is Kind.NONE
-        lowered = lower_job(job, built_in=built_in)
-        if isinstance(lowered, Outcome):
-            return lowered
-        if self._package == "tflite-runtime" and any(x.dtype == np.uint16 for x in lowered.inputs):
+        sets = []
+        for each in job.each_set():
+            lowered = lower_job(each, built_in=self._delegate.kind is Kind.NONE)
+            if isinstance(lowered, Outcome):
+                return lowered
+            sets.append(lowered)
+        if self._package == "tflite-runtime" and any(x.dtype == np.uint16 for x in sets[0].inputs):
             return Outcome(Ending.INEXPRESSIBLE, "a limit of the target: TFLite 2.14 cannot be fed uint16")
+        # Some inputs are written into the model, so sets that differ in those cannot share one.
+        shared = len(sets) == 1 or len({serialize(each.model) for each in sets}) == 1
         try:
-            attempt = self._runtime.attempt(lowered.model, lowered.inputs, self.start_executing)
+            return joined(
+                [
+                    o
+                    for group in ([sets] if shared else [[each] for each in sets])
+                    for o in self._on_one_model(group)
+                ]
+            )
         except DeviceError as error:
             return Outcome(Ending.LOST, str(error))
-        return outcome_of(attempt, lowered, delegated=not built_in)
+
+    def _on_one_model(self, sets: Sequence[Lowered]) -> list[Outcome]:
+        attempts = self._runtime.attempts(sets[0].model, [each.inputs for each in sets], self.start_executing)
+        return [
+            outcome_of(each, sets[0], delegated=self._delegate.kind is not Kind.NONE) for each in attempts
+        ]
 
 
 def _try_smallest_model(runtime: Runtime) -> Attempt:

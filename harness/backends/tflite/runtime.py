@@ -32,10 +32,14 @@ class Runtime:
         self._module = importlib.import_module(f"{module_of(package)}.interpreter")
         self._delegate = delegate
 
-    def attempt(
-        self, model: Model, inputs: Sequence[Array], on_execute: Callable[[], None] = lambda: None
-    ) -> Attempt:
+    def attempt(self, model: Model, inputs: Sequence[Array]) -> Attempt:
         """Raises `DeviceError` if the delegate does not load."""
+        return self.attempts(model, [inputs], lambda: None)[0]
+
+    def attempts(
+        self, model: Model, input_sets: Sequence[Sequence[Array]], on_execute: Callable[[], None]
+    ) -> list[Attempt]:
+        """One for each set, all on one interpreter; or fewer, of which the last did not compute."""
         main, content = model.subgraphs[0], serialize(model)
         delegated = self._delegate.kind is not Kind.NONE
         external = self.load_external()
@@ -43,15 +47,20 @@ class Runtime:
         try:
             interpreter = self._prepare(content, external)
         except _TFLITE_ERRORS as error:
-            return Attempt(Phase.COMPILE, str(error))
+            return [Attempt(Phase.COMPILE, str(error))]
         compiled = Attempt(compile_seconds=time.perf_counter() - started)
         if delegated and (on_cpu := _nodes_on_cpu(interpreter, main)):
-            return replace(compiled, on_cpu=on_cpu)
-        on_execute()
+            return [replace(compiled, on_cpu=on_cpu)]
+        done: list[Attempt] = []
         try:
-            return _Execution(interpreter, main, inputs).run(compiled, poisoned=delegated)
+            for inputs in input_sets:
+                on_execute()
+                if done:
+                    interpreter.reset_all_variables()  # a recurrent operator keeps its state in them
+                done.append(_Execution(interpreter, main, inputs).run(compiled, poisoned=delegated))
         except _TFLITE_ERRORS as error:
-            return replace(compiled, failed_at=Phase.EXECUTE, errors=str(error))
+            done.append(replace(compiled, failed_at=Phase.EXECUTE, errors=str(error)))
+        return done
 
     def load_external(self) -> list[object]:
         """A new instance of the external delegate, if there is one, so that no model sees another's state."""

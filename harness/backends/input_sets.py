@@ -16,11 +16,12 @@ def run_all(backend: Backend, jobs: Sequence[Job]) -> Iterator[Outcome]:
         return
     outcomes = backend.run_many([each for job in jobs for each in job.each_set()])
     for job in jobs:
-        yield _joined(list(itertools.islice(outcomes, 1 + len(job.more_inputs))))
+        yield joined(list(itertools.islice(outcomes, 1 + len(job.more_inputs))))
     yield from outcomes  # there are none left, but this lets the backend finish
 
 
-def _joined(outcomes: Sequence[Outcome]) -> Outcome:
+def joined(outcomes: Sequence[Outcome]) -> Outcome:
+    """The outcome of a job, from one for each of its input sets."""
     for outcome in outcomes:
         if outcome.ending is not Ending.COMPUTED:
             return outcome
