@@ -17,13 +17,14 @@ SEEDS = range(100)
 INTRODUCTION = """\
 # Operations
 
-`scripts/operations_table.py` writes this page, from 100 seeded random graphs of each operation. A type is that of the
-operation's data, and `-per-channel` adds a per-channel filter.
+`scripts/operations_table.py` writes this page, from 100 seeded random graphs of each operation. A type is
+that of the operation's data, and `-per-channel` adds a per-channel filter.
 
-- `reference` computes every operation and type here, and `nnapi` can send them all. NNAPI has an operation from the
-  feature level shown; int8 needs level 30, and a few other forms came later than their operation.
-- The last two columns say what is written as a `.tflite` model. Whether a kernel or a delegate then takes it is for a run to
-  show. † marks a type that is [computed as another](lowering.md#types), and * one of which only some forms are written.
+- `reference` computes every operation and type here, and `nnapi` can send them all. NNAPI has an operation
+  from the feature level shown; int8 needs level 30, and a few other forms came later than their operation.
+- The last two columns say what is written as a `.tflite` model. Whether a kernel or a delegate then takes
+  it is for a run to show. † marks a type that is [computed as another](lowering.md#types), and * one of
+  which only some forms are written.
 
 | Operation | NNAPI level | `reference`, `nnapi` | `tflite` | Delegates, `litert` |
 | --- | --- | --- | --- | --- |
