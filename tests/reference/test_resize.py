@@ -82,3 +82,12 @@ IMAGE = tensor(F32, np.ones((1, 2, 2, 1)))
 def test_invalid_graphs(operation, scalars, message):
     with pytest.raises(InvalidGraph, match=re.escape(message)):
         compute(single(operation, [IMAGE, *scalars], result(F32)))
+
+
+@pytest.mark.parametrize(("kind", "shift"), [(U8, 128), (I8, 0)])
+def test_a_tie_goes_up_although_float32_weights_miss_it(kind, shift):
+    # Sixths are inexact, and every odd sixth of the way from a value to that plus 3 is a tie.
+    for start in range(-128, 125):
+        x = tensor(kind, np.reshape([start + shift, start + shift + 3], (1, 1, 2, 1)), 1.0)
+        (y,) = compute(single("RESIZE_BILINEAR", [x, 12, 1], result(kind, (), 1.0)))
+        assert (y.ravel()[:7].astype(int) - start - shift).tolist() == [0, 1, 1, 2, 2, 3, 3]

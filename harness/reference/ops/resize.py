@@ -7,6 +7,9 @@ from harness.ir.ops.resize import ResizeBilinear, ResizeNearestNeighbor
 from harness.reference.machine import Machine
 from harness.reference.ops import kernel
 
+# Simple ratios put many quantised results on a tie. They all go up, whichever way float32 noise leans.
+_NOISE = 2.0**-12
+
 
 @kernel(ResizeNearestNeighbor)
 def resize_nearest_neighbor(op: ResizeNearestNeighbor, m: Machine) -> Tensor:
@@ -20,7 +23,6 @@ def resize_nearest_neighbor(op: ResizeNearestNeighbor, m: Machine) -> Tensor:
 
 @kernel(ResizeBilinear)
 def resize_bilinear(op: ResizeBilinear, m: Machine) -> Tensor:
-    # In float32, as in the runtime: simple ratios put many quantised results within a rounding of a tie.
     # Counting from the type's least value makes int8 round exactly as uint8 does.
     lowest = op.output.kind.bounds[0] if op.output.kind.is_quantized else 0
     image = m.to_nhwc(m.load(op.input) - lowest, op.layout).astype(np.float32)
@@ -35,7 +37,7 @@ def resize_bilinear(op: ResizeBilinear, m: Machine) -> Tensor:
     )
     result = np.asarray(sum(terms), np.float64)
     if op.output.kind.is_quantized:
-        result = m.round(result) + lowest
+        result = m.round(result + _NOISE) + lowest
     return m.store(m.from_nhwc(result, op.layout), op.output)
 
 
