@@ -85,6 +85,8 @@ class Backend(ABC):
     on_host = True
     #: Whether it runs `Job.more_inputs` itself. If not, it gets a job for each set.
     takes_input_sets = False
+    #: Whether it runs `Job.tflite`. If not, it never gets a job with an operation that is not NNAPI's.
+    takes_tflite_files = False
     #: The modes that its jobs may have. Coupling only changes the graph, so it needs nothing of a backend.
     modes = frozenset({Mode.SYNC, Mode.QUANTIZATION_COUPLING})
     #: Whether `targets` and `open` may wait for a phone that is in use, or that needs a rest.

@@ -1,4 +1,4 @@
-"""Runs jobs with several sets of inputs on a backend that takes only one."""
+"""Gives a backend only what it takes: one set of inputs at a time, or only NNAPI's operations."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -7,17 +7,36 @@ from msgspec.structs import replace
 
 from harness.backends.base import Backend, Ending, Outcome
 from harness.ir import Job
+from harness.ir.graph import foreign_operations
+from harness.judge.status import Phase
 
 
 def run_all(backend: Backend, jobs: Sequence[Job]) -> Iterator[Outcome]:
-    """One outcome for each job. Without the backend's support, each set gets a compilation of its own."""
+    """One outcome for each job."""
+    refusals = [_refusal(backend, job) for job in jobs]
+    outcomes = _in_sets(backend, [job for job, refusal in zip(jobs, refusals, strict=True) if not refusal])
+    for refusal in refusals:
+        yield from [refusal] if refusal else itertools.islice(outcomes, 1)
+    yield from outcomes  # there are none left, but this lets the backend finish
+
+
+def _refusal(backend: Backend, job: Job) -> Outcome | None:
+    foreign = () if job.tflite and backend.takes_tflite_files else foreign_operations(job.graphs)
+    if not foreign:
+        return None
+    reason = f"{', '.join(foreign)} has no counterpart among NNAPI's operations"
+    return Outcome(Ending.INEXPRESSIBLE, reason, Phase.BUILD)
+
+
+def _in_sets(backend: Backend, jobs: Sequence[Job]) -> Iterator[Outcome]:
+    """Without the backend's support, each set gets a compilation of its own."""
     if backend.takes_input_sets or not any(job.more_inputs for job in jobs):
         yield from backend.run_many(jobs)
         return
     outcomes = backend.run_many([each for job in jobs for each in job.each_set()])
     for job in jobs:
         yield joined(list(itertools.islice(outcomes, 1 + len(job.more_inputs))))
-    yield from outcomes  # there are none left, but this lets the backend finish
+    yield from outcomes
 
 
 def joined(outcomes: Sequence[Outcome]) -> Outcome:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from harness import limits
+from harness.cli import model_flags
 from harness.errors import InputError
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ def declare_cases(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         type=Path,
         metavar="PATH",
-        help="specs, case files or folders, or bundled:full (default: bundled:quick)",
+        help="specs, case files, models or folders, or bundled:full (default: bundled:quick)",
     )
     add(
         "-k",
@@ -66,6 +67,7 @@ def declare_cases(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="the deadline for loading one file (default: %(default)g)",
     )
+    model_flags.declare(parser)
 
 
 def declare_devices(parser: argparse.ArgumentParser, default: str) -> None:
@@ -108,7 +110,11 @@ def selection(options: argparse.Namespace) -> "Selection":
     from harness.engine.selection import Selection
 
     return Selection(
-        options.expression, frozenset(options.cases), options.shard, options.variations == "auto"
+        options.expression,
+        frozenset(options.cases),
+        options.shard,
+        options.variations == "auto",
+        model_flags.read(options),
     )
 
 

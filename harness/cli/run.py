@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from harness.cli import common
+from harness.cli import common, model_flags
 from harness.errors import ConfigError, DeviceError, InputError
 
 if TYPE_CHECKING:
@@ -130,6 +130,7 @@ def repeat_flags(options: argparse.Namespace) -> list[str]:
         config
         + tolerance
         + (["--variations", options.variations] if vars(options).get("variations") == "auto" else [])
+        + model_flags.repeat(options)
     )
 
 

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Generic, NoReturn, TypeVar
 
@@ -16,6 +17,7 @@ from harness import limits
 from harness.engine.selection import Selection
 from harness.engine.sources import Source
 from harness.engine.worker import Worker, WorkerFailure, take_output
+from harness.engine.worker_main import set_deadline
 from harness.errors import InputError
 from harness.formats.cases import read_cases
 from harness.ir import Case
@@ -100,7 +102,12 @@ def _load_here(
     try:
         if not source.path.is_file():
             raise InputError(f"{source.path}: it is not a regular file, or it is a link to nothing")
-        cases = _expand(source.path, seconds) if source.is_code else read_cases(source.path)
+        if source.is_model:
+            from harness.engine.models.cases import model_cases
+
+            cases = model_cases(source.path, selection.models, partial(set_deadline, seconds))
+        else:
+            cases = _expand(source.path, seconds) if source.is_code else read_cases(source.path)
         os.chdir(cwd)
         yield None  # the action gets a deadline of its own
         value = action(source, selection.among(source.spec, cases))

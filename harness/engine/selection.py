@@ -4,9 +4,10 @@ import re
 import zlib
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NoReturn
 
+from harness.engine.models.options import ModelOptions
 from harness.errors import ConfigError
 from harness.ir import Case
 from harness.ir.subject import subject_operations
@@ -23,6 +24,7 @@ class Selection:
     names: frozenset[str] = frozenset()
     shard: tuple[int, int] | None = None  # (index from 1, count)
     derived: bool = False  # whether each float case brings its other forms
+    models: ModelOptions = field(default_factory=ModelOptions)
 
     def __post_init__(self) -> None:
         self._holds_for("")

@@ -11,7 +11,10 @@ from harness.formats import cases
 from harness.results.folder import is_run_folder
 
 SPEC_SUFFIX = ".mod.py"
-SUFFIXES = (SPEC_SUFFIX, *cases.SUFFIXES)
+TFLITE_SUFFIX = ".tflite"
+GRAPHDEF_SUFFIXES = (".pbtxt", ".pb")
+MODEL_SUFFIXES = (TFLITE_SUFFIX, *GRAPHDEF_SUFFIXES)
+SUFFIXES = (SPEC_SUFFIX, *cases.SUFFIXES, *MODEL_SUFFIXES)
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,10 @@ class Source:
         return self.path.name.lower().endswith(SPEC_SUFFIX)
 
     @property
+    def is_model(self) -> bool:
+        return self.path.name.lower().endswith(MODEL_SUFFIXES)
+
+    @property
     def stem(self) -> str:
         """`spec` without its suffix."""
         return next(self.spec[: -len(suffix)] for suffix in SUFFIXES if self.spec.lower().endswith(suffix))
@@ -35,7 +42,7 @@ def find_sources(paths: Sequence[Path]) -> tuple[list[Source], list[str]]:
     """Each file once, and a message for each path that gave none. No path means the quick set."""
     found: dict[str, Source] = {}
     problems: list[str] = []
-    kinds = f"specs ({SPEC_SUFFIX}) or case files ({', '.join(cases.SUFFIXES)})"
+    kinds = f"specs ({SPEC_SUFFIX}), case files ({', '.join(cases.SUFFIXES)}) or models ({', '.join(MODEL_SUFFIXES)})"
     for path in paths or [Path(bundled.QUICK)]:
         sources = []
         if pattern := bundled.SETS.get(str(path)):

@@ -15,6 +15,7 @@ from harness.errors import InputError, newer_format
 from harness.ir import (
     Case,
     DataType,
+    Drift,
     Graph,
     InputSet,
     InvalidGraph,
@@ -24,10 +25,11 @@ from harness.ir import (
     TensorType,
     float32,
 )
+from harness.ir.graph import foreign_operations
 from harness.ir.validate import check_case
 
 FORMAT = "npu-harness-cases"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUFFIXES = (".cases.json", ".cases.json.gz")
 
 _Index = Annotated[int, msgspec.Meta(ge=0, lt=1 << 32)]
@@ -69,6 +71,11 @@ class _InputSet(_Record):
     outputs: list[_Index | None]
 
 
+class _Drift(_Record):
+    largest: Annotated[float, msgspec.Meta(ge=0)]
+    mean: Annotated[float, msgspec.Meta(ge=0)]
+
+
 class _Case(_Record):
     name: Annotated[str, msgspec.Meta(min_length=1)]
     graphs: list[_Graph]
@@ -77,6 +84,8 @@ class _Case(_Record):
     expect_failure: bool = False
     multinomial_tolerance: Annotated[float, msgspec.Meta(ge=0)] = 0.0
     more_sets: list[_InputSet] = msgspec.field(default_factory=list)
+    drift: list[_Drift] = msgspec.field(default_factory=list)
+    tflite: _Index | None = None
 
 
 class _Header(msgspec.Struct):
@@ -109,9 +118,12 @@ def read_cases(path: Path) -> list[Case]:
 
 def write_cases(cases: Iterable[Case], path: Path) -> None:
     """Writes a new case file, gzipped if its name ends in `.gz`. An existing file is never replaced."""
+    cases = list(cases)
     buffers: dict[bytes, int] = {}
     records = [_from_case(case, buffers) for case in cases]
-    text = msgspec.json.encode(_File(FORMAT, FORMAT_VERSION, records, list(buffers))) + b"\n"
+    # The lowest version that holds them, so that older releases can read as much as possible.
+    version = 2 if any(c.drift or c.tflite or foreign_operations(c.graphs) for c in cases) else 1
+    text = msgspec.json.encode(_File(FORMAT, version, records, list(buffers))) + b"\n"
     content = gzip.compress(text, compresslevel=6, mtime=0) if path.suffix == ".gz" else text
     with path.open("xb") as file:
         try:
@@ -184,7 +196,10 @@ def _to_case(record: _Case, buffers: Sequence[bytes]) -> Case:
             )
             for s in record.more_sets
         )
-        case = Case(record.name, graphs, *flags, more_sets)
+        drift = tuple(Drift(each.largest, each.mean) for each in record.drift)
+        case = Case(
+            record.name, graphs, *flags, more_sets, drift, _buffer(record.tflite, buffers, '"tflite"')
+        )
         check_case(case)
     except InvalidGraph as error:
         raise InputError(f'case "{record.name}": {error}') from None
@@ -229,6 +244,8 @@ def _from_case(case: Case, buffers: dict[bytes, int]) -> _Case:
         _InputSet(*([_index(data, buffers) for data in side] for side in (s.inputs, s.outputs)))
         for s in case.more_sets
     ]
+    record.drift = [_Drift(each.largest, each.mean) for each in case.drift]
+    record.tflite = _index(case.tflite, buffers)
     if case.multinomial_tolerance:
         record.multinomial_tolerance = case.multinomial_tolerance
     return record

@@ -1,6 +1,6 @@
 """Operands, graphs, cases, and the part of a case that a backend may see."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 
 import msgspec
@@ -8,6 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from harness import limits
+from harness.ir.codes import is_foreign
 from harness.ir.modes import Mode
 from harness.ir.types import Array, TensorType
 
@@ -72,7 +73,8 @@ class Job(msgspec.Struct, frozen=True):
 
     `capacities` gives the bytes of room for each output of the main graph, `graphs[0]`.
     `more_inputs` are further values for that graph's inputs, in their order. Each set runs after the
-    operands' own, on the same compilation.
+    operands' own, on the same compilation. `tflite` is the file that the graphs were read from, with the same
+    inputs and outputs. A backend that runs such files runs it in their place.
     """
 
     graphs: tuple[Graph, ...]
@@ -80,6 +82,7 @@ class Job(msgspec.Struct, frozen=True):
     relaxed: bool = False
     mode: Mode = Mode.SYNC
     more_inputs: tuple[tuple[bytes | None, ...], ...] = ()
+    tflite: bytes | None = None
 
     def each_set(self) -> list["Job"]:
         """One job for each set of inputs."""
@@ -98,10 +101,18 @@ class InputSet(msgspec.Struct, frozen=True):
     outputs: tuple[bytes | None, ...]
 
 
+class Drift(msgspec.Struct, frozen=True):
+    """How far rounding alone can move an output, beyond the tolerance: at one element, and on average."""
+
+    largest: float = 0.0
+    mean: float = 0.0
+
+
 class Case(msgspec.Struct, frozen=True):
     """One test: `graphs[0]` with its inputs and expected outputs, and the graphs that it refers to.
 
-    `more_sets` run after that, in order, on the same compilation.
+    `more_sets` run after that, in order, on the same compilation. A case that comes from a model has a
+    `drift` for each output, and a whole `.tflite` model has its file as `tflite`.
     """
 
     name: str
@@ -111,6 +122,8 @@ class Case(msgspec.Struct, frozen=True):
     expect_failure: bool = False
     multinomial_tolerance: float = 0.0
     more_sets: tuple[InputSet, ...] = ()
+    drift: tuple[Drift, ...] = ()
+    tflite: bytes | None = None
 
     @property
     def outputs(self) -> tuple[Operand, ...]:
@@ -120,7 +133,7 @@ class Case(msgspec.Struct, frozen=True):
     def job(self, mode: Mode = Mode.SYNC) -> Job:
         graphs = tuple(replace(g, operands=tuple(map(_without_answer, g.operands))) for g in self.graphs)
         more_inputs = tuple(each.inputs for each in self.more_sets)
-        return Job(graphs, tuple(map(_capacity, self.outputs)), self.relaxed, mode, more_inputs)
+        return Job(graphs, tuple(map(_capacity, self.outputs)), self.relaxed, mode, more_inputs, self.tflite)
 
     def each_set(self) -> list["Case"]:
         """One case for each set of inputs."""
@@ -135,6 +148,11 @@ class Case(msgspec.Struct, frozen=True):
             ),
         ]
 
+    def holding(self, values: Mapping[int, Array]) -> "Case":
+        """This case with other values in some operands of its main graph."""
+        data = [array.tobytes() or None for array in values.values()]
+        return replace(self, graphs=_holding(self.graphs, list(values), data))
+
     def followed_by(self, others: Sequence["Case"]) -> "Case":
         """This case with the values of others, which have the same graph, as its further sets."""
         sets = (
@@ -142,6 +160,11 @@ class Case(msgspec.Struct, frozen=True):
             for main in (other.graphs[0] for other in others)
         )
         return replace(self, more_sets=tuple(sets))
+
+
+def foreign_operations(graphs: Sequence[Graph]) -> list[str]:
+    """The names of the operations that are not NNAPI's, each once."""
+    return list(dict.fromkeys(op.type for graph in graphs for op in graph.operations if is_foreign(op.type)))
 
 
 def _holding(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from harness import limits
 from harness.errors import suggest
-from harness.ir.codes import OPERATION_CODES
+from harness.ir.codes import OPERATION_CODES, is_foreign
 from harness.ir.graph import Case, Graph, InvalidGraph, Lifetime, Operand
 from harness.ir.types import DataType, TensorType
 
@@ -24,6 +24,8 @@ def check_case(case: Case) -> None:
         for operand in graph.operands:
             check_limits(operand.name, operand.type)
     _check_sets(case)
+    if case.drift and len(case.drift) != len(case.outputs):
+        raise InvalidGraph(f"it gives a drift for {len(case.drift)} of its {len(case.outputs)} outputs")
     if case.expect_failure:
         _check_nesting(case.graphs)
         return
@@ -144,7 +146,7 @@ def _check_flow(graph: Graph) -> None:
     written_by_operations = (Lifetime.TEMPORARY, Lifetime.OUTPUT)
     unwritten = {i for i, operand in enumerate(graph.operands) if operand.lifetime in written_by_operations}
     for op in graph.operations:
-        if op.type not in OPERATION_CODES:
+        if op.type not in OPERATION_CODES and not is_foreign(op.type):
             raise InvalidGraph(f'unknown operation "{op.type}"{suggest(op.type, OPERATION_CODES)}')
         for i in op.inputs + op.outputs:
             if not 0 <= i < len(graph.operands):

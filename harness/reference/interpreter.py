@@ -74,6 +74,8 @@ class _RunningJob:
     def _compute(
         self, graph: Graph, operation: Operation, inputs: Sequence[Tensor | None]
     ) -> Sequence[Tensor]:
+        if operation.type not in kernels():
+            raise InvalidGraph(f"the reference has no {operation.type}")
         signature, kernel = kernels()[operation.type]
         reader = Reader(graph, operation, inputs, self._graphs)
         op = reader.decode(signature)

@@ -1,0 +1,1 @@
+"""Turns a model into cases: importers give its layers, and this package the values that pass through them."""

@@ -1,0 +1,33 @@
+"""A model as an importer gives it: layers over operands, with no input values and no expected ones."""
+
+import msgspec
+
+from harness.ir.graph import Operand, Operation
+
+
+class Layer(msgspec.Struct, frozen=True):
+    """One operator of the file, as the operations that do its work. Every index refers to the network's.
+
+    With no counterpart among NNAPI's operations it has none, and `missing` says why.
+    """
+
+    index: int  # its position among the file's operators
+    operator: str  # in the file's own words, such as CONV_2D, Conv2D or a custom operator's name
+    name: str
+    inputs: tuple[int, ...]  # what it reads from the model's inputs and from earlier layers
+    outputs: tuple[int, ...]
+    operations: tuple[Operation, ...] = ()
+    main: int = 0  # the position of the operation that the others only prepare or finish
+    missing: str = ""
+
+
+class Network(msgspec.Struct, frozen=True):
+    """Layers are in execution order. Only constants hold data, and every shape is whole.
+
+    A scalar tensor has the shape (1,), since NNAPI takes an empty shape for an unknown rank.
+    """
+
+    operands: tuple[Operand, ...]
+    layers: tuple[Layer, ...]
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
