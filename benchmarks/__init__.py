@@ -1,0 +1,1 @@
+"""The harness, measured beside its peers: `python -m benchmarks`."""
