@@ -40,9 +40,7 @@ def derive(case: Case, forms: Sequence[str] = FORMS) -> list[Case]:
         seen = _observe(case)
         for form in forms:
             with contextlib.suppress(InvalidGraph, LoopLimit):  # NNAPI has no such form of this graph
-                derived.append(
-                    replace(_in_form(case, form, seen), name=f"{case.name}_auto_{form}", version=None)
-                )
+                derived.append(_as_derived(_in_form(case, form, seen), form))
     return derived
 
 
@@ -54,6 +52,12 @@ def with_derived(cases: Sequence[Case]) -> list[Case]:
         for case in cases
         for each in (case, *derive(case, [f for f in FORMS if f"{case.name}_auto_{f}" not in names]))
     ]
+
+
+def _as_derived(case: Case, form: str) -> Case:
+    """A model's file holds its float32 graph, and its drift was measured on that graph in float32."""
+    tflite = case.tflite if form == "relaxed" else None
+    return replace(case, name=f"{case.name}_auto_{form}", version=None, drift=(), tflite=tflite)
 
 
 def _in_form(case: Case, form: str, seen: _Seen) -> Case:

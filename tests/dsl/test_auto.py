@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from harness.dsl.auto import FORMS, derive, with_derived
+from harness.ir import Drift
 from harness.ir.ops import signatures
 from harness.ir.signature import F16, F32, I8, U8
 from harness.ir.subject import subject_type
@@ -30,6 +32,13 @@ def test_scales_cover_the_values_and_answers_come_from_the_quantised_inputs():
     assert [x.array().tolist() for x in (a, b, out)] == [[0, 100, 255], [0, 0, 255], [0, 50, 255]]
     zero_points = [x.type.zero_point for x in forms_of(case)["quant8_signed_awkward"].graphs[0].operands]
     assert zero_points == [-61, 53, 0, -87]
+
+
+def test_a_form_leaves_behind_the_drift_and_the_file_of_a_model():
+    case = single("RELU", [tensor(F32, [-1, 2])], expected(F32, [0, 2]))
+    derived = forms_of(replace(case, drift=(Drift(0.5, 0.1),), tflite=b"file"))
+    assert {each.drift for each in derived.values()} == {()}
+    assert {form: each.tflite for form, each in derived.items() if each.tflite} == {"relaxed": b"file"}
 
 
 def test_each_channel_gets_its_own_scale_and_its_bias_follows():
