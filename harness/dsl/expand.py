@@ -6,14 +6,15 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from harness import limits
-from harness.dsl.computed.cases import Computation
 from harness.dsl.converters import AllInputsAsInternalCoverter, AllTensorsAsInputsConverter, Variation
 from harness.dsl.draft import Draft, Names, Slot
 from harness.dsl.example import Example, Feed
 from harness.dsl.model import Model
+from harness.dsl.one.habits import modernized
 from harness.dsl.problems import SpecError
 from harness.dsl.state import Spec
 from harness.ir import Case, InvalidGraph, Lifetime
+from harness.ir.codes import is_foreign
 from harness.ir.validate import check_case, check_type
 
 _Groups = Sequence[Sequence[Variation]]
@@ -39,6 +40,12 @@ class Expansion:
             )
         self._check_size()
         cases = [case for example in _in_naming_order(self._spec.examples) for case in self._expand(example)]
+        return cases + self._computed() if self._spec.checks else cases
+
+    def _computed(self) -> list[Case]:
+        from harness.dsl.computed.cases import Computation  # it imports the reference
+
+        cases: list[Case] = []
         for check in self._spec.checks:
             self.line = check.line
             cases += Computation(check).cases(self._names)
@@ -49,7 +56,8 @@ class Expansion:
         return example.model.draft(self._drafts)
 
     def _groups(self, example: Example) -> _Groups:
-        alone = len(self._draft(example).operations) == 1
+        draft = self._draft(example)
+        alone = len(draft.operations) == 1 and not _has_vendor_operation(draft)  # ONE has no implicit ones
         implicit = alone and example.varies_lifetimes and not example.multinomial_tolerance
         return [*example.groups, *self._implicit] if implicit else example.groups
 
@@ -75,6 +83,7 @@ class Expansion:
         for feed in example.feeds:
             draft = _fed(self._draft(example), feed, example.line)
             if not example.expects_failure:
+                draft = modernized(draft)
                 _check_counts(draft, example.line)
             cases += [self._case(example, *each) for each in _varied(draft, self._groups(example))]
         if not cases:
@@ -94,7 +103,15 @@ class Expansion:
             check_case(case)
         except InvalidGraph as error:
             raise SpecError(f'case "{name}": {error}', _line_of_bad_type(draft)) from None
+        if _has_vendor_operation(draft) and not case.expect_failure:
+            from harness.dsl.one.vendor import standardized  # it imports the reference
+
+            return standardized(case)
         return case
+
+
+def _has_vendor_operation(draft: Draft) -> bool:
+    return any(is_foreign(op.type) for op in draft.operations)
 
 
 def _in_naming_order(examples: Sequence[Example]) -> list[Example]:

@@ -23,6 +23,7 @@ from harness.dsl.operands import (
 from harness.dsl.problems import SpecError, one_of, shown
 from harness.dsl.state import Spec, checked_version
 from harness.dsl.types import SpecType
+from harness.ir.codes import is_foreign
 
 
 @dataclass(eq=False)
@@ -44,7 +45,8 @@ class Model:
         spec.latest_model = self
 
     def Operation(self, op_name: str, *args: object) -> Self:
-        operation = one_of(op_name, ir.OPERATION_CODES, "operation")
+        is_vendors = isinstance(op_name, str) and op_name.isidentifier() and is_foreign(op_name)
+        operation = op_name if is_vendors else one_of(op_name, ir.OPERATION_CODES, "operation")
         inputs = [_as_operand(self._spec, given) for given in args]
         self._steps.append(_Step(operation, self._spec.line(), self._include(inputs)))
         return self

@@ -1,11 +1,17 @@
 """The names that a spec can use without an import."""
 
-from collections.abc import Callable
+import builtins
+import math
+from collections.abc import Callable, Mapping, Sequence
+from types import ModuleType
+
+import numpy as np
 
 from harness.dsl import converters, operands
 from harness.dsl.computed import data, expressions, forms
 from harness.dsl.example import Example
 from harness.dsl.model import Model, SubgraphReference
+from harness.dsl.one.dynamic_tensor import DynamicInputGenerator
 from harness.dsl.state import Spec
 from harness.dsl.types import per_channel
 
@@ -68,5 +74,27 @@ def namespace_for(spec: Spec) -> dict[str, object]:
         "Steps": forms.steps,
         "LAYOUT": expressions.LAYOUT,
         "Configuration": spec.configuration,
+        "math": math,  # the older generator ran a spec among its own imports
+        "np": np,
         "__file__": str(spec.path.absolute()),
+        "__builtins__": {**vars(builtins), "__import__": _importer(spec)},
     }
+
+
+def _importer(spec: Spec) -> Callable[..., ModuleType]:
+    """An `import` that gives this spec its own `dynamic_tensor`, and leaves `sys.modules` alone."""
+    helper = ModuleType("dynamic_tensor")
+    vars(helper).update(DynamicInputGenerator=_Bound(DynamicInputGenerator, spec))
+
+    def load(
+        name: str,
+        globals: Mapping[str, object] | None = None,
+        locals: Mapping[str, object] | None = None,
+        fromlist: Sequence[str] = (),
+        level: int = 0,
+    ) -> ModuleType:
+        if name == helper.__name__ and not level:
+            return helper
+        return builtins.__import__(name, globals, locals, fromlist, level)
+
+    return load

@@ -24,6 +24,7 @@ class Configuration:
     """The settings that a spec may assign to."""
 
     use_shm_for_weights: bool = False
+    test_dynamic_output_shape: bool = True  # of the older dialect; here that is a mode, which a run chooses
 
 
 @dataclass(eq=False)
