@@ -20,7 +20,16 @@ FLAGS = (
     "-fvisibility=hidden",
     "-pthread",
 )
-NNAPI_SOURCES = ("binder.c", "compilation.c", "device.c", "execution.c", "memory.c", "model.c", "operand.c")
+NNAPI_SOURCES = (
+    "adder.c",
+    "binder.c",
+    "compilation.c",
+    "device.c",
+    "execution.c",
+    "memory.c",
+    "model.c",
+    "operand.c",
+)
 
 
 def system(api: int) -> Path:

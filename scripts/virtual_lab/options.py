@@ -12,6 +12,7 @@ from .common import Parser
 from .rules import CPU_DEVICE, Rule, one_of, parse_rule, whole_number
 
 DEVICE_TYPES = {"other": 1, "cpu": 2, "gpu": 3, "accelerator": 4}
+ADDER = "lab-adder"
 _MOST_PHONES = 64
 _PORT_BEFORE_FIRST = 5600
 
@@ -32,6 +33,7 @@ class Phone:
     devices: dict[str, str] = field(default_factory=lambda: _devices("lab-npu"))
     state: str = "device"
     rules: list[Rule] = field(default_factory=list)
+    adder: float | None = None  # its seconds for each execution
 
     @property
     def port(self) -> int:
@@ -71,8 +73,16 @@ def _devices(text: str) -> dict[str, str]:
             raise ValueError("a device's name is 1 to 64 letters, digits, dots, hyphens and underscores")
         if name in devices or name == CPU_DEVICE:
             raise ValueError(f'the phone already has "{name}"')
+        if name == ADDER:
+            raise ValueError(f'"{name}" comes with --adder')
         devices[name] = one_of("type", kind or "accelerator", DEVICE_TYPES)
     return {**devices, CPU_DEVICE: "cpu"}
+
+
+def _adder(text: str) -> float:
+    if not 0 <= float(text) <= 60:
+        raise ValueError("the adder takes 0 to 60 seconds")
+    return float(text)
 
 
 def _state(text: str) -> str:
@@ -86,6 +96,7 @@ _SETTINGS: dict[str, tuple[Callable[[str], object], str, str]] = {
     "api": (_api, "LEVEL", "27 to 33 (default: 33)"),
     "devices": (_devices, "LIST", "NAME[=accelerator|gpu|cpu|other],... or none (default: lab-npu)"),
     "state": (_state, "STATE", "what adb shows: device (default), unauthorized or offline"),
+    "adder": (_adder, "SECONDS", f"adds {ADDER}, which runs only a plain float32 ADD, in this time"),
 }
 
 

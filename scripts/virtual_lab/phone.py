@@ -11,7 +11,7 @@ import harness
 
 from .adb import start_quietly
 from .common import PACKAGE, program
-from .options import DEVICE_TYPES, Phone
+from .options import ADDER, DEVICE_TYPES, Phone
 from .rules import RuleBook
 
 _RELEASES = {27: "8.1.0", 28: "9", 29: "10", 30: "11", 31: "12", 32: "12", 33: "13"}
@@ -32,9 +32,7 @@ def lay_out(lab: Path, phone: Phone) -> None:
     files = {
         "state/log": "",
         "system/build.prop": "".join(f"{key}={value}\n" for key, value in sorted(_properties(phone).items())),
-        "system/etc/nnapi-devices": "".join(
-            f"{n} {DEVICE_TYPES[kind]}\n" for n, kind in phone.devices.items()
-        ),
+        "system/etc/nnapi-devices": "".join(_device_lines(phone)),
         "system/etc/passwd": f"shell:x:{os.getuid()}:{os.getgid()}::/:/system/bin/sh\n",
         "system/etc/group": f"shell:x:{os.getgid()}:\n",
         "data/system/settings/global.stay_on_while_plugged_in": "0\n",
@@ -45,6 +43,13 @@ def lay_out(lab: Path, phone: Phone) -> None:
     (state.parent / "data/local/tmp").mkdir(parents=True)
     phone.save(state)
     RuleBook(state).add(phone.rules)
+
+
+def _device_lines(phone: Phone) -> Iterator[str]:
+    """As native/device.c reads them."""
+    if phone.adder is not None:
+        yield f"{ADDER} {DEVICE_TYPES['accelerator']} {round(phone.adder * 1e6)}\n"
+    yield from (f"{name} {DEVICE_TYPES[kind]} -1\n" for name, kind in phone.devices.items())
 
 
 def boot(lab: Path, phone: Phone, system: Path, bwrap: Sequence[str]) -> subprocess.Popen[bytes]:

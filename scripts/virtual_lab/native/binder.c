@@ -24,7 +24,7 @@ void use_binder(void) {
   abort();
 }
 
-static void put_raw(Parcel *parcel, const void *bytes, size_t length) {
+void put_raw(Parcel *parcel, const void *bytes, size_t length) {
   if (parcel->position + length > parcel->size) {
     parcel->size = 2 * (parcel->position + length);
     parcel->bytes = resized(parcel->bytes, parcel->size);
@@ -33,7 +33,7 @@ static void put_raw(Parcel *parcel, const void *bytes, size_t length) {
   parcel->position += length;
 }
 
-static void put_word(Parcel *parcel, uint32_t word) { put_raw(parcel, &word, sizeof word); }
+void put_word(Parcel *parcel, uint32_t word) { put_raw(parcel, &word, sizeof word); }
 
 static void put_words(Parcel *parcel, Words words) {
   put_word(parcel, words.count);
@@ -168,6 +168,7 @@ static void misbehave(uint32_t effects) {
 /* Returns the driver's status. The caller frees `reply->bytes`, whatever that is. */
 int transact(const Device *device, const Request *request, Parcel *reply) {
   *reply = (Parcel){0};
+  if (is_adder(device)) return adder_answer(device, request, reply);
   int fd = send_request(device, request);
   bool answered = fd >= 0 && receive_reply(fd, reply);
   if (fd >= 0) close(fd);
@@ -181,6 +182,7 @@ int transact(const Device *device, const Request *request, Parcel *reply) {
 
 /* A driver that is hung, and so never answers, is alive. */
 bool driver_is_alive(const Device *device) {
+  if (is_adder(device)) return true;
   Parcel reply = {0};
   int fd = send_request(device, &(Request){.call = PING});
   if (fd < 0) return false;

@@ -1,4 +1,5 @@
 /* ANeuralNetworksDevice, and what the runtime says of itself. */
+#include <inttypes.h>
 #include <pthread.h>
 
 #include "nnapi.h"
@@ -8,7 +9,7 @@ static uint32_t total;
 
 static void read_devices(void) {
   FILE *file = fopen("/system/etc/nnapi-devices", "re");
-  for (Device device; file && fscanf(file, "%64s %d", device.name, &device.type) == 2;) {
+  for (Device device; file && fscanf(file, "%64s %d %" SCNd64, device.name, &device.type, &device.microseconds) == 3;) {
     devices = resized(devices, (total + 1) * sizeof device);
     devices[total++] = device;
   }

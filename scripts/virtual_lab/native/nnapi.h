@@ -96,6 +96,7 @@ struct Model {
 typedef struct {
   char name[65];
   int32_t type;
+  int64_t microseconds; /* that the adder takes to execute; negative for any other device */
 } Device;
 
 struct Compilation {
@@ -132,10 +133,17 @@ typedef struct {
   size_t size, position;
 } Parcel;
 
+/* adder.c: it is the first device, if there is one. */
+bool is_adder(const Device *device);
+bool adder_vouches_for(const Model *model);
+int adder_answer(const Device *device, const Request *request, Parcel *reply);
+
 /* binder.c */
 void use_binder(void);
 int transact(const Device *device, const Request *request, Parcel *reply);
 bool driver_is_alive(const Device *device);
+void put_raw(Parcel *parcel, const void *bytes, size_t length);
+void put_word(Parcel *parcel, uint32_t word);
 uint32_t take_word(Parcel *parcel);
 const void *take_bytes(Parcel *parcel, size_t *length);
 
