@@ -24,8 +24,8 @@ def _refusal(backend: Backend, job: Job) -> Outcome | None:
     foreign = () if job.tflite and backend.takes_tflite_files else foreign_operations(job.graphs)
     if not foreign:
         return None
-    reason = f"{', '.join(foreign)} has no counterpart among NNAPI's operations"
-    return Outcome(Ending.INEXPRESSIBLE, reason, Phase.BUILD)
+    reasons = (op.missing or f"{op.type} has no counterpart among NNAPI's operations" for op in foreign)
+    return Outcome(Ending.INEXPRESSIBLE, "; ".join(dict.fromkeys(reasons)), Phase.BUILD)
 
 
 def _in_sets(backend: Backend, jobs: Sequence[Job]) -> Iterator[Outcome]:

@@ -32,9 +32,7 @@ class Selection:
     def among(self, spec: str, cases: Sequence[Case]) -> list[Case]:
         """A spec's cases are dealt round the shards, so no other spec, path or filter can move one."""
         if self.derived:
-            from harness.dsl.auto import with_derived
-
-            cases = with_derived(cases)
+            cases = _with_derived(cases)
         if self.shard and cases:
             index, count = self.shard
             first = zlib.crc32(cases[0].name.encode())
@@ -51,6 +49,19 @@ class Selection:
             return _Evaluation(self.expression, text.lower()).whole()
         except RecursionError:
             raise ConfigError("-k: the expression is nested too deeply") from None
+
+
+def _with_derived(cases: Sequence[Case]) -> list[Case]:
+    from harness.dsl.auto import with_derived
+    from harness.judge.drift import with_drift
+
+    given = {case.name: case for case in cases}
+    forms, from_model = [], False
+    for case in with_derived(cases):  # each is followed by its forms
+        if case.name in given:
+            from_model = bool(case.drift)
+        forms.append(with_drift(case) if from_model and case.name not in given else case)
+    return forms
 
 
 class _Evaluation:

@@ -42,7 +42,8 @@ def find_sources(paths: Sequence[Path]) -> tuple[list[Source], list[str]]:
     """Each file once, and a message for each path that gave none. No path means the quick set."""
     found: dict[str, Source] = {}
     problems: list[str] = []
-    kinds = f"specs ({SPEC_SUFFIX}), case files ({', '.join(cases.SUFFIXES)}) or models ({', '.join(MODEL_SUFFIXES)})"
+    files_of = f"case files ({', '.join(cases.SUFFIXES)}) or models ({', '.join(MODEL_SUFFIXES)})"
+    kinds = f"specs ({SPEC_SUFFIX}), {files_of}"
     for path in paths or [Path(bundled.QUICK)]:
         sources = []
         if pattern := bundled.SETS.get(str(path)):
@@ -57,7 +58,7 @@ def find_sources(paths: Sequence[Path]) -> tuple[list[Source], list[str]]:
         elif path.name.lower().endswith(SUFFIXES):
             sources = [Source(path, path.name)]
         else:
-            problems.append(f"{path}: the harness reads {kinds}, and this is neither")
+            problems.append(f"{path}: the harness reads {kinds}, and this is none of those")
         for source in sources:
             found.setdefault(os.path.realpath(source.path), source)
     # Results are keyed by `spec`, so two files that would share one go by their whole paths.

@@ -57,6 +57,7 @@ class _Operation(_Record):
     type: str
     inputs: tuple[_Index, ...]
     outputs: tuple[_Index, ...]
+    missing: str = ""
 
 
 class _Graph(_Record):
@@ -66,14 +67,15 @@ class _Graph(_Record):
     outputs: tuple[_Index, ...]
 
 
-class _InputSet(_Record):
-    inputs: list[_Index | None]
-    outputs: list[_Index | None]
-
-
 class _Drift(_Record):
     largest: Annotated[float, msgspec.Meta(ge=0)]
     mean: Annotated[float, msgspec.Meta(ge=0)]
+
+
+class _InputSet(_Record):
+    inputs: list[_Index | None]
+    outputs: list[_Index | None]
+    drift: list[_Drift] = msgspec.field(default_factory=list)
 
 
 class _Case(_Record):
@@ -183,20 +185,15 @@ def _to_case(record: _Case, buffers: Sequence[bytes]) -> Case:
         graphs = tuple(
             Graph(
                 tuple(_to_operand(operand, buffers) for operand in graph.operands),
-                tuple(Operation(op.type, op.inputs, op.outputs) for op in graph.operations),
+                tuple(Operation(op.type, op.inputs, op.outputs, op.missing) for op in graph.operations),
                 graph.inputs,
                 graph.outputs,
             )
             for graph in record.graphs
         )
         flags = record.version, record.relaxed, record.expect_failure, record.multinomial_tolerance
-        more_sets = tuple(
-            InputSet(
-                *(tuple(_buffer(i, buffers, "an input set") for i in side) for side in (s.inputs, s.outputs))
-            )
-            for s in record.more_sets
-        )
-        drift = tuple(Drift(each.largest, each.mean) for each in record.drift)
+        more_sets = tuple(_to_set(each, buffers) for each in record.more_sets)
+        drift = _to_drift(record.drift)
         case = Case(
             record.name, graphs, *flags, more_sets, drift, _buffer(record.tflite, buffers, '"tflite"')
         )
@@ -204,6 +201,16 @@ def _to_case(record: _Case, buffers: Sequence[bytes]) -> Case:
     except InvalidGraph as error:
         raise InputError(f'case "{record.name}": {error}') from None
     return case
+
+
+def _to_set(record: _InputSet, buffers: Sequence[bytes]) -> InputSet:
+    sides = record.inputs, record.outputs
+    inputs, outputs = (tuple(_buffer(i, buffers, "an input set") for i in side) for side in sides)
+    return InputSet(inputs, outputs, _to_drift(record.drift))
+
+
+def _to_drift(records: Sequence[_Drift]) -> tuple[Drift, ...]:
+    return tuple(Drift(each.largest, each.mean) for each in records)
 
 
 def _buffer(index: int | None, buffers: Sequence[bytes], user: str) -> bytes | None:
@@ -233,22 +240,28 @@ def _from_case(case: Case, buffers: dict[bytes, int]) -> _Case:
     graphs = [
         _Graph(
             [_from_operand(operand, buffers) for operand in graph.operands],
-            [_Operation(op.type, op.inputs, op.outputs) for op in graph.operations],
+            [_Operation(op.type, op.inputs, op.outputs, op.missing) for op in graph.operations],
             graph.inputs,
             graph.outputs,
         )
         for graph in case.graphs
     ]
     record = _Case(case.name, graphs, case.version, case.relaxed, case.expect_failure)
-    record.more_sets = [
-        _InputSet(*([_index(data, buffers) for data in side] for side in (s.inputs, s.outputs)))
-        for s in case.more_sets
-    ]
-    record.drift = [_Drift(each.largest, each.mean) for each in case.drift]
+    record.more_sets = [_from_set(each, buffers) for each in case.more_sets]
+    record.drift = _from_drift(case.drift)
     record.tflite = _index(case.tflite, buffers)
     if case.multinomial_tolerance:
         record.multinomial_tolerance = case.multinomial_tolerance
     return record
+
+
+def _from_set(each: InputSet, buffers: dict[bytes, int]) -> _InputSet:
+    inputs, outputs = ([_index(data, buffers) for data in side] for side in (each.inputs, each.outputs))
+    return _InputSet(inputs, outputs, _from_drift(each.drift))
+
+
+def _from_drift(drift: Sequence[Drift]) -> list[_Drift]:
+    return [_Drift(each.largest, each.mean) for each in drift]
 
 
 def _from_operand(operand: Operand, buffers: dict[bytes, int]) -> _Operand:

@@ -54,9 +54,12 @@ class Operand(msgspec.Struct, frozen=True):
 
 
 class Operation(msgspec.Struct, frozen=True):
+    """`missing` says why an operator of a model is not one of NNAPI's operations."""
+
     type: str
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
+    missing: str = ""
 
 
 class Graph(msgspec.Struct, frozen=True):
@@ -94,18 +97,19 @@ class Job(msgspec.Struct, frozen=True):
         ]
 
 
-class InputSet(msgspec.Struct, frozen=True):
-    """Further values for the main graph's inputs, and what its outputs must then be, each in their order."""
-
-    inputs: tuple[bytes | None, ...]
-    outputs: tuple[bytes | None, ...]
-
-
 class Drift(msgspec.Struct, frozen=True):
     """How far rounding alone can move an output, beyond the tolerance: at one element, and on average."""
 
     largest: float = 0.0
     mean: float = 0.0
+
+
+class InputSet(msgspec.Struct, frozen=True):
+    """Further values for the main graph's inputs, and what its outputs must then be, each in their order."""
+
+    inputs: tuple[bytes | None, ...]
+    outputs: tuple[bytes | None, ...]
+    drift: tuple[Drift, ...] = ()
 
 
 class Case(msgspec.Struct, frozen=True):
@@ -143,7 +147,7 @@ class Case(msgspec.Struct, frozen=True):
         return [
             first,
             *(
-                replace(first, graphs=_holding(self.graphs, ends, s.inputs + s.outputs))
+                replace(first, graphs=_holding(self.graphs, ends, s.inputs + s.outputs), drift=s.drift)
                 for s in self.more_sets
             ),
         ]
@@ -155,16 +159,17 @@ class Case(msgspec.Struct, frozen=True):
 
     def followed_by(self, others: Sequence["Case"]) -> "Case":
         """This case with the values of others, which have the same graph, as its further sets."""
-        sets = (
-            InputSet(*(tuple(main.operands[i].data for i in ends) for ends in (main.inputs, main.outputs)))
-            for main in (other.graphs[0] for other in others)
-        )
-        return replace(self, more_sets=tuple(sets))
+        return replace(self, more_sets=tuple(other._as_set() for other in others))
+
+    def _as_set(self) -> InputSet:
+        main = self.graphs[0]
+        inputs, outputs = (tuple(main.operands[i].data for i in ends) for ends in (main.inputs, main.outputs))
+        return InputSet(inputs, outputs, self.drift)
 
 
-def foreign_operations(graphs: Sequence[Graph]) -> list[str]:
-    """The names of the operations that are not NNAPI's, each once."""
-    return list(dict.fromkeys(op.type for graph in graphs for op in graph.operations if is_foreign(op.type)))
+def foreign_operations(graphs: Sequence[Graph]) -> list[Operation]:
+    """The operations that are not NNAPI's."""
+    return [op for graph in graphs for op in graph.operations if is_foreign(op.type)]
 
 
 def _holding(

@@ -24,8 +24,9 @@ def check_case(case: Case) -> None:
         for operand in graph.operands:
             check_limits(operand.name, operand.type)
     _check_sets(case)
-    if case.drift and len(case.drift) != len(case.outputs):
-        raise InvalidGraph(f"it gives a drift for {len(case.drift)} of its {len(case.outputs)} outputs")
+    for drift in (case.drift, *(each.drift for each in case.more_sets)):
+        if drift and len(drift) != len(case.outputs):
+            raise InvalidGraph(f"it gives a drift for {len(drift)} of its {len(case.outputs)} outputs")
     if case.expect_failure:
         _check_nesting(case.graphs)
         return

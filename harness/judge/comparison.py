@@ -1,11 +1,11 @@
 """Compares a case's expected outputs with what a device computed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from harness.ir import Array, Case, Operand
+from harness.ir import Array, Case, Drift, Operand
 from harness.ir.subject import subject
 from harness.judge.strict import bias_problem
 from harness.judge.tolerance import Override, Profile, Tolerance, tolerance_for
@@ -64,7 +64,9 @@ def wrong_elements(expected: Array, actual: Array, tolerance: Tolerance) -> tupl
     """Which elements are out of tolerance, and by how much each exceeds it. NaN exceeds it infinitely."""
     want, got = _as_numbers(expected), _as_numbers(actual)
     with np.errstate(invalid="ignore"):
-        excess = np.abs(got - want) - (tolerance.atol + tolerance.rtol * np.abs(want))
+        excess = np.abs(got - want) - (
+            tolerance.atol + tolerance.drift.largest + tolerance.rtol * np.abs(want)
+        )
     # An expected infinity or NaN has no neighbourhood: only the same value will do.
     same = (got == want) | (np.isnan(got) & np.isnan(want))
     excess = np.where(same, 0.0, np.where(np.isnan(excess), np.inf, excess))
@@ -86,6 +88,8 @@ def _value_problem(output: Operand, actual: Array, tolerance: Tolerance) -> str 
     expected = expected.reshape(actual.shape)
     wrong, excess = wrong_elements(expected, actual, tolerance)
     if not wrong.any():
+        if tolerance.drift.largest:
+            return _mean_problem(expected, actual, tolerance)
         return None if tolerance.bias is None else bias_problem(expected, actual, output.type, tolerance.bias)
     worst = tuple(map(int, np.unravel_index(np.argmax(np.where(wrong, excess, -1.0)), actual.shape)))
     got, want = (v.view(np.uint8)[worst] if v.dtype.kind == "b" else v[worst] for v in (actual, expected))
@@ -93,6 +97,14 @@ def _value_problem(output: Operand, actual: Array, tolerance: Tolerance) -> str 
         f"has {np.count_nonzero(wrong):,} of {actual.size:,} elements wrong; "
         f"the worst is at {list(worst)}: got {got!s}, expected {want!s} ({tolerance})"
     )
+
+
+def _mean_problem(expected: Array, actual: Array, tolerance: Tolerance) -> str | None:
+    _, excess = wrong_elements(expected, actual, replace(tolerance, drift=Drift()))
+    mean, allowed = float(np.maximum(excess, 0).mean()), tolerance.drift.mean
+    if mean <= allowed:
+        return None
+    return f"is beyond the tolerance by {mean:.3g} on average, and rounding explains up to {allowed:.3g}"
 
 
 def _distribution_problem(case: Case, samples: Array) -> str | None:

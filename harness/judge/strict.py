@@ -37,7 +37,7 @@ def is_exact(case: Case, position: int) -> bool:
         return not (casts and (case.relaxed or len(operations) > 1))
     if declared.kind is DataType.TENSOR_FLOAT32 and case.relaxed:
         return False
-    return all(_only_moves(main, op, declared) for op in operations)
+    return all(only_moves(main, op, declared) for op in operations)
 
 
 def bias_bound(case: Case, kind: DataType) -> float:
@@ -84,7 +84,7 @@ def _leading_to(graph: Graph, output: int) -> list[Operation]:
     return found
 
 
-def _only_moves(graph: Graph, op: Operation, declared: TensorType) -> bool:
+def only_moves(graph: Graph, op: Operation, declared: TensorType) -> bool:
     operands = [graph.operands[i] for i in op.inputs]
     scalars = [x.data for x in operands if x.type.kind is DataType.INT32]
     if op.type == "MAX_POOL_2D" and scalars[-1:] != [bytes(4)]:

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from harness.ir import Case, DataType
+from harness.ir import Case, DataType, Drift
 from harness.ir.subject import subject_operations, subject_type
 from harness.judge import strict
+
+_NO_DRIFT = Drift()
 
 
 class Profile(StrEnum):
@@ -23,11 +25,13 @@ class Tolerance:
     rtol: float = 0.0
     bitwise: bool = False
     bias: float | None = None  # the bound on a quantised output's mean error, in steps
+    drift: Drift = _NO_DRIFT  # allowed on top
 
     def __str__(self) -> str:
+        drift = f", and {self.drift.largest:.3g} of drift" if self.drift.largest else ""
         if self.rtol:
-            return f"atol {self.atol:.3g}, rtol {self.rtol:.3g}"
-        return f"±{self.atol:g}" if self.atol else "exact"
+            return f"atol {self.atol:.3g}, rtol {self.rtol:.3g}{drift}"
+        return f"±{self.atol:g}{drift}" if self.atol or drift else "exact"
 
 
 _FLOAT32 = Tolerance(1e-5, 5 * 2.0**-23)
@@ -73,9 +77,11 @@ def tolerance_for(
 ) -> Tolerance:
     """For an output of this kind. `strict` tells outputs apart by `position`; without it, by their kind."""
     tolerance = Tolerance(bitwise=True) if profile is Profile.EXACT else _cts(case, kind)
-    if profile is Profile.STRICT:
-        if position is None:
-            position = next((i for i, output in enumerate(case.outputs) if output.type.kind is kind), 0)
+    if position is None:
+        position = next((i for i, output in enumerate(case.outputs) if output.type.kind is kind), 0)
+    if profile is not Profile.EXACT and case.drift and case.drift[position].largest:
+        tolerance = replace(tolerance, drift=case.drift[position])  # which leaves `strict` nothing to add
+    elif profile is Profile.STRICT:
         if strict.is_exact(case, position):
             tolerance = Tolerance()
         elif kind.is_quantized and case.outputs[position].type.scale:
@@ -88,13 +94,13 @@ def tolerance_for(
 
 def _cts(case: Case, kind: DataType) -> Tolerance:
     if kind.is_float:
-        return _FLOAT16 if kind.dtype.itemsize == 2 or _may_use_float16(case) else _FLOAT32
+        return _FLOAT16 if kind.dtype.itemsize == 2 or may_use_float16(case) else _FLOAT32
     if kind.dtype.kind == "b":
         return Tolerance()
-    # CTS allows its whole-network cases more, and tells them by their name.
-    return Tolerance(3 if kind.dtype.itemsize == 1 and "mobilenet" in case.name else 1)
+    # CTS allows its whole-network cases more, and tells them by their name. A model's have a drift instead.
+    return Tolerance(3 if kind.dtype.itemsize == 1 and "mobilenet" in case.name and not case.drift else 1)
 
 
-def _may_use_float16(case: Case) -> bool:
+def may_use_float16(case: Case) -> bool:
     kinds = (operand.type.kind for graph in case.graphs for operand in graph.operands)
     return case.relaxed or DataType.TENSOR_FLOAT16 in kinds

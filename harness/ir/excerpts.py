@@ -1,0 +1,65 @@
+"""Cuts some operations out of a case, and puts cases side by side."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from harness.ir.graph import Case, Graph, Lifetime, Operand, Operation
+from harness.ir.types import Array
+
+
+def cut(case: Case, operations: Sequence[Operation], values: Sequence[Array]) -> Case:
+    """These operations alone, with no expected values. What they read from outside comes from `values`."""
+    main = case.graphs[0]
+    read = {i for op in operations for i in op.inputs}
+    written = {i for op in operations for i in op.outputs}
+    kept = {old: new for new, old in enumerate(sorted(read | written))}
+
+    def moved(index: int) -> Operand:
+        operand = main.operands[index]
+        if operand.lifetime is Lifetime.INPUT:
+            return replace(operand, data=values[index].tobytes() or None)
+        if operand.lifetime not in (Lifetime.TEMPORARY, Lifetime.OUTPUT):
+            return operand
+        declared = operand.type.with_shape(values[index].shape)
+        if index not in written:
+            return Operand(operand.name, declared, Lifetime.INPUT, values[index].tobytes() or None)
+        if index in read and operand.lifetime is Lifetime.TEMPORARY:
+            return operand
+        return replace(operand, type=declared, lifetime=Lifetime.OUTPUT, data=None)
+
+    operands = tuple(map(moved, kept))
+    renumbered = (
+        replace(op, inputs=tuple(kept[i] for i in op.inputs), outputs=tuple(kept[i] for i in op.outputs))
+        for op in operations
+    )
+    calls = any(operand.lifetime is Lifetime.SUBGRAPH for operand in operands)
+    graphs = graph_of(operands, tuple(renumbered)), *(case.graphs[1:] if calls else ())
+    return replace(case, graphs=graphs, drift=(), tflite=None)
+
+
+def graph_of(operands: Sequence[Operand], operations: Sequence[Operation]) -> Graph:
+    """A graph whose inputs and outputs are its operands of those lifetimes."""
+    inputs, outputs = (
+        tuple(i for i, x in enumerate(operands) if x.lifetime is end)
+        for end in (Lifetime.INPUT, Lifetime.OUTPUT)
+    )
+    return Graph(tuple(operands), tuple(operations), inputs, outputs)
+
+
+def side_by_side(graphs: Sequence[Graph]) -> Graph:
+    """One graph of several that share nothing and call no others. Its outputs are theirs, in order."""
+    operands: list[Operand] = []
+    operations: list[Operation] = []
+    inputs: list[int] = []
+    outputs: list[int] = []
+    for graph in graphs:
+        shift = len(operands).__add__
+        operands += graph.operands
+        operations += (
+            replace(op, inputs=tuple(map(shift, op.inputs)), outputs=tuple(map(shift, op.outputs)))
+            for op in graph.operations
+        )
+        inputs += map(shift, graph.inputs)
+        outputs += map(shift, graph.outputs)
+    return Graph(tuple(operands), tuple(operations), tuple(inputs), tuple(outputs))
