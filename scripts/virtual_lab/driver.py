@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from harness.faults import Memory, machine_for
 from harness.ir import Graph, InvalidGraph, Job, Operation
 from harness.ir.levels import required_level
+from harness.ir.result_codes import ResultCode
 from harness.ir.validate import check_graphs
 from harness.reference import Interpreter, LoopLimit
 from harness.reference.ops import kernels
@@ -22,7 +23,6 @@ from harness.reference.ops import kernels
 from . import wire
 from .logd import STATE, log
 from .rules import Rule, RuleBook
-from .status import Status
 from .wire import Call, Effect, Reply, Request
 
 _PIDS = 1 << 22  # Linux has no more
@@ -80,7 +80,7 @@ class Driver:
 
     def _answer(self, request: Request, rules: Sequence[Rule]) -> Reply:
         if error := next((rule for rule in rules if rule.action == "error"), None):
-            return self._fail(Status[error.code], "the lab told this driver to fail")
+            return self._fail(ResultCode[error.code], "the lab told this driver to fail")
         if request.call is Call.PING:
             return Reply()
         if request.call is Call.VALIDATE:
@@ -92,12 +92,12 @@ class Driver:
             return Reply(body=wire.words(supported))
         if not all(supported):
             return self._fail(
-                Status.BAD_DATA, f"cannot run {graphs[0].operations[supported.index(False)].type}"
+                ResultCode.BAD_DATA, f"cannot run {graphs[0].operations[supported.index(False)].type}"
             )
         if request.call is Call.COMPILE:
             return Reply(body=wire.words([self._compile()]))
         if request.token and request.token % _PIDS != os.getpid():
-            return self._fail(Status.DEAD_OBJECT, "the model was compiled before the driver restarted")
+            return self._fail(ResultCode.DEAD_OBJECT, "the model was compiled before the driver restarted")
         return self._execute(request.job, rules, self._memories.get(request.token, {}))
 
     def _compile(self) -> int:
@@ -121,10 +121,10 @@ class Driver:
         try:
             check_graphs(_in_order(job).graphs)
         except InvalidGraph as error:
-            return self._fail(Status.BAD_DATA, f"invalid model: {error}")
+            return self._fail(ResultCode.BAD_DATA, f"invalid model: {error}")
         level, cause = required_level(job.graphs)
         if level > self._feature_level:
-            return self._fail(Status.BAD_DATA, f"{cause} needs feature level {level}")
+            return self._fail(ResultCode.BAD_DATA, f"{cause} needs feature level {level}")
         return Reply()
 
     def _execute(self, job: Job, rules: Sequence[Rule], memory: Memory) -> Reply:
@@ -133,17 +133,17 @@ class Driver:
         try:
             outputs = [tensor.values for tensor in Interpreter(machine).run(_in_order(job))]
         except InvalidGraph as error:
-            return self._fail(Status.OP_FAILED, str(error))
+            return self._fail(ResultCode.OP_FAILED, str(error))
         except LoopLimit as error:
-            return self._fail(Status.MISSED_DEADLINE_TRANSIENT, str(error))
+            return self._fail(ResultCode.MISSED_DEADLINE_TRANSIENT, str(error))
         body = wire.words([round((time.perf_counter() - started) * 1e6)])
         fits = all(output.nbytes <= room for output, room in zip(outputs, job.capacities, strict=True))
         writes = fits and not any(rule.action == "unwritten" for rule in rules)
         for output in outputs:
             body += wire.sized(wire.words(output.shape)) + wire.sized(output.tobytes() if writes else b"")
-        return Reply(Status.NO_ERROR if fits else Status.OUTPUT_INSUFFICIENT_SIZE, body)
+        return Reply(ResultCode.NO_ERROR if fits else ResultCode.OUTPUT_INSUFFICIENT_SIZE, body)
 
-    def _fail(self, status: Status, reason: str) -> Reply:
+    def _fail(self, status: ResultCode, reason: str) -> Reply:
         log("E", self._name, f"{status.name}: {reason}")
         return Reply(status)
 

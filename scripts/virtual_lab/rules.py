@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 from harness.errors import suggest
 
 from .common import locked
-from .status import Status
 
 if TYPE_CHECKING:
     from harness.faults import Fault
@@ -45,7 +44,7 @@ class Rule:
     skip: int = 0
     count: int | None = None
     seconds: float | None = None
-    code: str = Status.OP_FAILED.name
+    code: str = "OP_FAILED"
     name: str | None = None
 
     def matches(self, device: str, phase: str, operations: Collection[str]) -> bool:
@@ -112,11 +111,17 @@ def _seconds(text: str) -> float:
     return float(text)
 
 
-# These two import NumPy, which most starts can do without.
+# These three import NumPy, which most starts can do without.
 def _operation(text: str) -> str:
     from harness.ir import OPERATION_CODES
 
     return one_of("operation", text, OPERATION_CODES)
+
+
+def _code(text: str) -> str:
+    from harness.ir.result_codes import ResultCode
+
+    return one_of("code", text, [code.name for code in ResultCode if code])
 
 
 def _fault(text: str) -> str:
@@ -132,7 +137,7 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "skip": whole_number,
     "count": whole_number,
     "seconds": _seconds,
-    "code": lambda text: one_of("code", text, [status.name for status in Status if status]),
+    "code": _code,
     "name": _fault,
 }
 

@@ -18,8 +18,7 @@ from typing import Any, ClassVar
 from msgspec.structs import replace
 
 from harness.ir import OPERATION_CODES, DataType, Graph, Job, Lifetime, Operand, Operation, TensorType
-
-from .status import Status
+from harness.ir.result_codes import ResultCode
 
 LIFETIMES = tuple(
     map(Lifetime, ["temporary", "input", "output", "constant", "shared_constant", "omitted", "subgraph"])
@@ -54,7 +53,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Reply:
-    status: Status = Status.NO_ERROR
+    status: ResultCode = ResultCode.NO_ERROR
     body: bytes = b""
 
 

@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 
-class Status(IntEnum):
+class ResultCode(IntEnum):
     NO_ERROR = 0
     OUT_OF_MEMORY = 1
     INCOMPLETE = 2
