@@ -157,9 +157,7 @@ class ShellStream(Stream):
         self._packets = bytearray()
         self._stderr = b""
         self._exit_code: int | None = None
-
-    def send(self, data: bytes) -> None:
-        super().send(_PACKET.pack(_STDIN, len(data)) + data)
+        self._acknowledge()
 
     def receive(self, timeout: float) -> bytes:
         while data := super().receive(timeout):
@@ -172,7 +170,8 @@ class ShellStream(Stream):
         self, timeout: float = CALL_SECONDS, stopped: threading.Event | None = None
     ) -> tuple[int, str]:
         """Closes stdin and waits for the command's exit status and stdout. Output cut short is an error."""
-        super().send(_PACKET.pack(_CLOSE_STDIN, 0))
+        self._seal()
+        self._unsent += _PACKET.pack(_CLOSE_STDIN, 0)
         deadline = time.monotonic() + timeout
         stdout = bytearray()
         try:
@@ -185,6 +184,19 @@ class ShellStream(Stream):
         finally:
             self.close()
         return self._exit_code, (stdout + self._stderr * bool(self._exit_code)).decode(errors="replace")
+
+    def _packed(self, data: bytes) -> bytes:
+        return _PACKET.pack(_STDIN, len(data)) + data
+
+    def _read(self) -> bytes:
+        data = super()._read()
+        self._acknowledge()
+        return data
+
+    def _acknowledge(self) -> None:
+        """The server holds a small write back until its last is acknowledged, which can take 40 ms."""
+        if hasattr(socket, "TCP_QUICKACK"):
+            self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
 
     def _unpack(self) -> bytes:
         stdout = bytearray()

@@ -16,7 +16,9 @@ _LEVELS = {
 
 def obstacle(job: Job, runtime_level: int, driver_level: int) -> str | None:
     """Why the job cannot run in its mode, if that is known beforehand."""
-    runtime_needs, driver_needs = _LEVELS.get(job.mode, (0, 0))
+    if job.mode not in _LEVELS:
+        return None
+    runtime_needs, driver_needs = _LEVELS[job.mode]
     for who, has, needs in ("runtime", runtime_level, runtime_needs), ("driver", driver_level, driver_needs):
         if has < needs:
             return f"the {job.mode} mode needs feature level {needs}, and the {who} is at {has}"

@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from enum import IntEnum
 
+import msgspec
 import numpy as np
 from msgspec.structs import replace
 
@@ -14,32 +13,14 @@ from harness.backends.runner.client import PHASES
 from harness.backends.runner.wire import PayloadReader
 from harness.ir import Array, Job, Shape
 from harness.ir.levels import EXPERIMENTAL, has_unsized_control_flow, required_level
+from harness.ir.result_codes import ResultCode
 from harness.judge.status import Phase
 
 _COMPUTED, _DECLINED, _FAILED, _DRIVER_DEAD, _MALFORMED, _NOT_CACHED = range(6)
 _ABSENT = 0xFFFFFFFF  # in place of a result code: the library lacks the function
 
 
-class _Code(IntEnum):
-    NO_ERROR = 0
-    OUT_OF_MEMORY = 1
-    INCOMPLETE = 2
-    UNEXPECTED_NULL = 3
-    BAD_DATA = 4
-    OP_FAILED = 5
-    BAD_STATE = 6
-    UNMAPPABLE = 7
-    OUTPUT_INSUFFICIENT_SIZE = 8
-    UNAVAILABLE_DEVICE = 9
-    MISSED_DEADLINE_TRANSIENT = 10
-    MISSED_DEADLINE_PERSISTENT = 11
-    RESOURCE_EXHAUSTED_TRANSIENT = 12
-    RESOURCE_EXHAUSTED_PERSISTENT = 13
-    DEAD_OBJECT = 14
-
-
-@dataclass(frozen=True)
-class _Output:
+class _Output(msgspec.Struct, frozen=True):
     shape: Shape
     untouched: int
     data: bytes
@@ -48,10 +29,10 @@ class _Output:
 class _Reply:
     def __init__(self, payload: bytes) -> None:
         fields = PayloadReader(payload)
-        self.ending = fields.word()
-        self.phase = PHASES[fields.word() % len(PHASES)]
-        self.code, self.call = fields.word(), fields.text()
-        self.compile_seconds, self.execute_seconds = fields.word() / 1e6, fields.word() / 1e6
+        self.ending, phase, self.code = fields.several(3)
+        self.phase = PHASES[phase % len(PHASES)]
+        self.call = fields.text()
+        self.compile_us, self.execute_us = fields.several(2)
         self.supported = fields.blob()
         self.rounds = [
             [_Output(fields.words(), fields.word(), fields.blob()) for _ in range(fields.word())]
@@ -60,15 +41,16 @@ class _Reply:
 
     @property
     def failure(self) -> str:
-        return f"{self.call} returned {_Code(self.code).name if self.code <= max(_Code) else self.code}"
+        name = ResultCode(self.code).name if self.code <= max(ResultCode) else self.code
+        return f"{self.call} returned {name}"
 
 
 def interpret(payload: bytes, job: Job, runtime_level: int) -> Outcome:
     reply = _Reply(payload)
     return replace(
         _outcome(reply, job, runtime_level),
-        compile_seconds=reply.compile_seconds if reply.phase is Phase.EXECUTE else None,
-        execute_seconds=reply.execute_seconds if reply.rounds else None,
+        compile_seconds=reply.compile_us / 1e6 if reply.phase is Phase.EXECUTE else None,
+        execute_seconds=reply.execute_us / 1e6 if reply.rounds else None,
     )
 
 
@@ -82,7 +64,7 @@ def _outcome(reply: _Reply, job: Job, runtime_level: int) -> Outcome:
     if reply.ending == _DRIVER_DEAD:
         sign = reply.failure if reply.code else "it refused the case"
         confirmed = (
-            "" if reply.code == _Code.DEAD_OBJECT else ", and then a graph that it is known to support"
+            "" if reply.code == ResultCode.DEAD_OBJECT else ", and then a graph that it is known to support"
         )
         return Outcome(Ending.CRASHED, f"the driver died at {reply.phase}: {sign}{confirmed}", reply.phase)
     if reply.ending == _MALFORMED:
@@ -106,33 +88,39 @@ def _from_failure(reply: _Reply, job: Job, runtime_level: int) -> Outcome:
             return Outcome(Ending.INEXPRESSIBLE, message, reply.phase)
     if reply.code == _ABSENT:
         return Outcome(Ending.INEXPRESSIBLE, f"the runtime lacks {reply.call}", reply.phase)
-    if reply.call == "ANeuralNetworksMemory_createFromDesc" and reply.code == _Code.OP_FAILED:
+    if reply.call == "ANeuralNetworksMemory_createFromDesc" and reply.code == ResultCode.OP_FAILED:
         message = f"the driver does not allocate device memory for this graph: {reply.failure}"
         return Outcome(Ending.DECLINED, message, reply.phase)
     if (
-        reply.code == _Code.BAD_DATA
+        reply.code == ResultCode.BAD_DATA
         and reply.phase is not Phase.EXECUTE
         and has_unsized_control_flow(job.graphs)
     ):
         message = f"NNAPI gives no driver IF or WHILE on operands of unknown size: {reply.failure}"
         return Outcome(Ending.INEXPRESSIBLE, message, reply.phase)
-    if reply.code == _Code.OUTPUT_INSUFFICIENT_SIZE and reply.rounds:
+    if reply.code == ResultCode.OUTPUT_INSUFFICIENT_SIZE and reply.rounds:
         return _overflowed(reply.rounds[-1])
-    if reply.code in (_Code.MISSED_DEADLINE_TRANSIENT, _Code.MISSED_DEADLINE_PERSISTENT):
+    if reply.code in (ResultCode.MISSED_DEADLINE_TRANSIENT, ResultCode.MISSED_DEADLINE_PERSISTENT):
         return Outcome(Ending.GAVE_UP, reply.failure, reply.phase)
     return Outcome(Ending.ERROR, reply.failure, reply.phase)
 
 
 def _with_outputs(reply: _Reply, job: Job) -> Outcome:
     step = rounds_per_set(job)
-    firsts, lasts = reply.rounds[::step], reply.rounds[step - 1 :: step]
-    sets, unsteady = [], set()
-    for first, last in zip(firsts, lasts, strict=True):
-        if (arrays := _arrays(last, job)) is None:
-            return _overflowed(last)
-        unsteady.update(_changed(first, last))
+    sets = []
+    unwritten: set[int] = set()
+    unsteady: set[int] = set()
+    for number, outputs in enumerate(reply.rounds, 1):
+        for position, output in enumerate(outputs):
+            if output.untouched:
+                unwritten.add(position)
+        if number % step:
+            continue
+        if (arrays := _arrays(outputs, job)) is None:
+            return _overflowed(outputs)
+        if step > 1:
+            unsteady.update(_changed(reply.rounds[number - step], outputs))
         sets.append(arrays)
-    unwritten = {i for outputs in reply.rounds for i, output in enumerate(outputs) if output.untouched}
     return Outcome(
         Ending.COMPUTED,
         outputs=sets[0],

@@ -69,6 +69,11 @@ def find_runner(transport: Transport, abi: str = "") -> tuple[str, Path]:
     return chosen, build.binary_path(chosen)
 
 
+def request_frame(kind: Kind, request: int, arguments: bytes, deadlines: Deadlines) -> bytes:
+    milliseconds = struct.pack("<II", round(deadlines.compile * 1000), round(deadlines.execute * 1000))
+    return encode_frame(kind, request, milliseconds + arguments)
+
+
 class RunnerClient:
     """Requests are answered in the order sent. Every method raises `LinkError` if the link fails."""
 
@@ -81,26 +86,23 @@ class RunnerClient:
 
     def send(self, kind: Kind, arguments: bytes, deadlines: Deadlines) -> Request:
         self._last_id += 1
-        milliseconds = struct.pack("<II", round(deadlines.compile * 1000), round(deadlines.execute * 1000))
-        self._stream.send(encode_frame(kind, self._last_id, milliseconds + arguments))
+        self._stream.send(request_frame(kind, self._last_id, arguments, deadlines))
         return Request(self._last_id, deadlines)
 
     def wait(self, request: Request) -> Answer:
         patience = max(request.deadlines.compile, request.deadlines.execute) + _LINK_GRACE_SECONDS
         output = ""
         while True:
-            frame = self._next_frame(patience)
-            if frame.kind == Kind.FATAL:
-                raise LinkError(f"the runner gave up: {frame.payload.decode(errors='replace')}")
-            if frame.request > request.id:
+            kind, number, payload = self._decoder.take() or self._next_frame(patience)
+            if kind == Kind.FATAL:
+                raise LinkError(f"the runner gave up: {payload.decode(errors='replace')}")
+            if number > request.id:
                 raise LinkError("the runner's answer to a request went missing")
-            if frame.request < request.id or frame.kind == Kind.PHASE:
+            if number < request.id or kind == Kind.PHASE:
                 continue
-            if frame.kind != Kind.LOG:
-                return Answer(
-                    frame.kind, frame.payload, output, f"{self._prefix}/{request.id}", request.deadlines
-                )
-            output += frame.payload.decode(errors="replace")
+            if kind != Kind.LOG:
+                return Answer(kind, payload, output, f"{self._prefix}/{number}", request.deadlines)
+            output += payload.decode(errors="replace")
 
     def close(self) -> None:
         self._stream.close()

@@ -28,6 +28,8 @@ _RETRY_PAUSE_SECONDS = 0.2
 _LINK_FAILURES_PER_JOB = 3
 _BATTERY_CHECK_SECONDS = 30.0
 _REST_PAUSE_SECONDS = 2.0
+# Jobs are sent ahead until this much is unanswered, so that large models do not pile up in memory.
+_WINDOW_BYTES = 8 << 20
 _REFUSALS = (Ending.DECLINED, Ending.INEXPRESSIBLE, Ending.FALLBACK)
 
 
@@ -35,6 +37,7 @@ class _Sent(NamedTuple):
     client: RunnerClient
     request: Request
     interpret: Callable[[bytes], Outcome]
+    size: int
 
 
 class Session:
@@ -99,7 +102,7 @@ class Session:
 
     def run_many(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
         waiting = deque(jobs)
-        link_failures = 0
+        link_failures, window = 0, _WINDOW_BYTES
         self._ready &= self._casualties == self._transport.casualties
         while waiting:
             if not self._ready and not self.gone:
@@ -108,13 +111,15 @@ class Session:
                 yield from (Outcome(Ending.LOST, self.gone) for _ in waiting)
                 return
             try:
-                for outcome in self._pipeline(list(waiting)):
+                for outcome in self._pipeline(waiting.copy(), window):
                     waiting.popleft()
                     link_failures = 0
                     yield outcome
             except LinkError as error:
                 self._disconnect()
                 link_failures += 1
+                # Answers on their way went with the link. One job at a time shows which, if any, breaks it.
+                window = 0
                 if link_failures == _LINK_FAILURES_PER_JOB:
                     waiting.popleft()
                     link_failures = 0
@@ -171,12 +176,16 @@ class Session:
         if client:
             client.close()
 
-    def _pipeline(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
-        """Sends every job at once. Stops after one that took the worker with it, blaming that one alone."""
-        for sent in [self._send(wire.Kind.JOB, job, self._settings.deadlines) for job in jobs]:
+    def _pipeline(self, jobs: deque[Job], window: int) -> Iterator[Outcome]:
+        """Sends jobs ahead. Stops after one that took the worker with it, blaming that one alone."""
+        ahead: deque[_Sent | Outcome] = deque()
+        while self._ready and (jobs or ahead):
+            while jobs and (window > 0 or not ahead):
+                ahead.append(sent := self._send(wire.Kind.JOB, jobs.popleft(), self._settings.deadlines))
+                window -= sent.size if isinstance(sent, _Sent) else 0
+            sent = ahead.popleft()
+            window += sent.size if isinstance(sent, _Sent) else 0
             yield self._receive(sent)
-            if not self._ready:
-                return
 
     def _try_canary(self, job: Job, deadlines: Deadlines) -> Outcome:
         return self._receive(self._send(wire.Kind.CANARY, job, deadlines))
@@ -187,7 +196,8 @@ class Session:
         if isinstance(encoded, Outcome):
             return encoded
         client = self._client or self._connect()
-        return _Sent(client, client.send(kind, encoded.payload, deadlines), encoded.interpret)
+        request = client.send(kind, encoded.payload, deadlines)
+        return _Sent(client, request, encoded.interpret, len(encoded.payload))
 
     def _receive(self, sent: _Sent | Outcome) -> Outcome:
         if isinstance(sent, Outcome):

@@ -1,5 +1,6 @@
 """Frames and their payloads. `docs/runner.md` defines the protocol; `src/wire.c` is the runner's side."""
 
+import functools
 import struct
 import zlib
 from collections.abc import Sequence
@@ -15,6 +16,9 @@ MAX_PAYLOAD = 1 << 30
 _HEADER = struct.Struct("<4sHHIII")  # magic, version, kind, request id, length, payload checksum
 _WORD = struct.Struct("<I")
 _HEADER_SIZE = _HEADER.size + _WORD.size  # the header's own checksum ends it
+_SOUND_CRC = zlib.crc32(_WORD.pack(zlib.crc32(b"")))  # that of any bytes followed by their own
+_PADDING = (b"", bytes(3), bytes(2), bytes(1))
+_SHORT = "a reply from the runner is shorter than it says"
 
 
 class Kind(IntEnum):
@@ -66,24 +70,29 @@ class FrameDecoder:
             del buffer[: start if start >= 0 else 1 - len(MAGIC)]
         if len(buffer) < _HEADER_SIZE:
             return None
-        _, _, kind, request, length, checksum = _HEADER.unpack_from(buffer)
-        if length > MAX_PAYLOAD or not buffer.startswith(encode_header(kind, request, length, checksum)):
+        _, version, kind, request, length, checksum = _HEADER.unpack_from(buffer)
+        if length > MAX_PAYLOAD or version != VERSION or zlib.crc32(buffer[:_HEADER_SIZE]) != _SOUND_CRC:
             raise LinkError("a frame from the runner has a damaged header")
-        if len(buffer) < _HEADER_SIZE + length:
+        if len(buffer) < (end := _HEADER_SIZE + length):
             return None
-        payload = bytes(buffer[_HEADER_SIZE : _HEADER_SIZE + length])
-        del buffer[: _HEADER_SIZE + length]
+        payload = bytes(buffer[_HEADER_SIZE:end])
+        del buffer[:end]
         if zlib.crc32(payload) != checksum:
             raise LinkError("a frame from the runner has a damaged payload")
         return Frame(kind, request, payload)
 
 
+@functools.lru_cache(maxsize=256)
+def _layout(count: int) -> struct.Struct:
+    return struct.Struct(f"<{count}I")
+
+
 def words(values: Sequence[int]) -> bytes:
-    return struct.pack(f"<{len(values) + 1}I", len(values), *values)
+    return _layout(len(values) + 1).pack(len(values), *values)
 
 
 def blob(data: bytes) -> bytes:
-    return b"".join((_WORD.pack(len(data)), data, bytes(-len(data) % 4)))
+    return _WORD.pack(len(data)) + data + _PADDING[len(data) % 4]
 
 
 def text(value: str) -> bytes:
@@ -92,23 +101,35 @@ def text(value: str) -> bytes:
 
 class PayloadReader:
     def __init__(self, payload: bytes) -> None:
-        self._rest = memoryview(payload)
+        self._payload = payload
+        self._at = 0
 
     def word(self) -> int:
-        return int.from_bytes(self._take(4), "little")
+        try:
+            value: int = _WORD.unpack_from(self._payload, self._at)[0]
+        except struct.error:
+            raise LinkError(_SHORT) from None
+        self._at += 4
+        return value
+
+    def several(self, count: int) -> tuple[int, ...]:
+        """Words with no count before them."""
+        return _layout(count).unpack_from(self._payload, self._skip(4 * count))
 
     def words(self) -> tuple[int, ...]:
-        return tuple(self.word() for _ in range(self.word()))
+        return self.several(self.word())
 
     def blob(self) -> bytes:
         size = self.word()
-        return bytes(self._take(size + -size % 4)[:size])
+        start = self._skip(size + -size % 4)
+        return self._payload[start : start + size]
 
     def text(self) -> str:
         return self.blob()[:-1].decode(errors="replace")
 
-    def _take(self, size: int) -> memoryview:
-        if size > len(self._rest):
-            raise LinkError("a reply from the runner is shorter than it says")
-        taken, self._rest = self._rest[:size], self._rest[size:]
-        return taken
+    def _skip(self, size: int) -> int:
+        start = self._at
+        self._at += size
+        if self._at > len(self._payload):
+            raise LinkError(_SHORT)
+        return start

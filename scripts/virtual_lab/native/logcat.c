@@ -48,6 +48,7 @@ static void wait_for_more(FILE *log, int changes) {
   char events[4096];
   struct stat status;
   if (read(changes, events, sizeof events) < 0) fail("cannot follow the log");
+  usleep(5000); /* entries come in bursts, and a phone's logd would not spend the host's processors on each */
   if (!fstat(fileno(log), &status) && status.st_size < ftell(log)) rewind(log); /* it was cleared */
 }
 

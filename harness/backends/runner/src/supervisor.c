@@ -7,9 +7,9 @@ enum {
     HOST_IN = 0,
     HOST_OUT = 1,
     LOG_LIMIT = 16384,  // of a worker's stdout and stderr, the end is kept
-    QUIET_MS = 20,      // progress waits this long for its reply, so that a quick case is one write
+    GATHER_MS = 2,      // while requests are queued, the host is written to only this often
     EXIT_GRACE_MS = 2000,
-    WATCH_MS = 100,     // the longest wait while a request runs, so that a stall shows
+    WATCH_MS = 100,     // the longest wait while a request runs, so that a stall shows; and before its phase is told
 };
 
 static struct {
@@ -17,6 +17,7 @@ static struct {
     int link, output;
 } worker;
 static struct buffer request, from_worker, to_host, output_tail;
+static int64_t last_told;
 static const char *marker_prefix = "";
 static int (*write_logcat)(int priority, const char *tag, const char *text);
 
@@ -89,7 +90,16 @@ static _Noreturn void leave(int status) {
 }
 
 static void tell_host(void) {
+    if (!to_host.size) return;
     if (!flush(HOST_OUT, &to_host)) leave(0);
+    last_told = now_ms();
+}
+
+static bool is_time_to_tell(void) { return now_ms() - last_told >= GATHER_MS; }
+
+static bool has_request(void) {
+    struct pollfd ready = {HOST_IN, POLLIN, 0};
+    return poll(&ready, 1, 0) > 0 && ready.revents == POLLIN;
 }
 
 static void close_request(uint32_t id) {
@@ -106,7 +116,7 @@ static void answer_for_worker(enum kind kind, uint32_t id, uint32_t phase) {
 
 enum progress { WAITING, ANSWERED, BROKEN };
 
-// Passes on the worker's whole frames, and notes the phase that it last announced.
+// Passes on the worker's reply once it is whole, and notes the phase that it last announced.
 static enum progress relay_frames(uint32_t id, uint32_t *phase) {
     while (from_worker.size >= sizeof(struct header)) {
         struct header header = frame_header(&from_worker);
@@ -120,8 +130,8 @@ static enum progress relay_frames(uint32_t id, uint32_t *phase) {
             collect_output();
             if (header.kind == KIND_LAST_REPLY) stop_worker(0);
             close_request(id);
+            put_bytes(&to_host, from_worker.data, size);
         }
-        put_bytes(&to_host, from_worker.data, size);
         memmove(from_worker.data, from_worker.data + size, from_worker.size -= size);
         if (header.kind != KIND_PHASE) return ANSWERED;
     }
@@ -139,17 +149,17 @@ static enum progress hear_worker(uint32_t id, uint32_t *phase) {
 static void supervise(uint32_t id) {
     struct reader payload = frame_payload(&request);
     uint32_t compile_ms = get_word(&payload), execute_ms = get_word(&payload), phase = PHASE_BUILD;
-    int64_t last_turn = now_ms(), deadline = last_turn + compile_ms;
+    uint32_t phase_told = UINT32_MAX;
+    int64_t started = now_ms(), last_turn = started, deadline = started + compile_ms;
     size_t sent = 0;
     mark_logcat("begin", id);
-    put_frame(&to_host, KIND_PHASE, id, &phase, sizeof phase);
 
     for (enum progress progress = WAITING; progress != ANSWERED;) {
         // A stuck link blocks the supervisor, and a suspend stops it. That time is not the driver's.
         int64_t now = now_ms(), away = now - last_turn;
         if (away > 2 * WATCH_MS) deadline += away - WATCH_MS;
         last_turn = now;
-        int64_t left = deadline - now, patience = to_host.size ? QUIET_MS : WATCH_MS;
+        int64_t left = deadline - now, patience = to_host.size ? GATHER_MS : WATCH_MS;
         if (progress == BROKEN || left <= 0) {
             answer_for_worker(progress == BROKEN ? KIND_DIED : KIND_DEADLINE, id, phase);
             break;
@@ -159,7 +169,7 @@ static void supervise(uint32_t id) {
             {worker.output, POLLIN, 0},
             {HOST_OUT, 0, 0},
         };
-        if (!poll(fds, 3, (int)(left < patience ? left : patience))) tell_host();
+        poll(fds, 3, (int)(left < patience ? left : patience));
         if (fds[2].revents) leave(0);  // the host is gone
         if (fds[1].revents) collect_output();
         if (fds[0].revents & POLLOUT) {
@@ -171,8 +181,14 @@ static void supervise(uint32_t id) {
             progress = hear_worker(id, &phase);
             if (phase == PHASE_EXECUTE && before != phase) deadline = now_ms() + execute_ms;
         }
+        if (progress != WAITING) continue;
+        if (phase != phase_told && now_ms() - started >= WATCH_MS) {
+            phase_told = phase;
+            put_frame(&to_host, KIND_PHASE, id, &phase, sizeof phase);
+        }
+        if (is_time_to_tell()) tell_host();
     }
-    tell_host();
+    if (!worker.pid || is_time_to_tell() || !has_request()) tell_host();
 }
 
 int main(int argc, char **argv) {
@@ -188,6 +204,7 @@ int main(int argc, char **argv) {
             break;
         }
         if (header.kind == KIND_OPEN) {
+            tell_host();
             stop_worker(0);
             start_worker();
         }
@@ -199,6 +216,7 @@ int main(int argc, char **argv) {
         tell_host();
         leave(2);
     }
+    tell_host();
     int status = stop_worker(EXIT_GRACE_MS);
     if (status) flush(2, &output_tail);
     return status ? 1 : 0;

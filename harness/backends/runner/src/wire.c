@@ -1,17 +1,32 @@
 #include "wire.h"
 
-static uint32_t crc32(const void *data, size_t size) {
-    static uint32_t table[256];
-    if (!table[1]) {
-        for (uint32_t byte = 0; byte < 256; byte++) {
-            uint32_t value = byte;
+// crc_tables[n][b] is the remainder of the byte b followed by n zeros, so that eight bytes go in a step.
+static uint32_t crc_tables[8][256];
+
+static void fill_crc_tables(void) {
+    for (uint32_t byte = 0; byte < 256; byte++) {
+        uint32_t value = byte;
+        for (int zeros = 0; zeros < 8; zeros++) {
             for (int bit = 0; bit < 8; bit++) value = value & 1 ? 0xedb88320u ^ (value >> 1) : value >> 1;
-            table[byte] = value;
+            crc_tables[zeros][byte] = value;
         }
     }
+}
+
+static inline uint32_t crc_of_word(uint32_t word, int zeros) {
+    return crc_tables[zeros + 3][word & 0xff] ^ crc_tables[zeros + 2][word >> 8 & 0xff] ^
+           crc_tables[zeros + 1][word >> 16 & 0xff] ^ crc_tables[zeros][word >> 24];
+}
+
+static uint32_t crc32(const void *data, size_t size) {
+    if (!crc_tables[0][1]) fill_crc_tables();
     const uint8_t *bytes = data;
-    uint32_t crc = 0xffffffffu;
-    for (size_t i = 0; i < size; i++) crc = table[(crc ^ bytes[i]) & 0xff] ^ (crc >> 8);
+    uint32_t crc = 0xffffffffu, pair[2];
+    for (; size >= sizeof pair; size -= sizeof pair, bytes += sizeof pair) {
+        __builtin_memcpy(pair, bytes, sizeof pair);  // a freestanding build would call memcpy
+        crc = crc_of_word(crc ^ pair[0], 4) ^ crc_of_word(pair[1], 0);
+    }
+    while (size--) crc = crc_tables[0][(crc ^ *bytes++) & 0xff] ^ (crc >> 8);
     return ~crc;
 }
 
