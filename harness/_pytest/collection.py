@@ -1,9 +1,7 @@
 """Finds the columns, turns files into tests, and looks after the devices between tests."""
 
-import io
 import os
 import pickle
-import threading
 from collections.abc import Generator, Iterator
 from functools import partial
 from pathlib import Path
@@ -23,17 +21,6 @@ from harness.errors import HarnessError
 from harness.report.summary import printable
 
 _TARGETS = "harness_targets"
-
-
-class _TargetPickler(pickle.Pickler):
-    """A backend that was never opened has not used its locks, so new ones will do."""
-
-    def reducer_override(self, value: object) -> Any:
-        return (_new_lock, ()) if isinstance(value, type(_new_lock())) else NotImplemented
-
-
-def _new_lock() -> threading.Lock:
-    return threading.Lock()
 
 
 class Collection:
@@ -65,9 +52,7 @@ class Collection:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        packed = io.BytesIO()
-        _TargetPickler(packed).dump(self._targets)
-        node.workerinput[_TARGETS] = packed.getvalue()
+        node.workerinput[_TARGETS] = pickle.dumps(self._targets)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection(self, session: pytest.Session) -> Generator[None, object, object]:

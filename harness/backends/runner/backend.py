@@ -24,6 +24,8 @@ from harness.results.records import Identity
 
 T = TypeVar("T")
 
+_WHILE_OPEN = ("_closed", "_lock", "_tenancy", "_transport", "_session")  # what `_reset` sets
+
 
 class RunnerBackend(Backend):
     isolated = False  # the runner's supervisor does that
@@ -38,12 +40,13 @@ class RunnerBackend(Backend):
         self._refusal: DeviceError | None = None
         self._reset()
 
-    def __copy__(self) -> Self:
-        """The copy is not open, and is closed apart from the original."""
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
-        twin._reset()
-        return twin
+    def __getstate__(self) -> dict[str, object]:
+        """A copy, or a pickled one, is not open, and is closed apart from the original."""
+        return {name: value for name, value in vars(self).items() if name not in _WHILE_OPEN}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state)
+        self._reset()
 
     def targets(self, name: str) -> list[Target]:
         if self.on_host:
