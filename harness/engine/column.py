@@ -177,7 +177,7 @@ class Column:
         turn, losses, retired = _FIRST_TURN, 0, False
         while not retired:
             backend.rest()
-            if self._over.is_set() or not (tasks := self._queue.take(turn)):
+            if self._over.is_set() or not (tasks := self._queue.take(turn, self._working)):
                 self.stop()  # which also frees lanes that still wait for a phone
                 return
             handed_back = []

@@ -37,13 +37,20 @@ class TaskQueue:
         self._changed = threading.Condition()
         self._reading = threading.Lock()
 
-    def take(self, most: int) -> list[Task]:
-        """Some tasks, to be followed by `done`. None only once no lane could hand any back."""
+    def take(self, most: int, lanes: int = 1) -> list[Task]:
+        """Some tasks, to be followed by `done`. None only once no lane could hand any back.
+
+        They are dealt as if to `lanes` hands. So slow variations of one case, which lie together, are shared
+        out, and hands shrink as the queue runs dry.
+        """
         while True:  # another lane may take what this one has read
-            self._read(most)
+            self._read(most * lanes)
             with self._changed:
                 self._changed.wait_for(lambda: self._waiting or self._batches or not self._out)
-                tasks = [self._waiting.popleft() for _ in range(min(most, len(self._waiting)))]
+                dealt = [self._waiting.popleft() for _ in range(min(most * lanes, len(self._waiting)))]
+                tasks = dealt[::lanes]
+                del dealt[::lanes]
+                self._waiting.extendleft(reversed(dealt))
                 self._out += bool(tasks)
                 if tasks or not self._batches:
                     return tasks
