@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 
 from harness import bundled, limits
@@ -15,11 +16,11 @@ from harness.judge.tolerance import Override
 FORMAT_VERSION = 1
 DEFAULT_DEVICES = ("reference", "tflite", "xnnpack")
 
-_BUILT_IN = """
-reference: {backend: reference}
-tflite: {backend: tflite}
-xnnpack: {backend: tflite, delegate: xnnpack}
-"""
+_BUILT_IN = {
+    "reference": {"backend": "reference"},
+    "tflite": {"backend": "tflite"},
+    "xnnpack": {"backend": "tflite", "delegate": "xnnpack"},
+}
 _LONGEST_DEADLINE = 86_400
 
 
@@ -115,23 +116,51 @@ class Config:
         return [self.entries[name] for name in chosen]
 
 
+class _Bundled(Config):
+    """The bundled file is sound and leaves the built-in devices alone, so a run on those does not read it."""
+
+    def __init__(self) -> None:
+        object.__setattr__(self, "path", bundled.DEVICES)
+
+    @cached_property
+    def entries(self) -> dict[str, DeviceEntry]:
+        return _entries(self.path)
+
+    def select(self, names: Iterable[str]) -> list[DeviceEntry]:
+        names = list(names)
+        return Config(self.path, _built_in() if _BUILT_IN.keys() >= set(names) else self.entries).select(
+            names
+        )
+
+
 def load_config(path: Path | None = None) -> Config:
     """Reads `path`, or `./devices.yaml`, or the bundled file. The built-in devices are always there."""
-    if path is None:
-        path = Path("devices.yaml") if Path("devices.yaml").exists() else bundled.DEVICES
+    if path is None and not Path("devices.yaml").exists():
+        return _Bundled()
+    path = path or Path("devices.yaml")
+    return Config(path, _entries(path))
+
+
+def _built_in() -> dict[str, DeviceEntry]:
+    return {
+        name: DeviceEntry(name, Options.of(keys, Path("built-in"), f'device "{name}"'))
+        for name, keys in _BUILT_IN.items()
+    }
+
+
+def _entries(path: Path) -> dict[str, DeviceEntry]:
     top = Options.parse(_read(path), path)
     if (version := top.integer("format_version", 1)) > FORMAT_VERSION:
         raise top.error("format_version", newer_format(version, FORMAT_VERSION))
     if "devices" not in top:
         raise top.error(None, 'the devices must be listed under a top-level "devices:" key')
     top.allow("format_version", "devices")
-    entries = {}
-    for devices in (Options.parse(_BUILT_IN, Path("built-in")), top.section("devices", '"devices"')):
-        for name in devices:
-            if not name.strip() or "," in name or not name.isprintable():
-                raise devices.error(name, f"{name!r} cannot name a device: use printable text with no comma")
-            entries[name] = DeviceEntry(name, devices.section(name, f'device "{name}"'))
-    return Config(path, entries)
+    entries, devices = _built_in(), top.section("devices", '"devices"')
+    for name in devices:
+        if not name.strip() or "," in name or not name.isprintable():
+            raise devices.error(name, f"{name!r} cannot name a device: use printable text with no comma")
+        entries[name] = DeviceEntry(name, devices.section(name, f'device "{name}"'))
+    return entries
 
 
 def _read(path: Path) -> bytes:

@@ -1,12 +1,11 @@
 """A YAML mapping that knows its lines, so that every configuration error names its place."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from pathlib import Path
-from typing import TypeVar
-
-import yaml
+from types import SimpleNamespace
+from typing import Any, TypeVar
 
 from harness.errors import ConfigError, suggest
 
@@ -14,7 +13,10 @@ Choice = TypeVar("Choice", bound=StrEnum)
 
 _NULL = "tag:yaml.org,2002:null"
 _MERGE = "tag:yaml.org,2002:merge"
-_Pairs = dict[str, tuple[yaml.Node, yaml.Node]]
+_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+# One of PyYAML's, or one that `_plain` makes in its likeness.
+_Node = Any
+_Pairs = dict[str, tuple[_Node, _Node]]
 
 
 class Options:
@@ -23,19 +25,21 @@ class Options:
     Each getter returns its default where the key is absent, and raises `ConfigError` for a wrong value.
     """
 
-    def __init__(self, node: yaml.Node, file: Path, subject: str) -> None:
+    def __init__(self, node: _Node, file: Path, subject: str) -> None:
         self.file = file
         self.subject = subject
         self._line = node.start_mark.line + 1
         if node.tag == _NULL:
             self._pairs: _Pairs = {}
-        elif isinstance(node, yaml.MappingNode):
+        elif node.id == "mapping":
             self._pairs = self._merged(node, {})
         else:
             raise self._error_at(node, f"{subject} must be a mapping of `key: value` lines")
 
     @classmethod
     def parse(cls, text: str | bytes, file: Path, subject: str = "the file") -> "Options":
+        import yaml
+
         try:
             node = yaml.compose(text, yaml.SafeLoader)
         except yaml.MarkedYAMLError as error:
@@ -51,6 +55,12 @@ class Options:
         if node is None:
             raise ConfigError(f"{file}: it is empty")
         return cls(node, file, subject)
+
+    @classmethod
+    def of(cls, values: Mapping[str, str], file: Path, subject: str) -> "Options":
+        """Options that come from no text, so that PyYAML need not be imported."""
+        pairs = [(_plain("scalar", key), _plain("scalar", value)) for key, value in values.items()]
+        return cls(_plain("mapping", pairs), file, subject)
 
     def __contains__(self, key: str) -> bool:
         return key in self._pairs
@@ -104,10 +114,10 @@ class Options:
         return int(value)
 
     def flag(self, key: str, default: bool = False) -> bool:
-        value = yaml.SafeLoader.bool_values.get(self.text(key, str(default)).lower())
+        value = _FLAGS.get(self.text(key, str(default)).lower())
         if value is None:
             raise self._wrong(key, "true or false")
-        return bool(value)
+        return value
 
     def choice(self, key: str, default: Choice) -> Choice:
         options = type(default)
@@ -124,16 +134,16 @@ class Options:
         """A list of mappings; a single one is a list of one."""
         return [Options(item, self.file, subject) for item in self._items(key)]
 
-    def _items(self, key: str) -> list[yaml.Node]:
+    def _items(self, key: str) -> list[_Node]:
         if key not in self:
             return []
         node = self._pairs[key][1]
-        return list(node.value) if isinstance(node, yaml.SequenceNode) else [node]
+        return list(node.value) if node.id == "sequence" else [node]
 
-    def _scalar(self, key: str, node: yaml.Node) -> str:
+    def _scalar(self, key: str, node: _Node) -> str:
         if node.tag == _NULL or node.value == "":
             raise self.error(key, f'"{key}" in {self.subject} has no value')
-        if not isinstance(node, yaml.ScalarNode):
+        if node.id != "scalar":
             raise self.error(
                 key, f'"{key}" in {self.subject} must be a single value, not a list or a mapping'
             )
@@ -144,27 +154,31 @@ class Options:
     def _wrong(self, key: str, wanted: str) -> ConfigError:
         return self.error(key, f'"{key}" in {self.subject} is "{self.text(key)}", but must be {wanted}')
 
-    def _error_at(self, node: yaml.Node, problem: str) -> ConfigError:
+    def _error_at(self, node: _Node, problem: str) -> ConfigError:
         return ConfigError(f"{self.file}:{node.start_mark.line + 1}: {problem}")
 
-    def _merged(self, node: yaml.MappingNode, seen: dict[int, _Pairs]) -> _Pairs:
+    def _merged(self, node: _Node, seen: dict[int, _Pairs]) -> _Pairs:
         """Applies `<<` keys. `seen` keeps aliases that repeat or form a cycle from multiplying the work."""
         if id(node) in seen:
             return seen[id(node)]
         pairs = seen[id(node)] = {}
-        inherited: list[yaml.Node] = []
+        inherited: list[_Node] = []
         for key, value in node.value:
             if key.tag == _MERGE:
-                inherited += value.value if isinstance(value, yaml.SequenceNode) else [value]
-            elif not isinstance(key, yaml.ScalarNode):
+                inherited += value.value if value.id == "sequence" else [value]
+            elif key.id != "scalar":
                 raise self._error_at(key, f"a key in {self.subject} must be a plain name")
             elif key.value in pairs:
                 raise self._error_at(key, f'"{key.value}" appears twice in {self.subject}')
             else:
                 pairs[key.value] = key, value
         for base in inherited:
-            if not isinstance(base, yaml.MappingNode):
+            if base.id != "mapping":
                 raise self._error_at(base, '"<<" must be given a mapping')
             for name, pair in list(self._merged(base, seen).items()):
                 pairs.setdefault(name, pair)
         return pairs
+
+
+def _plain(kind: str, value: object) -> _Node:
+    return SimpleNamespace(id=kind, tag="", value=value, start_mark=SimpleNamespace(line=0))
