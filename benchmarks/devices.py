@@ -1,0 +1,12 @@
+"""What the harness costs beside a device: the lab's phones, and AOSP's runtime under qemu."""
+
+from collections.abc import Iterator
+
+from benchmarks import emulated, phones
+from benchmarks.rows import Row, Settings
+
+_ROWS = {"lab": phones.small_cases, "emulated": emulated.corpus, "phones": phones.rack}
+
+
+def measure(settings: Settings) -> Iterator[Row]:
+    return (row(settings) for name, row in _ROWS.items() if settings.wants(name))
