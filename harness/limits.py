@@ -4,11 +4,14 @@ MIB = 1 << 20
 
 SPEC_BYTES = 64 * MIB
 CASE_FILE_BYTES = 512 * MIB  # on disk, and again once unpacked
+MODEL_BYTES = 512 * MIB
 BASELINE_BYTES = 256 * MIB
 CONFIG_BYTES = 1 * MIB
 TENSOR_BYTES = 256 * MIB
+ACTIVATION_BYTES = 1024 * MIB  # of all of a model's layers together
 RANK = 32
 CASES_PER_SPEC = 100_000
+MODEL_TENSORS = 100_000  # and as many operators
 SUBGRAPH_DEPTH = 32
 SPEC_SECONDS = 30.0
 SPEC_MEMORY_BYTES = 4096 * MIB

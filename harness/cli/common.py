@@ -143,6 +143,7 @@ class Reading:
 
         self._loader = Loader(options.jobs, selection(options), options.spec_timeout)
         self.sources, self._problems = find_sources(options.paths)
+        model_flags.check(options, self.sources)
         for problem in self._problems:
             complain(problem)
 

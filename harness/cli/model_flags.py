@@ -3,10 +3,14 @@
 import argparse
 import re
 import shlex
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
+
+from harness.errors import ConfigError
 
 if TYPE_CHECKING:
     from harness.engine.models.options import ModelOptions
+    from harness.engine.sources import Source
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -52,6 +56,20 @@ def read(options: argparse.Namespace) -> "ModelOptions":
         tuple(options.model_outputs),
         options.model_relaxed,
     )
+
+
+def check(options: argparse.Namespace, sources: Sequence["Source"]) -> None:
+    """Raises `ConfigError` for a flag that none of the sources would heed."""
+    given, models = read(options), [source for source in sources if source.is_model]
+    for_models = {"--input": given.inputs, "--seed": given.seed, "--relaxed": given.relaxed}
+    for_graphs = {"--input-shape": given.shapes, "--output-node": given.outputs}
+    for flags, heeding, kind in (
+        (for_models, models, "a .tflite model or a GraphDef"),
+        (for_graphs, [source for source in models if not source.is_tflite], "a GraphDef"),
+    ):
+        for flag, value in flags.items():
+            if value and sources and not heeding:
+                raise ConfigError(f"{flag} is for {kind}, and no path is one")
 
 
 def repeat(options: argparse.Namespace) -> list[str]:

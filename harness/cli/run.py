@@ -98,6 +98,7 @@ def _plan(options: argparse.Namespace) -> tuple["Plan", list[str]]:
         Device.of(entry) for entry in load_config(options.config).select(options.devices or DEFAULT_DEVICES)
     ]
     sources, problems = find_sources(options.paths)
+    model_flags.check(options, sources)
     settings = parse_modes(options.modes), options.retries, options.jobs, options.spec_timeout
     return Plan(sources, devices, common.selection(options), *settings), problems
 

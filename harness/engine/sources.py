@@ -33,6 +33,10 @@ class Source:
         return self.path.name.lower().endswith(MODEL_SUFFIXES)
 
     @property
+    def is_tflite(self) -> bool:
+        return self.path.name.lower().endswith(TFLITE_SUFFIX)
+
+    @property
     def stem(self) -> str:
         """`spec` without its suffix."""
         return next(self.spec[: -len(suffix)] for suffix in SUFFIXES if self.spec.lower().endswith(suffix))

@@ -1,6 +1,6 @@
 """Cuts some operations out of a case, and puts cases side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from msgspec.structs import replace
 
@@ -8,8 +8,13 @@ from harness.ir.graph import Case, Graph, Lifetime, Operand, Operation
 from harness.ir.types import Array
 
 
-def cut(case: Case, operations: Sequence[Operation], values: Sequence[Array]) -> Case:
-    """These operations alone, with no expected values. What they read from outside comes from `values`."""
+def cut(
+    case: Case, operations: Sequence[Operation], values: Sequence[Array], shown: Container[int] = ()
+) -> Case:
+    """These operations alone, with no expected values. What they read from outside comes from `values`.
+
+    The outputs are what none of them reads, the case's own outputs, and the operands in `shown`.
+    """
     main = case.graphs[0]
     read = {i for op in operations for i in op.inputs}
     written = {i for op in operations for i in op.outputs}
@@ -24,7 +29,7 @@ def cut(case: Case, operations: Sequence[Operation], values: Sequence[Array]) ->
         declared = operand.type.with_shape(values[index].shape)
         if index not in written:
             return Operand(operand.name, declared, Lifetime.INPUT, values[index].tobytes() or None)
-        if index in read and operand.lifetime is Lifetime.TEMPORARY:
+        if index in read and operand.lifetime is Lifetime.TEMPORARY and index not in shown:
             return operand
         return replace(operand, type=declared, lifetime=Lifetime.OUTPUT, data=None)
 

@@ -64,9 +64,7 @@ def wrong_elements(expected: Array, actual: Array, tolerance: Tolerance) -> tupl
     """Which elements are out of tolerance, and by how much each exceeds it. NaN exceeds it infinitely."""
     want, got = _as_numbers(expected), _as_numbers(actual)
     with np.errstate(invalid="ignore"):
-        excess = np.abs(got - want) - (
-            tolerance.atol + tolerance.drift.largest + tolerance.rtol * np.abs(want)
-        )
+        excess = np.abs(got - want) - tolerance.around(want)
     # An expected infinity or NaN has no neighbourhood: only the same value will do.
     same = (got == want) | (np.isnan(got) & np.isnan(want))
     excess = np.where(same, 0.0, np.where(np.isnan(excess), np.inf, excess))

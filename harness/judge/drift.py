@@ -1,6 +1,6 @@
 """Measures how far rounding alone can move a graph's outputs. `docs/models.md` states the rule."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from msgspec.structs import replace
@@ -20,25 +20,33 @@ _FLOAT16_NOISE = 2.0**-9
 # The error of a float sum goes with its terms, however small the result, so their noise stands for it.
 _SUMS = frozenset(
     """
-    AVERAGE_POOL_2D BATCH_MATMUL BIDIRECTIONAL_SEQUENCE_LSTM BIDIRECTIONAL_SEQUENCE_RNN CONV_2D DEPTHWISE_CONV_2D
-    FULLY_CONNECTED GROUPED_CONV_2D INSTANCE_NORMALIZATION L2_NORMALIZATION L2_POOL_2D LOG_SOFTMAX LSTM MEAN
-    REDUCE_PROD REDUCE_SUM RESIZE_BILINEAR RNN SVDF TRANSPOSE_CONV_2D UNIDIRECTIONAL_SEQUENCE_LSTM
-    UNIDIRECTIONAL_SEQUENCE_RNN
+    AVERAGE_POOL_2D BATCH_MATMUL BIDIRECTIONAL_SEQUENCE_LSTM BIDIRECTIONAL_SEQUENCE_RNN CONV_2D
+    DEPTHWISE_CONV_2D FULLY_CONNECTED GROUPED_CONV_2D INSTANCE_NORMALIZATION L2_NORMALIZATION L2_POOL_2D
+    LOG_SOFTMAX LSTM MEAN REDUCE_PROD REDUCE_SUM RESIZE_BILINEAR RNN SVDF TRANSPOSE_CONV_2D
+    UNIDIRECTIONAL_SEQUENCE_LSTM UNIDIRECTIONAL_SEQUENCE_RNN
     """.split()  # noqa: SIM905
 )
 
 
-def with_drift(case: Case, stand_ins: Mapping[Operation, StandIn] | None = None) -> Case:
-    """The case with a drift for each output of each input set. Its expected values must be the reference's."""
-    first, *others = (replace(each, drift=_measure(each, stand_ins)) for each in case.each_set())
+def with_drift(
+    case: Case,
+    stand_ins: Mapping[Operation, StandIn] | None = None,
+    progress: Callable[[], None] | None = None,
+) -> Case:
+    """The case with a drift for each output of each input set. It must expect the reference's values."""
+    first, *others = (replace(each, drift=_measure(each, stand_ins, progress)) for each in case.each_set())
     return first.followed_by(others)
 
 
-def _measure(case: Case, stand_ins: Mapping[Operation, StandIn] | None) -> tuple[Drift, ...]:
+def _measure(
+    case: Case, stand_ins: Mapping[Operation, StandIn] | None, progress: Callable[[], None] | None
+) -> tuple[Drift, ...]:
     main = case.graphs[0]
     restless = _restless(main)
     drifts = [Drift()] * len(main.outputs)
     for trial in range(TRIALS if restless else 0):
+        if progress:
+            progress()
         values = run_chain(case, _Noise(case, restless, trial), stand_ins)
         drifts = [
             _widened(drift, main.operands[i].array(), values[i])

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from harness.ir import Case, DataType, Drift
+import numpy as np
+
+from harness.ir import Array, Case, DataType, Drift
 from harness.ir.subject import subject_operations, subject_type
 from harness.judge import strict
 
@@ -19,13 +21,17 @@ class Profile(StrEnum):
 
 @dataclass(frozen=True)
 class Tolerance:
-    """An element passes when `|actual - expected| <= atol + rtol * |expected|`."""
+    """An element passes when `|actual - expected| <= atol + rtol * |expected|`, plus any drift."""
 
     atol: float = 0.0
     rtol: float = 0.0
     bitwise: bool = False
     bias: float | None = None  # the bound on a quantised output's mean error, in steps
     drift: Drift = _NO_DRIFT  # allowed on top
+
+    def around(self, expected: Array) -> Array:
+        """How far each element may be from these values."""
+        return np.asarray(self.atol + self.drift.largest + self.rtol * np.abs(expected))
 
     def __str__(self) -> str:
         drift = f", and {self.drift.largest:.3g} of drift" if self.drift.largest else ""

@@ -29,6 +29,7 @@ MARKDOWN = "summary.md"
 CSV = "results.csv"
 FAILURES = "failures"
 BASELINE = "baseline.txt"
+LOCATION = "locate.json"
 
 DEFAULT_HOME = Path("reports")
 
@@ -63,7 +64,7 @@ class RunFolder:
             if path is None:
                 path = _new_folder(DEFAULT_HOME)
             path.mkdir(parents=True, exist_ok=True)
-            for name in (RESULTS, RUN, HTML, JUNIT, MARKDOWN, CSV, FAILURES, BASELINE):
+            for name in (RESULTS, RUN, HTML, JUNIT, MARKDOWN, CSV, FAILURES, BASELINE, LOCATION):
                 if os.path.lexists(path / name):
                     raise ConfigError(f"{path} already holds {name}; give --out a new folder")
             (path / RESULTS).touch(exist_ok=False)

@@ -11,6 +11,7 @@ from harness.engine.examiner import Examiner, Finding
 from harness.engine.opening import open_column
 from harness.engine.sources import Source
 from harness.engine.tasks import Task
+from harness.engine.verdict import Judgement
 from harness.ir import Case
 from harness.ir.modes import Mode
 from harness.judge import Profile
@@ -32,6 +33,12 @@ class Bench:
 
     def try_one(self, case: Case) -> Finding:
         return self.try_all([case])[0]
+
+    def unrun(self, case: Case, judgement: Judgement) -> Finding:
+        return Finding(Task(_NOWHERE, case, Mode.SYNC), judgement)
+
+    def skips(self, case: Case) -> bool:
+        return any(skip.covers(_NOWHERE.spec, case.name, Mode.SYNC) for skip in self.examiner.skips)
 
 
 @contextlib.contextmanager

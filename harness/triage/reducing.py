@@ -4,11 +4,15 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from harness.diagnosis import Diagnoser
 from harness.engine.examiner import Finding
 from harness.errors import DeviceError, InputError
 from harness.ir import Case, InvalidGraph
+from harness.ir.graph import foreign_operations
 from harness.judge import Status
+from harness.judge.drift import with_drift
 from harness.reference import LoopLimit
 from harness.triage import shrinking
 from harness.triage.bench import Bench
@@ -27,6 +31,17 @@ class Symptom:
     words: str  # the message without its numbers, unless the failure is one of values
     faults: frozenset[str]
 
+    @staticmethod
+    def of(finding: Finding, diagnoser: Diagnoser) -> "Symptom":
+        judgement, outcome = finding.judgement, finding.outcome
+        if judgement.status is not Status.FAIL or outcome is None:
+            return Symptom(judgement.status, re.sub(r"\d+", "", judgement.message), frozenset())
+        fits = diagnoser.diagnose(
+            finding.task.case, finding.outputs, judgement.failed_set, outcome.unwritten
+        ).fits
+        words = "shape" if "has shape" in judgement.message or not finding.outputs else "values"
+        return Symptom(Status.FAIL, words, frozenset(fit.fault for fit in fits))
+
     def persists_in(self, other: "Symptom") -> bool:
         # A smaller case can fit more faults than before, but it must still fit one that the first did.
         same_cause = not self.faults or not self.faults.isdisjoint(other.faults)
@@ -39,6 +54,7 @@ class Reducer:
         self.stopped_by = ""  # why it ended before no smaller case failed
         self._bench, self._most_tries = bench, most_tries
         self._diagnoser = Diagnoser()
+        self._from_model = False  # then each smaller case needs a drift of its own
 
     def reduce(self, case: Case) -> Finding:
         """The smallest failure that was found. Raises `InputError` if the case does not fail."""
@@ -49,10 +65,14 @@ class Reducer:
             reason = f" ({best.judgement.message})" if best.judgement.message else ""
             found = f"on {self._bench.examiner.column}, {case.name} is {status}{reason}"
             raise error(f"{found}: there is no failure to reduce")
+        if foreign_operations(case.graphs):
+            self.stopped_by = "the reference lacks one of its operations, so it cannot answer a smaller one"
+            return best
         if case.expect_failure:
             self.stopped_by = "the case is invalid on purpose, so the reference cannot answer a smaller one"
             return best
-        symptom = self._symptom(best)
+        self._from_model = bool(case.drift)
+        symptom = Symptom.of(best, self._diagnoser)
         try:
             before = None
             while best is not before:
@@ -73,7 +93,8 @@ class Reducer:
             if self.stopped_by:
                 break
             try:
-                case = make()
+                case = replace(make(), tflite=None)
+                case = with_drift(case) if self._from_model else case
             except (InvalidGraph, LoopLimit):
                 continue
             main = case.graphs[0]
@@ -84,16 +105,8 @@ class Reducer:
             finding = self._bench.try_one(case)
             if finding.judgement.status is Status.LOST:
                 self.stopped_by = f"the device was lost: {finding.judgement.message}"
-            elif finding.judgement.status.is_failure and symptom.persists_in(self._symptom(finding)):
+            elif finding.judgement.status.is_failure and symptom.persists_in(
+                Symptom.of(finding, self._diagnoser)
+            ):
                 return finding
         return None
-
-    def _symptom(self, finding: Finding) -> Symptom:
-        judgement, outcome = finding.judgement, finding.outcome
-        if judgement.status is not Status.FAIL or outcome is None:
-            return Symptom(judgement.status, re.sub(r"\d+", "", judgement.message), frozenset())
-        fits = self._diagnoser.diagnose(
-            finding.task.case, finding.outputs, judgement.failed_set, outcome.unwritten
-        ).fits
-        words = "shape" if "has shape" in judgement.message or not finding.outputs else "values"
-        return Symptom(Status.FAIL, words, frozenset(fit.fault for fit in fits))

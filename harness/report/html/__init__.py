@@ -9,9 +9,10 @@ from xml.etree import ElementTree
 import msgspec
 
 from harness.report.html.data import page_data
-from harness.report.html.first_screen import first_screen, h
+from harness.report.html.elements import h
+from harness.report.html.first_screen import first_screen
 from harness.report.summary import Summary
-from harness.results.folder import RunFolder
+from harness.results.folder import LOCATION, RunFolder
 
 LIMIT_BYTES = 10_000_000
 
@@ -33,11 +34,21 @@ def render_html(summary: Summary, folder: RunFolder, limit: int = LIMIT_BYTES) -
         h("title", f"{summary.verdict} · npu-harness"),
         h("style", "".join(path.read_text("utf-8") for path in sorted(_SOURCE.glob("*.css")))),
     )
-    markup = (ElementTree.tostring(part, "unicode", method="html") for part in (head, first_screen(summary)))
+    body = first_screen(summary, _located(folder))
+    markup = (ElementTree.tostring(part, "unicode", method="html") for part in (head, body))
     start = '<!doctype html>\n<html lang="en">\n{}\n<body>\n{}\n'.format(*markup).encode()
     start += b'<script type="application/json" id="data">'
     end = f'</script>\n<script type="module">{script}</script>\n</body>\n</html>\n'.encode()
     return start + _encoded(page_data(summary, folder, limit - len(start) - len(end), _encoded)) + end
+
+
+def _located(folder: RunFolder) -> ElementTree.Element | None:
+    if not (folder.path / LOCATION).exists():
+        return None
+    from harness.report.html.layers import layers_card
+    from harness.results.location import read_location
+
+    return layers_card(read_location(folder))
 
 
 def _encoded(value: object) -> bytes:

@@ -6,9 +6,10 @@ from xml.etree.ElementTree import Element
 
 from harness.report.findings import diagnosis_of
 from harness.report.history import build_of
+from harness.report.html.elements import h
 from harness.report.summary import Summary
 from harness.report.tally import Mark, Tally, mark_of
-from harness.report.text import counted, listed, printable, shortened
+from harness.report.text import counted, listed, shortened
 from harness.results.folder import CSV, JUNIT, MARKDOWN, RESULTS, RUN
 
 _PROBLEMS_OPEN = 5
@@ -17,25 +18,9 @@ _FINDINGS_SHOWN = 20
 _TEXT_LENGTH = 2000
 
 
-def h(selector: str, *children: Element | str | None, **attributes: str) -> Element:
-    """An element, from `tag.class.class`. A string is always text, never markup."""
-    tag, *classes = selector.split(".")
-    element = Element(tag, {name.replace("_", "-"): printable(value) for name, value in attributes.items()})
-    if classes:
-        element.set("class", " ".join(classes))
-    for child in children:
-        if isinstance(child, Element):
-            element.append(child)
-        elif child and len(element):
-            element[-1].tail = (element[-1].tail or "") + printable(child)
-        elif child:
-            element.text = (element.text or "") + printable(child)
-    return element
-
-
-def first_screen(summary: Summary) -> Element:
+def first_screen(summary: Summary, located: Element | None = None) -> Element:
     bar = h("div.bar", h("a.brand", "npu-harness", href="#"), h("nav", id="tabs", aria_label="Views"))
-    overview = h("div", *_problems(summary), _devices(summary), id="overview")
+    overview = h("div", *_problems(summary), located, _devices(summary), id="overview")
     main = h("main", _verdict(summary), overview, h("div", *_findings(summary), id="view"))
     return h("div.page", h("header", bar), main, _footer(summary))
 

@@ -1,0 +1,50 @@
+"""Find the first operation of a model that a device gets wrong, and write a reproducer for its vendor."""
+
+import argparse
+import os
+import shlex
+from pathlib import Path
+
+from harness.cli import common, model_flags, run
+from harness.errors import ConfigError, InputError
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL", help="a .tflite file or a GraphDef")
+    common.declare_bench(parser)
+    add("--out", type=Path, metavar="DIR", help="the run folder (default: a new one under reports/)")
+    add("--scrub", action="store_true", help="give the reproducer synthetic weights, inputs and names")
+    model_flags.declare(parser)
+
+
+def execute(options: argparse.Namespace) -> int:
+    from harness.engine.models.opening import open_model
+    from harness.engine.resuming import describe_run
+    from harness.engine.sources import MODEL_SUFFIXES, Source, as_text
+    from harness.report.files import write_reports
+    from harness.report.location import describe
+    from harness.triage.bench import open_bench
+    from harness.triage.locate.command import Locator, new_folder
+    from harness.triage.locate.reproducer import FOLDER
+
+    source = Source(options.model, as_text(options.model.name))
+    if not source.is_model:
+        advice = "`harness reduce` shrinks a spec's case"
+        raise InputError(f"{options.model}: it is not a model ({', '.join(MODEL_SUFFIXES)}); {advice}")
+    model_flags.check(options, [source])
+    if options.out and os.path.lexists(options.out / FOLDER):
+        raise ConfigError(f"{options.out} already holds {FOLDER}; give --out a new folder")
+    flags = run.repeat_flags(options)
+    again = as_text(shlex.join(["harness", "locate", str(options.model), "--device", options.device, *flags]))
+    with (
+        open_model(options.model, model_flags.read(options)) as model,
+        open_bench(options.device, options.config, options.tolerance) as bench,
+        run.writing(new_folder(options.out, options.scrub)) as folder,
+    ):
+        record = describe_run(options.typed, options.tolerance, [source])
+        locator = Locator(model, source, bench, folder, common.complain)
+        location, code = locator.run(record, flags, again, options.scrub)
+        write_reports(folder)
+    print(describe(location, folder.path))
+    return code

@@ -1,0 +1,117 @@
+"""Reads the input values that a user gives with `--input`."""
+
+import math
+import os
+import zipfile
+from collections.abc import Container, Sequence
+
+import numpy as np
+
+from harness import limits
+from harness.errors import InputError, suggest
+from harness.ir import Array, Operand
+from harness.reference.fixed_point import round_half_away
+
+MOST_SAMPLES = 64
+
+
+def read_given(flags: Sequence[str], inputs: Sequence[Operand]) -> dict[int, list[Array]]:
+    """The samples for each input that is given, by its position. All have as many. Raises `InputError`."""
+    given: dict[int, list[Array]] = {}
+    for flag in flags:
+        try:
+            for name, values in _arrays(flag, inputs):
+                position = _position(name, inputs, given)
+                given[position] = _samples(values, inputs[position])
+        except InputError as error:
+            raise InputError(f"--input {flag}: {error}") from None
+    if len(counts := sorted({len(samples) for samples in given.values()})) > 1:
+        raise InputError(f"--input gives {counts[0]} samples of one input and {counts[-1]} of another")
+    return given
+
+
+def _arrays(flag: str, inputs: Sequence[Operand]) -> list[tuple[str, Array]]:
+    """Each array with the name of its input, or with none if it is for the next one."""
+    name, _, path = ("", "", flag) if os.path.lexists(flag) or "=" not in flag else flag.partition("=")
+    arrays = _load(path)
+    if len(arrays) == 1 and (name or len(inputs) == 1):  # whatever the array is called
+        return [(name, values) for values in arrays.values()]
+    if name:
+        raise InputError(f"it holds {len(arrays)} arrays, so leave the input's name out")
+    return [("" if key.startswith("arr_") else key, values) for key, values in arrays.items()]
+
+
+def _load(path: str) -> dict[str, Array]:
+    if not os.path.isfile(path):  # noqa: PTH113 (Path's own raises for an overlong path)
+        raise InputError("no such file")
+    try:
+        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+        if isinstance(loaded, np.ndarray):
+            return {"arr_0": loaded}
+        with loaded:
+            if sum(entry.file_size for entry in loaded.zip.infolist()) > limits.CASE_FILE_BYTES:
+                raise InputError(f"unpacked, it is over the limit of {limits.in_mib(limits.CASE_FILE_BYTES)}")
+            arrays = {key: np.asarray(loaded[key]) for key in loaded.files}
+    except OSError as error:
+        raise InputError(f"cannot read it: {error.strerror or error}") from None
+    except InputError:
+        raise
+    except Exception:  # NumPy has no one error for a damaged file
+        kind = "npz" if zipfile.is_zipfile(path) else "npy"
+        raise InputError(f"it is not a whole .{kind} file of numbers; write it with numpy.save") from None
+    if not arrays:
+        raise InputError("it holds no array")
+    return arrays
+
+
+def _position(name: str, inputs: Sequence[Operand], taken: Container[int]) -> int:
+    names = [operand.name for operand in inputs]
+    fitting = [at for at, each in enumerate(names) if each == name] or [
+        # The converter decorates the names that a Keras model gave.
+        at
+        for at, each in enumerate(names)
+        if name in ("", each.removeprefix("serving_default_").removesuffix(":0"))
+    ]
+    if not fitting:
+        advice = suggest(name, names) or f"; there are: {', '.join(names) or 'none'}"
+        raise InputError(f'the model has no input "{name}"{advice}')
+    if (position := next((at for at in fitting if at not in taken), None)) is None:
+        raise InputError(
+            f'input "{names[fitting[-1]]}" already has its values, and no other is left for these'
+        )
+    return position
+
+
+def _samples(values: Array, operand: Operand) -> list[Array]:
+    """A first axis beyond the input's own, or in place of its batch of 1, counts samples."""
+    shape = operand.type.shape
+    have, want = (tuple(n for n in each if n != 1) for each in (values.shape, shape))
+    if not values.size or (have != want and tuple(n for n in values.shape[1:] if n != 1) != want):
+        raise InputError(f'it has shape {list(values.shape)}, but input "{operand.name}" has {list(shape)}')
+    if (count := values.size // math.prod(shape)) > MOST_SAMPLES:
+        raise InputError(f"it holds {count:,} samples, and the limit is {MOST_SAMPLES}")
+    return list(_stored(np.asarray(values), operand).reshape(count, *shape))
+
+
+def _stored(values: Array, operand: Operand) -> Array:
+    """For a quantised input, floats are real values and integers are stored ones."""
+    declared, wrong = (
+        operand.type,
+        f'it holds {values.dtype}, but input "{operand.name}" is {operand.type.kind}',
+    )
+    kind = declared.kind
+    if values.dtype.kind not in "biuf":
+        raise InputError(wrong)
+    if kind.is_float:
+        with np.errstate(over="ignore"):
+            return values.astype(kind.dtype)
+    low, high = (0, 1) if kind.dtype.kind == "b" else kind.bounds
+    if kind.is_quantized and values.dtype.kind == "f":
+        if np.isnan(values).any():
+            raise InputError(f'it holds NaN, which quantised input "{operand.name}" cannot')
+        steps = round_half_away(np.clip(values.astype(np.float64) / declared.scale, -1e9, 1e9))
+        return np.asarray(np.clip(steps + declared.zero_point, low, high), kind.dtype)
+    if not ((values >= low) & (values <= high) & (values == np.rint(values.astype(np.float64)))).all():
+        advice = ", or real values as floats" * kind.is_quantized
+        raise InputError(f"{wrong}; give whole numbers from {low} to {high}{advice}")
+    return values.astype(kind.dtype)

@@ -1,0 +1,60 @@
+"""The sets of inputs that a model runs on: the user's samples, or seeded ones that get unlike answers."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from harness.engine.models.domains import into_domain
+from harness.engine.models.given import read_given
+from harness.engine.models.options import ModelOptions
+from harness.engine.models.seeding import STYLES, seeded
+from harness.ir import Array
+from harness.ir.network import Network
+
+SEEDED_SETS = 4
+
+
+class InputSets:
+    def __init__(self, network: Network, options: ModelOptions) -> None:
+        """Raises `InputError`. An input that holds data is a constant that must be fed, and stays as it is."""
+        self._network, self._seed = network, options.seed
+        free = [i for i in network.inputs if not network.operands[i].data]
+        given = read_given(options.inputs, [network.operands[i] for i in free])
+        self._given = {free[position]: samples for position, samples in given.items()}
+        self._count = max(map(len, given.values()), default=STYLES if free else 1)
+        self.first = self._set(0)
+
+    def choose(self, answer: Callable[[Sequence[Array]], list[Array]]) -> list[list[Array]]:
+        """The inputs of each set, followed by the outputs that `answer` gives for them."""
+        inputs = [self.first, *map(self._set, range(1, self._count))]
+        outputs = list(map(answer, inputs))
+        chosen = range(self._count) if self._given else _most_unlike(outputs)
+        return [inputs[number] + outputs[number] for number in chosen]
+
+    def _set(self, number: int) -> list[Array]:
+        operands = list(self._network.operands)
+        for index, samples in self._given.items():
+            operands[index] = replace(operands[index], data=samples[number].tobytes())
+        inputs = [operands[i] for i in self._network.inputs]
+        if all(x.data for x in inputs):
+            return [x.array() for x in inputs]
+        dice = np.random.RandomState([self._seed, number])
+        drawn = [x.array() if x.data else seeded(x.type, number % STYLES, dice) for x in inputs]
+        moved = into_domain(replace(self._network, operands=tuple(operands)), drawn, dice)
+        return [x.array() if x.data else values for x, values in zip(inputs, moved, strict=True)]
+
+
+def _most_unlike(outputs: Sequence[Sequence[Array]]) -> list[int]:
+    """The first, and then each time the farthest from those so far: no one wrong answer can fit them all."""
+    points = [np.nan_to_num(np.concatenate([y.ravel().astype(np.float32) for y in each])) for each in outputs]
+    chosen = [0]
+    while len(chosen) < min(SEEDED_SETS, len(points)):
+        with np.errstate(all="ignore"):
+            apart = {
+                number: min(float(np.abs(point - points[other]).mean()) for other in chosen)
+                for number, point in enumerate(points)
+                if number not in chosen
+            }
+        chosen.append(max(apart, key=apart.__getitem__))
+    return chosen

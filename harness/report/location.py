@@ -1,0 +1,91 @@
+"""What `harness locate` found, in words. The terminal and the page both use them."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from harness.judge.status import Status
+from harness.report.text import counted, listed, printable
+from harness.results.folder import HTML
+from harness.results.location import LayerVerdict, Location, Reproducer, Verdict
+
+
+def describe(location: Location, folder: Path) -> str:
+    lines = [headline(location)]
+    lines += (f"  {label + ':':<14}{text}" for label, text in facts(location))
+    if location.reproducer:
+        lines += _reproducer(location.reproducer, folder)
+    return printable("\n".join([*lines, f"Report: {folder / HTML}"]))
+
+
+def headline(location: Location) -> str:
+    if first := location.first_wrong:
+        lead = "First wrong" if location.finished else "The search did not finish. First wrong so far"
+        if not first.only_with:
+            return f"{lead}: {first}"
+        start, *between = first.only_with
+        if not between:
+            return f"{lead}: {start} followed by {first}. Each is right alone."
+        return f"{lead}: {first}, but only in one graph with the layers from {start} on"
+    if not location.finished:
+        return "The search did not finish, and found nothing wrong so far."
+    if location.whole and location.whole.status.is_failure:
+        return "The whole model goes wrong, but no layer, pair or stretch of it does."
+    right = sum(layer.status is Status.PASS for layer in location.layers)
+    if not right:
+        return "The device computed no layer, so nothing is known of it."
+    if right < len(location.layers):
+        return (
+            f"Nothing is wrong in the {right:,} of {counted(len(location.layers), 'layer')} that it computed."
+        )
+    return f"Nothing is wrong in {counted(right, 'layer')}, alone or together."
+
+
+def facts(location: Location) -> Iterator[tuple[str, str]]:
+    """Each with its label."""
+    if first := location.first_wrong:
+        yield "Name", first.name
+        yield from _failure(first)
+    if whole := location.whole:
+        yield (
+            "Whole model",
+            f"{whole.status}" + (f": {whole.error or whole.message}" if whole.message else ""),
+        )
+        if not first and whole.status.is_failure:
+            yield from _failure(whole)
+    wrong = [each for each in location.layers if each.status.is_failure and each != first]
+    if wrong:
+        yield "Also wrong", _by_operation(wrong)
+    if location.layers:
+        yield (
+            "On the CPU",
+            _by_operation([each for each in location.layers if each.is_left_to_cpu]) or "no layer",
+        )
+    if skipped := [each for each in location.layers if each.status is Status.SKIP]:
+        yield "Not tried", _by_operation(skipped)
+    yield "Device", f"{location.device}: {location.identity}, {counted(location.compilations, 'compilation')}"
+
+
+def _failure(verdict: LayerVerdict | Verdict) -> Iterator[tuple[str, str]]:
+    if verdict.error:
+        yield "Error", str(verdict.error)
+    yield "Result", f"{verdict.status}: {verdict.message}"
+    if diagnosis := ": ".join(filter(None, (" or ".join(verdict.diagnosis), verdict.evidence))):
+        yield "Diagnosis", diagnosis
+
+
+def _by_operation(layers: Sequence[LayerVerdict]) -> str:
+    indexes: dict[str, list[str]] = {}
+    for layer in layers:
+        indexes.setdefault(layer.operation, []).append(str(layer.index))
+    return "; ".join(f"{name} at {listed(each, 20)}" for name, each in indexes.items())
+
+
+def _reproducer(reproducer: Reproducer, folder: Path) -> Iterator[str]:
+    if reproducer.folder and not reproducer.scrubbed:
+        yield f"Reproducer: {folder / reproducer.folder}, with the real weights and inputs; see --scrub"
+    elif reproducer.shows_fault:
+        yield f"Reproducer: {folder / reproducer.folder}, scrubbed. The fault still shows in it."
+    elif reproducer.folder:
+        yield f"Reproducer: {folder / reproducer.folder}, scrubbed. The fault does NOT show in it:"
+        yield "it needs the real values, so send a reproducer without --scrub if you can."
+    yield from reproducer.notes

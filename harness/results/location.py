@@ -1,0 +1,107 @@
+"""`locate.json`, which `harness locate` adds to its run folder. `docs/formats.md` defines each field."""
+
+import msgspec
+
+from harness.errors import InputError, newer_format
+from harness.judge.status import Status
+from harness.results.folder import LOCATION, RunFolder
+from harness.results.records import Identity
+
+FORMAT = "npu-harness-locate"
+FORMAT_VERSION = 1
+
+
+class Place(msgspec.Struct, frozen=True):
+    index: int  # among the file's operators
+    operation: str  # NNAPI's name
+    operator: str  # the file's name for it
+    name: str
+
+    def __str__(self) -> str:
+        return f"layer {self.index} ({self.operation})"
+
+
+class Error(msgspec.Struct, frozen=True):
+    """At the element that is furthest out, measured against what is allowed there."""
+
+    size: float | None  # None if it is not finite
+    allowed: float
+    unit: str  # `steps` or `absolute`
+
+    @property
+    def ratio(self) -> float:
+        if self.size == 0:
+            return 0.0
+        return self.size / self.allowed if self.size and self.allowed else float("inf")
+
+    def __str__(self) -> str:
+        size = "not finite" if self.size is None else f"{self.size:.3g}"
+        steps = f" step{'s' * (self.size != 1)}" if self.unit == "steps" else ""
+        return f"{size}{steps}, where {self.allowed:.3g} is allowed"
+
+
+class Verdict(msgspec.Struct, frozen=True):
+    case: str
+    status: Status
+    message: str = ""
+    error: Error | None = None
+    diagnosis: tuple[str, ...] = ()
+    evidence: str = ""
+
+
+class LayerVerdict(Place, frozen=True):
+    case: str
+    status: Status
+    message: str = ""
+    error: Error | None = None
+    diagnosis: tuple[str, ...] = ()
+    evidence: str = ""
+    only_with: tuple[Place, ...] = ()  # the earlier layers that it needs in its graph to go wrong
+
+    @property
+    def is_left_to_cpu(self) -> bool:
+        return self.status in (Status.FALLBACK, Status.UNSUPPORTED)
+
+
+class Reproducer(msgspec.Struct, frozen=True):
+    folder: str
+    scrubbed: bool
+    shows_fault: bool
+    notes: tuple[str, ...] = ()
+
+
+class Location(msgspec.Struct, frozen=True):
+    format: str
+    format_version: int
+    model: str
+    device: str
+    identity: Identity
+    finished: bool
+    compilations: int
+    first_wrong: LayerVerdict | None
+    whole: Verdict | None
+    fell_back: tuple[int, ...]
+    layers: tuple[LayerVerdict, ...]
+    reproducer: Reproducer | None = None
+
+
+class _Version(msgspec.Struct):
+    format_version: int
+
+
+def write_location(location: Location, folder: RunFolder) -> None:
+    folder.write(LOCATION, msgspec.json.format(msgspec.json.encode(location)) + b"\n")
+
+
+def read_location(folder: RunFolder) -> Location:
+    """Raises `InputError`."""
+    path = folder.path / LOCATION
+    try:
+        content = path.read_bytes()
+        if (version := msgspec.json.decode(content, type=_Version).format_version) > FORMAT_VERSION:
+            raise InputError(f"{path}: {newer_format(version, FORMAT_VERSION)}")
+        return msgspec.json.decode(content, type=Location)
+    except OSError as error:
+        raise InputError(f"{path}: cannot read it: {error.strerror}") from None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path}: it is damaged: {error}") from None

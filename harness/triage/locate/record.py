@@ -1,0 +1,96 @@
+"""Turns a search into a run folder's results and its `locate.json`."""
+
+import dataclasses
+from collections.abc import Mapping
+
+import numpy as np
+from msgspec.structs import asdict, replace
+
+from harness.engine.examiner import Examiner, Finding
+from harness.engine.models.model import operation_name
+from harness.engine.recorder import Recorder
+from harness.engine.sources import Source
+from harness.ir.network import Layer
+from harness.judge.tolerance import tolerance_for
+from harness.results import location
+from harness.results.folder import RunFolder
+from harness.results.location import Error, LayerVerdict, Location, Place, Reproducer, Verdict
+from harness.results.records import Result
+from harness.triage.bench import Bench
+from harness.triage.locate.search import Search
+from harness.triage.locate.trials import Trial
+
+
+def record_findings(search: Search, bench: Bench, source: Source, recorder: Recorder) -> None:
+    trials = search.layers + [each for each in [search.culprit] if each and len(each.layers) > 1]
+    findings = [trial.finding for trial in trials] + ([search.whole] if search.whole else [])
+    recorder.loaded(source, len(findings), "")
+    for finding in findings:
+        placed = dataclasses.replace(finding, task=finding.task._replace(source=source))
+        recorder.finding(bench.examiner.column, bench.backend.identity, placed)
+
+
+def point_repeats(search: Search, folder: RunFolder, command: str) -> None:
+    """`harness run` makes no case of a pair, a stretch or a GraphDef's layer, so `command` repeats those."""
+    known = {trial.finding.task.case.name for trial in search.layers if search.model.is_tflite}
+    known.update(each.task.case.name for each in [search.whole] if each)
+    results = folder.read_results()
+    folder.rewrite([replace(r, repeat=command) if r.repeat and r.case not in known else r for r in results])
+
+
+def location_of(
+    search: Search, bench: Bench, source: Source, folder: RunFolder, reproducer: Reproducer | None
+) -> Location:
+    """Once the findings are recorded and their diagnoses settled."""
+    results = {result.case: result for result in folder.read_results()}
+    layers = tuple(_layer_verdict(trial, bench.examiner, results) for trial in search.layers)
+    return Location(
+        location.FORMAT,
+        location.FORMAT_VERSION,
+        source.spec,
+        bench.examiner.column,
+        bench.backend.identity,
+        search.finished,
+        search.trials.compilations,
+        _layer_verdict(search.culprit, bench.examiner, results) if search.culprit else None,
+        _verdict(search.whole, bench.examiner, results) if search.whole else None,
+        tuple(layer.index for layer in layers if layer.is_left_to_cpu),
+        layers,
+        reproducer,
+    )
+
+
+def _place(layer: Layer) -> Place:
+    return Place(layer.index, operation_name(layer), layer.operator, layer.name)
+
+
+def _layer_verdict(trial: Trial, examiner: Examiner, results: Mapping[str, Result]) -> LayerVerdict:
+    *earlier, last = map(_place, trial.layers)
+    verdict = _verdict(trial.finding, examiner, results)
+    return LayerVerdict(**asdict(last), **asdict(verdict), only_with=tuple(earlier))
+
+
+def _verdict(finding: Finding, examiner: Examiner, results: Mapping[str, Result]) -> Verdict:
+    result = results[finding.task.case.name]
+    error = _error(finding, examiner)
+    return Verdict(result.case, result.status, result.message, error, result.diagnosis, result.evidence)
+
+
+def _error(finding: Finding, examiner: Examiner) -> Error | None:
+    case = finding.task.case.each_set()[finding.judgement.failed_set]
+    errors = []
+    for position, (output, actual) in enumerate(zip(case.outputs, finding.outputs, strict=False)):
+        if output.ignored or not actual.size or actual.shape != output.type.shape:
+            continue
+        want, got = output.array().astype(np.float64).ravel(), actual.astype(np.float64).ravel()
+        tolerance = tolerance_for(case, output.type.kind, examiner.profile, position, examiner.overrides)
+        with np.errstate(all="ignore"):
+            same = (want == got) | (np.isnan(want) & np.isnan(got))
+            sizes = np.where(same, 0, np.nan_to_num(np.abs(got - want), nan=np.inf, posinf=np.inf))
+            allowed = tolerance.around(np.nan_to_num(want, posinf=0, neginf=0))
+            worst = np.argmax(sizes / np.maximum(allowed, 1e-30))
+        size = float(sizes[worst]) if np.isfinite(sizes[worst]) else None
+        errors.append(
+            Error(size, float(allowed[worst]), "steps" if output.type.kind.is_quantized else "absolute")
+        )
+    return max(errors, key=lambda error: error.ratio, default=None)

@@ -1,0 +1,91 @@
+"""What goes to the vendor: the smallest failing part as a case file and a `.tflite`, and the device."""
+
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from harness import __version__
+from harness.diagnosis import Diagnoser
+from harness.engine.examiner import Finding
+from harness.formats.cases import write_cases
+from harness.formats.tflite import Inexpressible
+from harness.formats.tflite.bundle import bundle
+from harness.ir import InvalidGraph
+from harness.ir.graph import foreign_operations
+from harness.results.location import Reproducer
+from harness.triage.bench import Bench
+from harness.triage.locate.scrub import scrubbed
+from harness.triage.locate.trials import Trials
+from harness.triage.reducing import Symptom
+
+FOLDER = "reproducer"
+CASE_FILE = "reproducer.cases.json"
+
+# Unlike trained weights, random ones can saturate an output and so hide a fault. Some faults need large ones.
+_SPREADS = (1.0, 0.25, 2.0)
+
+
+def write_reproducer(finding: Finding, bench: Bench, trials: Trials, out: Path, scrub: bool) -> Reproducer:
+    shows = True
+    if scrub:
+        if (made := _scrub(finding, trials)) is None:
+            note = "There is no reproducer: the reference cannot answer it with synthetic values."
+            return Reproducer("", scrubbed=True, shows_fault=False, notes=(note,))
+        finding, shows = made
+    folder = out / FOLDER
+    folder.mkdir()
+    write_cases([finding.task.case], folder / CASE_FILE)
+    notes = _write_model(finding, folder)
+    for position, values in enumerate(finding.outputs):
+        np.save(folder / f"actual{position}.npy", values)
+    if finding.log and not scrub:  # on a phone, it can hold lines from the real model's runs
+        (folder / "log.txt").write_text(finding.log, encoding="utf-8", errors="replace")
+    (folder / "device.json").write_bytes(msgspec.json.format(msgspec.json.encode(bench.backend.identity)))
+    (folder / "README.txt").write_text(_readme(finding, bench, notes), encoding="utf-8", errors="replace")
+    return Reproducer(FOLDER, scrub, shows, tuple(notes))
+
+
+def _scrub(real: Finding, trials: Trials) -> tuple[Finding, bool] | None:
+    """The scrubbed case on the device, and whether it fails as the real one does."""
+    if foreign_operations(real.task.case.graphs):
+        return None
+    diagnoser, tried = Diagnoser(), []
+    symptom = Symptom.of(real, diagnoser)
+    for seed, spread in enumerate(_SPREADS):
+        try:
+            finding = trials.run(scrubbed(real.task.case, seed, spread))
+        except InvalidGraph:
+            continue
+        if symptom.persists_in(Symptom.of(finding, diagnoser)):
+            return finding, True
+        tried.append(finding)
+    return (tried[0], False) if tried else None
+
+
+def _write_model(finding: Finding, folder: Path) -> list[str]:
+    case = finding.task.case
+    try:
+        files = bundle(case.each_set()[finding.judgement.failed_set], substitute_types=False)
+    except Inexpressible as error:
+        return [f"There is no .tflite: {error.reason}"]
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    return ["Only the case file holds the earlier input sets."] * bool(finding.judgement.failed_set)
+
+
+def _readme(finding: Finding, bench: Bench, notes: list[str]) -> str:
+    case, judgement = finding.task.case, finding.judgement
+    profile = bench.examiner.profile
+    lines = [
+        f"Operations: {', '.join(op.type for op in case.graphs[0].operations)}",
+        f"Device: {bench.backend.identity}; device.json has the details",
+        f"Result: {': '.join(filter(None, (judgement.status, judgement.message)))}",
+        "",
+        "Feed model.tflite the inputN.npy files. It should give outputN.npy, and the device gave actualN.npy.",
+        *notes,
+        "",
+        f"With npu-harness {__version__}:",
+        f"    harness run {CASE_FILE} --device NAME --tolerance {profile}",
+    ]
+    return "\n".join(lines) + "\n"

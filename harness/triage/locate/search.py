@@ -1,0 +1,96 @@
+"""The search: the whole model, its layers alone, pairs of them, and then longer stretches by bisection."""
+
+import bisect
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from harness.engine.examiner import Finding
+from harness.engine.models.model import Model, operation_name
+from harness.ir.network import Layer
+from harness.judge import Status
+from harness.triage.locate.trials import Part, Trial, Trials
+
+# They flatten large errors in what they read, so a stretch is also judged without them.
+_SQUASHING = ("SOFTMAX", "LOGISTIC", "TANH", "ARGMAX", "ARGMIN")
+
+
+@dataclass
+class Search:
+    """What it has found so far stays in its fields if the device is lost or the user interrupts."""
+
+    model: Model
+    trials: Trials
+    announce: Callable[[str], None]
+    whole: Finding | None = None
+    layers: list[Trial] = field(default_factory=list)
+    culprit: Trial | None = None
+    finished: bool = False
+
+    def run(self) -> None:
+        self.announce("the whole model")
+        self.whole = self.trials.run(self.model.whole())
+        # A fault can depend on the values, so the layers get those of the inputs that went wrong.
+        self.model.feed(self.whole.task.case.each_set()[self.whole.judgement.failed_set])
+        self.announce("each layer alone")
+        self.layers = self.trials.together([(layer,) for layer in self.model.layers])
+        self.culprit = self._first_failure(self.layers)
+        if pairs := _pairs(self._sound()):
+            self.announce("each pair of layers")
+            self.culprit = self._first_failure(self.trials.together(pairs)) or self.culprit
+        if stretches := [each for run in self._sound() for each in _with_trunk(run) if len(each) > 2]:
+            self.announce("longer stretches")
+            if failed := self._first_failure(self.trials.together(stretches)):
+                self.culprit = self._narrowed(failed)
+        self.finished = True
+
+    def _first_failure(self, trials: list[Trial]) -> Trial | None:
+        """The first that also fails with nothing beside it. A second try takes its place in the list."""
+        for position, trial in enumerate(trials):
+            if trial.status.is_failure and not trial.alone:
+                trials[position] = self.trials.alone(trial.layers)
+            if trials[position].status.is_failure:
+                return trials[position]
+        return None
+
+    def _sound(self) -> list[Part]:
+        """The runs of layers that are right alone, before what is already known to be wrong."""
+        last = self.culprit.layers[-1] if self.culprit else None
+        before = itertools.takewhile(lambda trial: trial.layers[0] is not last, self.layers)
+        runs = itertools.groupby(before, lambda trial: trial.status is Status.PASS)
+        return [tuple(trial.layers[0] for trial in run) for passed, run in runs if passed]
+
+    def _narrowed(self, failed: Trial) -> Trial:
+        """The stretch that ends soonest, and then starts latest, and still fails."""
+        layers = failed.layers
+        failed = self._first_of([layers[:end] for end in range(2, len(layers))], failed)
+        layers = failed.layers
+        return self._first_of([layers[start:] for start in range(len(layers) - 2, 0, -1)], failed)
+
+    def _first_of(self, growing: Sequence[Part], longest: Trial) -> Trial:
+        failures = [longest]
+
+        def fails(layers: Part) -> bool:
+            trial = self.trials.alone(layers)
+            failures.extend([trial] * trial.status.is_failure)
+            return trial.status.is_failure
+
+        bisect.bisect_left(growing, True, key=fails)
+        return failures[-1]
+
+
+def _pairs(runs: Sequence[Part]) -> list[Part]:
+    """Each layer with each one that feeds it, in the order of the second."""
+    pairs: list[Part] = []
+    for run in runs:
+        makers: dict[int, Layer] = {}
+        for layer in run:
+            feeding = {makers[i].index: makers[i] for i in layer.inputs if i in makers}
+            pairs += ((first, layer) for first in feeding.values())
+            makers.update(dict.fromkeys(layer.outputs, layer))
+    return pairs
+
+
+def _with_trunk(run: Part) -> list[Part]:
+    tail = range(max(len(run) - 3, 0), len(run))  # a model can end in a reshape and a change of type
+    return [*(run[:end] for end in tail if operation_name(run[end]) in _SQUASHING), run]

@@ -1,0 +1,127 @@
+"""Tries parts of a model on a device, many side by side in one graph, since compiling can take seconds."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from harness.backends.base import Ending, Outcome
+from harness.engine.examiner import Finding
+from harness.engine.models.model import Model, operation_name
+from harness.engine.verdict import Judgement, judge
+from harness.errors import DeviceError
+from harness.ir import Case
+from harness.ir.excerpts import side_by_side
+from harness.ir.graph import foreign_operations
+from harness.ir.network import Layer
+from harness.ir.subject import subject_type
+from harness.judge import Status
+from harness.triage.bench import Bench
+
+Part = tuple[Layer, ...]
+
+
+class Trial(NamedTuple):
+    layers: Part
+    finding: Finding
+    alone: bool  # whether the device's graph held nothing else
+
+    @property
+    def status(self) -> Status:
+        return self.finding.judgement.status
+
+
+class Trials:
+    """Its methods raise `DeviceError` when the device is lost."""
+
+    def __init__(self, bench: Bench, model: Model) -> None:
+        self.compilations = 0
+        self._bench, self._model = bench, model
+        self._fatal: dict[tuple[str, ...], Layer] = {}
+
+    def run(self, case: Case) -> Finding:
+        self.compilations += bool(case.tflite) or not foreign_operations(case.graphs)
+        finding = self._bench.try_one(case)
+        if finding.judgement.status is Status.LOST:
+            raise DeviceError(f"{self._bench.examiner.column} was lost: {finding.judgement.message}")
+        return finding
+
+    def alone(self, layers: Part) -> Trial:
+        return self._alone(layers, self._case(layers))
+
+    def together(self, parts: Sequence[Part]) -> list[Trial]:
+        """In the order of the parts. If the device computes them all, that takes one compilation."""
+        cases = {layers: self._case(layers) for layers in parts}
+        apart = [layers for layers, case in cases.items() if not self._may_share(case)]
+        trials = [self._alone(layers, cases.pop(layers)) for layers in apart] + list(self._split(cases))
+        order = {layers: position for position, layers in enumerate(parts)}
+        return sorted(trials, key=lambda trial: order[trial.layers])
+
+    def _case(self, layers: Part) -> Case:
+        case = self._model.part(layers)
+        return self._model.measured(case) if len(layers) == 1 else case
+
+    def _may_share(self, case: Case) -> bool:
+        return not (foreign_operations(case.graphs) or self._bench.skips(case))
+
+    def _split(self, cases: dict[Part, Case]) -> Iterator[Trial]:
+        """A graph that is refused or dies is tried again by kind of operation, and then in halves."""
+        for layers, case in list(cases.items()):
+            if first := self._fatal.get(_kind(layers, case)):
+                del cases[layers]
+                reason = f"not tried, since layer {first.index} is of its kind, and crashed or timed out"
+                yield Trial(layers, self._bench.unrun(case, Judgement(Status.SKIP, reason)), alone=True)
+        if len(cases) <= 1:
+            yield from itertools.starmap(self._alone, cases.items())
+            return
+        first_case = next(iter(cases.values()))
+        graph = side_by_side([case.graphs[0] for case in cases.values()])
+        shared = self.run(Case(f"{self._model.name}_side_by_side", (graph,), relaxed=first_case.relaxed))
+        if shared.outcome and shared.outcome.ending is Ending.COMPUTED:
+            yield from self._shares(cases, shared, shared.outcome)
+            return
+        for group in _groups(cases):
+            yield from self._split(group)
+
+    def _shares(self, cases: dict[Part, Case], shared: Finding, outcome: Outcome) -> Iterator[Trial]:
+        start = 0
+        for layers, case in cases.items():
+            end = start + len(case.outputs)
+            unwritten = tuple(position - start for position in outcome.unwritten if start <= position < end)
+            own = Outcome(Ending.COMPUTED, outputs=outcome.outputs[start:end], unwritten=unwritten)
+            own = replace(own, computed_as=outcome.computed_as)
+            yield Trial(layers, self._settled(layers, self._judged(case, own, shared.log)), alone=False)
+            start = end
+
+    def _alone(self, layers: Part, case: Case) -> Trial:
+        trial = Trial(layers, self._settled(layers, self.run(case)), alone=True)
+        if trial.status in (Status.CRASH, Status.TIMEOUT):
+            self._fatal.setdefault(_kind(layers, case), layers[-1])
+        return trial
+
+    def _settled(self, layers: Part, finding: Finding) -> Finding:
+        """Measuring a chain's drift takes several runs of it, so that waits until the chain needs one."""
+        if len(layers) == 1 or finding.judgement.status is not Status.FAIL or not finding.outcome:
+            return finding
+        return self._judged(self._model.measured(finding.task.case), finding.outcome, finding.log)
+
+    def _judged(self, case: Case, outcome: Outcome, log: str) -> Finding:
+        examiner = self._bench.examiner
+        judgement = judge(case, outcome, examiner.profile, examiner.overrides)
+        return dataclasses.replace(self._bench.unrun(case, judgement), outcome=outcome, log=log)
+
+
+def _kind(layers: Part, case: Case) -> tuple[str, ...]:
+    return subject_type(case), *map(operation_name, layers)
+
+
+def _groups(cases: dict[Part, Case]) -> list[dict[Part, Case]]:
+    by_kind: dict[tuple[str, ...], dict[Part, Case]] = {}
+    for layers, case in cases.items():
+        by_kind.setdefault(_kind(layers, case), {})[layers] = case
+    if len(by_kind) > 1:
+        return list(by_kind.values())
+    entries, half = list(cases.items()), len(cases) // 2
+    return [dict(entries[:half]), dict(entries[half:])]
