@@ -7,12 +7,12 @@ between versions 1 and 2.
 import math
 import numbers
 from collections.abc import Sequence
-from functools import cached_property
 
 import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from harness.dsl.memo import memoized
 from harness.dsl.problems import SpecError, shown
 from harness.dsl.types import Channels, SpecType
 from harness.ir import Array, DataType, TensorType
@@ -27,7 +27,7 @@ class Content(msgspec.Struct, frozen=True, eq=False, dict=True):
     type: SpecType
     values: Array | None = None
 
-    @cached_property
+    @memoized
     def lowered(self) -> tuple[TensorType, bytes | None]:
         """The type and the bytes, which every case that has this content shares."""
         if self.values is None:
@@ -65,6 +65,8 @@ def _as_array(given: object, owner: str) -> Array:
 
 def _narrowed(values: Array, kind: DataType, owner: str) -> Array:
     """The values in the type that holds them, which must be able to."""
+    if values.dtype == kind.dtype and values.dtype != np.float16:
+        return values
     with np.errstate(all="ignore"):
         if kind.is_float:
             held = values.astype(np.float32, copy=False)

@@ -1,13 +1,13 @@
 """A case on its way through the variations: immutable, and sharing all that a variation leaves alone."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from typing import Self
 
 import msgspec
 from msgspec.structs import replace
 
 from harness.dsl.content import Content
+from harness.dsl.memo import memoized
 from harness.ir import Graph, Lifetime, Operand, Operation
 
 
@@ -42,7 +42,7 @@ class Slot(msgspec.Struct, frozen=True, eq=False, dict=True):
     def label(self) -> str:
         return label(self.name, self.lifetime)
 
-    @cached_property
+    @memoized
     def lowered(self) -> Operand:
         declared, data = self.content.lowered
         return Operand(self.name, declared, self.lifetime, data, self.ignored)
@@ -75,15 +75,15 @@ class Draft(msgspec.Struct, frozen=True, eq=False):
 
 
 def _graph(draft: Draft, numbers: Mapping[Draft, int]) -> Graph:
-    operands = tuple(
+    operands = [
         slot.lowered if slot.subgraph is None else replace(slot.lowered, graph=numbers[slot.subgraph])
         for slot in draft.slots
-    )
+    ]
     inputs, outputs = (
-        tuple(i for i, operand in enumerate(operands) if operand.lifetime is end)
+        tuple([i for i, operand in enumerate(operands) if operand.lifetime is end])
         for end in (Lifetime.INPUT, Lifetime.OUTPUT)
     )
-    return Graph(operands, draft.operations, inputs, outputs)
+    return Graph(tuple(operands), draft.operations, inputs, outputs)
 
 
 def label(name: str, lifetime: Lifetime) -> str:

@@ -7,7 +7,7 @@ from types import TracebackType
 import numpy as np
 
 from harness.dsl.expand import Expansion
-from harness.dsl.namespace import namespace_for
+from harness.dsl.namespace import names_of_checks, namespace_for
 from harness.dsl.problems import SpecAborted, SpecError
 from harness.dsl.source import compile_source, read_source
 from harness.dsl.state import Spec
@@ -29,7 +29,7 @@ def load_spec(path: Path) -> list[Case]:
         raise
     except BaseException as error:
         line = _line(error, spec.filename) or expansion.line
-        message = f"{path}{f':{line}' if line else ''}: {_describe(error, spec.filename, names)}"
+        message = f"{path}{f':{line}' if line else ''}: {_describe(error, spec, names)}"
     finally:
         # These hold cycles, and the next spec should not have to wait for the collector to get the memory.
         names.clear()
@@ -65,11 +65,11 @@ def _line_at(entry: TracebackType) -> int | None:
     return lines[-1] if lines else None
 
 
-def _describe(error: BaseException, filename: str, names: Iterable[str]) -> str:
+def _describe(error: BaseException, spec: Spec, names: Iterable[str]) -> str:
     match error:
         case SpecError() | SpecAborted() | InvalidGraph():
             return str(error)
-        case SyntaxError() if error.filename == filename:
+        case SyntaxError() if error.filename == spec.filename:
             return f"syntax error: {error.msg}"
         case SystemExit():
             return f"it called sys.exit({error.code!r}); a spec must run to its end"
@@ -78,7 +78,7 @@ def _describe(error: BaseException, filename: str, names: Iterable[str]) -> str:
         case RecursionError():
             return "it recursed or nested too deeply"
         case NameError(name=str(name)):
-            advice = suggest(name, names)
+            advice = suggest(name, [*names, *names_of_checks(spec)])
         case AttributeError(name=str(name)):
             advice = suggest(name, (known for known in dir(error.obj) if not known.startswith("_")))
         case _:

@@ -8,7 +8,7 @@ from types import ModuleType
 import numpy as np
 
 from harness.dsl import converters, operands
-from harness.dsl.computed import data, expressions, forms
+from harness.dsl.bound import Bound
 from harness.dsl.example import Example
 from harness.dsl.model import Model, SubgraphReference
 from harness.dsl.one.dynamic_tensor import DynamicInputGenerator
@@ -39,52 +39,46 @@ _BUILDERS: tuple[type, ...] = (
     converters.AllTensorsAsInputsConverter,
     converters.AllInputsAsInternalCoverter,
     converters.AllOutputsAsInternalCoverter,
-    data.Values,
-    data.Random,
-    data.Shuffled,
-    data.Weights,
-    data.Bias,
-    expressions.Check,
 )
-
-
-class _Bound:
-    """A builder class as one spec sees it: what it builds belongs to that spec."""
-
-    def __init__(self, builder: type, spec: Spec, **functions: Callable[..., object]) -> None:
-        self._builder = builder
-        self._spec = spec
-        vars(self).update(functions)
-
-    def __call__(self, *args: object, **keywords: object) -> object:
-        return self._builder(self._spec, *args, **keywords)
-
-    def __instancecheck__(self, instance: object) -> bool:
-        return isinstance(instance, self._builder)
 
 
 def namespace_for(spec: Spec) -> dict[str, object]:
     return {
-        **{builder.__name__: _Bound(builder, spec) for builder in _BUILDERS},
-        "Example": _Bound(Example, spec, SetVersion=spec.set_version),
-        "DefaultVariation": _Bound(converters.Variation, spec),
+        **{builder.__name__: Bound(builder, spec) for builder in _BUILDERS},
+        "Example": Bound(Example, spec, SetVersion=spec.set_version),
+        "DefaultVariation": Bound(converters.Variation, spec),
         "SymmPerChannelQuantParams": per_channel,
-        "Op": expressions.Op,
-        "Omitted": expressions.Omitted,
-        "Steps": forms.steps,
-        "LAYOUT": expressions.LAYOUT,
         "Configuration": spec.configuration,
         "math": math,  # the older generator ran a spec among its own imports
         "np": np,
         "__file__": str(spec.path.absolute()),
-        "__builtins__": {**vars(builtins), "__import__": _importer(spec)},
+        "__builtins__": _Builtins(spec),
     }
+
+
+def names_of_checks(spec: Spec) -> dict[str, object]:
+    from harness.dsl.computed.names import names_for  # most specs have no check, and need not wait for these
+
+    return names_for(spec)
+
+
+class _Builtins(dict[str, object]):
+    """Python's own, and from the first name that is not found, those of checks."""
+
+    def __init__(self, spec: Spec) -> None:
+        super().__init__(vars(builtins), __import__=_importer(spec))
+        self._spec = spec
+
+    def __missing__(self, name: str) -> object:
+        found = names_of_checks(self._spec)
+        self.update(found)
+        return found[name]
 
 
 def _importer(spec: Spec) -> Callable[..., ModuleType]:
     """An `import` that gives this spec its own `dynamic_tensor`, and leaves `sys.modules` alone."""
     helper = ModuleType("dynamic_tensor")
-    vars(helper).update(DynamicInputGenerator=_Bound(DynamicInputGenerator, spec))
+    vars(helper).update(DynamicInputGenerator=Bound(DynamicInputGenerator, spec))
 
     def load(
         name: str,

@@ -1,7 +1,7 @@
 """From a spec's file to a code object."""
 
-import ast
 import codecs
+import contextlib
 import importlib.util
 import json
 import re
@@ -50,25 +50,35 @@ def compile_source(text: str, filename: str) -> tuple[CodeType, dict[str, object
     """The code, and the global names that it needs besides the language's own."""
     slim, runs = _without_runs(text)
     if runs and _RUNS not in text:
-        try:
-            tree = ast.parse(slim, filename)
+        with contextlib.suppress(SyntaxError):  # the original text decides
+            code = _compiled(slim, filename)
             # A run that was in a string or a comment leaves no name behind, and had to stay as it was.
-            if sum(isinstance(node, ast.Name) and node.id == _RUNS for node in ast.walk(tree)) == len(runs):
-                return compile(tree, filename, "exec", dont_inherit=True, optimize=0), {_RUNS: runs}
-        except SyntaxError:
-            pass  # the original text decides
-    return compile(text, filename, "exec", dont_inherit=True, optimize=0), {}
+            if runs.keys() <= _names_in(code):
+                return code, runs
+    return _compiled(text, filename), {}
 
 
-def _without_runs(text: str) -> tuple[str, list[object]]:
-    """Rewrites `[1, 2, ..., 9]` as `[*RUNS[0], 9]`, which means the same and ends on the same line."""
-    runs: list[object] = []
+def _compiled(text: str, filename: str) -> CodeType:
+    return compile(text, filename, "exec", dont_inherit=True, optimize=0)
+
+
+def _names_in(code: CodeType) -> set[str]:
+    return set(code.co_names).union(*(_names_in(x) for x in code.co_consts if isinstance(x, CodeType)))
+
+
+def _without_runs(text: str) -> tuple[str, dict[str, object]]:
+    """Rewrites `[1, 2, ..., 9]` as `[*RUN[0], 9]`, which means the same and ends on the same line.
+
+    Without the subscript, a run in a `case` would be a pattern that captures.
+    """
+    runs: dict[str, object] = {}
 
     def lift(match: re.Match[str]) -> str:
+        name = f"{_RUNS}{len(runs)}__"
         try:
-            runs.append(json.loads(f"[{match[1]}]"))
+            runs[name] = json.loads(f"[[{match[1]}]]")
         except ValueError:  # such as `1.` or `2 - 1`; all that JSON does accept means the same in Python
             return match[0]
-        return f"[*{_RUNS}[{len(runs) - 1}]," + "\n" * match[1].count("\n")
+        return f"[*{name}[0]," + "\n" * match[1].count("\n")
 
     return _NUMBER_RUN.sub(lift, text), runs

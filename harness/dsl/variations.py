@@ -1,7 +1,7 @@
 """Variations: pure functions from one draft to another, or to None where they do not apply."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from msgspec.structs import replace
@@ -129,6 +129,7 @@ def _can_be_internal(slot: Slot) -> bool:
     return slot.may_be_internal and has_elements and declared.kind in _ADDABLE and len(declared.shape) <= 4
 
 
+@lru_cache(256)  # the placeholders of most cases are alike
 def _single(declared: SpecType, value: int) -> Content:
     return Content(declared, np.array([value]).astype(declared.kind.dtype))
 
