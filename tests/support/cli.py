@@ -1,17 +1,23 @@
 """Runs the `harness` command as a user would, and reads what it leaves."""
 
+import importlib
 import json
+import multiprocessing
 import os
 import subprocess
 import sys
+import tempfile
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.cli import main
 from tests.support.lab import run_in_lab
 
 HARNESS = [sys.executable, "-m", "harness"]
 ROOT = Path(__file__).resolve().parents[2]
+_DEADLINE = 900  # only a guard against a hang
+_SLOW_TO_IMPORT = ("harness.engine.execution", "harness.report.files", "harness.report.terminal")
 
 # One case, `<file name>`: MAXIMUM of two uint8 pairs, whose right answer is [5, 20].
 MAXIMUM_SPEC = """
@@ -30,16 +36,44 @@ def write_spec(path, expected=(5, 20)):
 
 
 def harness(*arguments, cwd=None, env=None):
-    done = subprocess.run(
-        [*HARNESS, *map(str, arguments)],
-        cwd=cwd,
-        env={**os.environ, **(env or {})},
-        capture_output=True,
-        text=True,
-        timeout=900,
-    )
+    """The `CompletedProcess` of a command. With `env`, which Python reads as it starts, it is not forked."""
+    words = [str(word) for word in arguments]
+    if env:
+        done = subprocess.run(
+            [*HARNESS, *words],
+            cwd=cwd,
+            env={**os.environ, **env},
+            capture_output=True,
+            text=True,
+            timeout=_DEADLINE,
+        )
+    else:
+        done = _forked(words, cwd)
     assert "Traceback" not in done.stdout + done.stderr, done.stderr
     return done
+
+
+def _forked(words, cwd):
+    """A process of its own, but with the imports done: they take longer than most commands."""
+    for module in _SLOW_TO_IMPORT:
+        importlib.import_module(module)
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
+        process = multiprocessing.get_context("fork").Process(target=_command, args=(words, cwd, out, err))
+        process.start()
+        process.join(_DEADLINE)
+        process.kill()
+        process.join()
+        out.seek(0)
+        err.seek(0)
+        return subprocess.CompletedProcess(words, process.exitcode, out.read(), err.read())
+
+
+def _command(words, cwd, out, err):
+    os.chdir(cwd or ".")
+    os.dup2(out.fileno(), 1)
+    os.dup2(err.fileno(), 2)
+    sys.stdout, sys.stderr = out, err
+    sys.exit(main(words))
 
 
 @dataclass
