@@ -1,0 +1,180 @@
+"""Files that the first release wrote must open whole in every later one, and newer ones must be refused.
+
+Nothing in tests/data/released may be written again. The run folder is as it was left, less its reports, with
+"." as its directory, and with its binary files kept as base64 in run-binaries.json.
+"""
+
+import base64
+import csv
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from harness import __version__, api
+from harness.backends.registry import create_backend
+from harness.devices.config import Deadlines, Skip, load_config
+from harness.formats import cases as case_files
+from harness.results.baselines import read_baseline
+from tests.report.runs import embedded
+from tests.support.cli import ROOT, Finished, harness
+
+RELEASED = ROOT / "tests" / "data" / "released"
+FAILURE = "failures/faulty-9ec1600e/pool_same-2c3a8697"
+STATUSES = {
+    **{(case, "sound"): "pass" for case in ("others_relaxed", "others_invalid", "pool_same", "pool_valid")},
+    ("others_relaxed", "faulty"): "skip",
+    ("others_invalid", "faulty"): "pass",
+    ("pool_same", "faulty"): "fail",
+    ("pool_valid", "faulty"): "pass",
+}
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    shutil.copytree(RELEASED, tmp_path, dirs_exist_ok=True)
+    for name, content in json.loads((RELEASED / "run-binaries.json").read_text()).items():
+        (tmp_path / "run" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "run" / name).write_bytes(base64.b64decode(content))
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def results(folder):
+    return {(each["case"], each["device"]): each for each in Finished(0, "", "", folder).results}
+
+
+def statuses(folder):
+    return {key: result["status"] for key, result in results(folder).items()}
+
+
+def replace_in(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_a_run_folder_is_reported_whole(here):
+    done = harness("report", "run")
+    assert done.returncode == 0
+    for words in ("Matches the baseline: 6 pass, 1 fail, 1 skip", "It rounds twice", "(CPU, simulated)"):
+        assert words in done.stdout
+    with (here / "run/results.csv").open(encoding="utf-8-sig") as file:
+        rows = {(row["case"], row["device"]): row for row in csv.DictReader(file)}
+    assert {key: row["status"] for key, row in rows.items()} == STATUSES
+    assert rows["pool_same", "faulty"]["diagnosis"] == "pool-divisor-counts-padding"
+    assert rows["others_invalid", "sound"]["rejected_at"] == "execute"
+    assert 'tests="8" failures="0" errors="0"' in (here / "run/junit.xml").read_text()
+    (exhibit,) = json.loads(embedded((here / "run/index.html").read_text()))["exhibits"].values()
+    assert exhibit["outputs"][0]["worst"][0] == [[0, 1, 2, 0], "240", "68", "-172"]
+
+
+def test_a_run_folder_is_merged_with_every_field_and_file(here):
+    assert harness("merge", "run", "--out", "merged").returncode == 0
+    for key, result in results(RELEASED / "run").items():
+        assert {"mode": "sync", **results(here / "merged")[key]}.items() >= result.items()
+    assert np.load(here / "merged" / FAILURE / "actual_0.npy").ravel().tolist() == [120, 160, 95, 95, 115, 68]
+    (case,) = api.load(here / "merged" / FAILURE / "case.cases.json.gz")
+    assert case.outputs[0].array().ravel().tolist() == [120, 160, 180, 180, 220, 240]
+
+
+def test_a_run_folder_gives_a_baseline(here):
+    assert harness("baseline", "run", "--out", "new.txt").returncode == 0
+    entries = (here / "new.txt").read_text().splitlines()[2:]
+    assert entries == ["others_relaxed faulty skip", "pool_same faulty fail"]
+
+
+def test_a_new_run_matches_the_baseline_and_the_old_run(here):
+    done = harness("run", "specs", "--device", "sound,faulty", "--baseline", "baseline.txt", "--out", "new")
+    assert (done.returncode, statuses(here / "new")) == (0, STATUSES)
+    done = harness("diff", "run", "new")
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "No change")
+
+
+def test_a_run_folder_is_resumed(here):
+    # The reference's identity holds both versions, and a run is never resumed on another device.
+    replace_in(here / "run/run.json", '"2.4.6"', f'"{np.__version__}"')
+    replace_in(here / "run/run.json", '"0.1.0"', f'"{__version__}"')
+    lines = (here / "run/results.jsonl").read_text().splitlines(keepends=True)
+    (here / "run/results.jsonl").write_text("".join(lines[:5]))
+    assert harness("run", "--resume", "run").returncode == 0
+    assert statuses(here / "run") == STATUSES
+    assert results(here / "run")["pool_valid", "sound"]["execute_ms"] == 0.387
+
+
+def test_a_baseline_is_read_and_updated_whole(here):
+    entries = read_baseline(here / "baseline.txt").entries
+    assert [(e.case, e.device, e.mode, e.spec, e.status, e.reason) for e in entries] == [
+        ("a name", "rack/Pixel 8", "burst", "V1_2/add.mod.py", "crash", ""),
+        ("others_relaxed", "faulty", "sync", "", "skip", ""),
+        ("pool_same", "faulty", "sync", "", "fail", "the divisor counts padding"),
+    ]
+    assert harness("baseline", "run", "--out", "baseline.txt").returncode == 0
+    assert (here / "baseline.txt").read_text() == (RELEASED / "baseline.txt").read_text()
+
+
+def test_a_case_file_of_version_1_is_read_run_and_written_the_same(here):
+    relaxed, invalid, same, _, conv = api.load("version1.cases.json")
+    assert (relaxed.relaxed, invalid.expect_failure, len(conv.more_sets)) == (True, True, 2)
+    assert same.outputs[0].array().ravel().tolist() == [120, 160, 180, 180, 220, 240]
+    assert conv.graphs[0].operands[1].type.channel_scales == pytest.approx((0.00394, 0.000984))
+    assert harness("run", "version1.cases.json", "--device", "reference", "--out", "new").returncode == 0
+    assert list(statuses(here / "new").values()) == ["pass"] * 5
+    assert harness("export", "version1.cases.json", "--out", "again").returncode == 0
+    again, original = (
+        json.loads((each / "version1.cases.json").read_text()) for each in (here / "again", here)
+    )
+    assert again == original
+
+
+def test_devices_yaml_is_read_whole():
+    entries = load_config().entries
+    assert list(entries)[-6:] == ["sound", "faulty", "rack", "pixel-tflite", "board", "litert-fp16"]
+    backends = {name: create_backend(entry) for name, entry in entries.items()}
+    assert (backends["sound"].deadlines, backends["board"].simulated) == (Deadlines(20, 10), True)
+    assert [str(each) for each in entries["sound"].overrides] == [
+        "AVERAGE_POOL_2D (uint8): atol 2: It rounds twice"
+    ]
+    assert entries["faulty"].skips == [Skip(("*relaxed",), "It has no float16", ("sync",))]
+
+
+NEWER_CASES = case_files.FORMAT_VERSION + 1
+# Each has the next version, with keys and values that this one does not know.
+NEWER = {
+    "run/run.json": [('"format_version": 1,', '"format_version": 2, "new": 1,'), ('"cts"', '{"new": 1}')],
+    "baseline.txt": [("format 1", "format 2"), ("faulty skip", "faulty new new=1")],
+    "run/baseline.txt": [("format 1", "format 2"), ("faulty skip", "faulty new new=1")],
+    "devices.yaml": [("format_version: 1", "new: 1\nformat_version: 2"), ("\ndevices:", "\nracks:")],
+    "version1.cases.json": [
+        ('"format_version":1', f'"new":1,"format_version":{NEWER_CASES}'),
+        ('"lifetime":"input"', '"lifetime":"new","new":1'),
+    ],
+}
+
+
+@pytest.mark.parametrize("with_new_keys", [False, True])
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [
+        ("run/run.json", "report run"),
+        ("run/run.json", "diff run run"),
+        ("run/run.json", "merge run --out new"),
+        ("run/run.json", "baseline run --out new.txt"),
+        ("run/run.json", "run --resume run"),
+        ("run/baseline.txt", "report run"),
+        ("baseline.txt", "run specs --device sound --baseline baseline.txt"),
+        ("baseline.txt", "baseline run --out baseline.txt"),
+        ("devices.yaml", "run specs --device sound"),
+        ("version1.cases.json", "list version1.cases.json"),
+    ],
+)
+def test_a_newer_version_is_refused_and_left_alone(here, name, command, with_new_keys):
+    for old, new in NEWER[name][: 1 + with_new_keys]:
+        replace_in(here / name, old, new)
+    before = (here / name).read_text()
+    done = harness(*command.split())
+    version = NEWER_CASES if "cases" in name else 2
+    assert done.returncode == 2
+    assert name in done.stderr
+    assert f"format version {version}, and this release reads up to {version - 1}; upgrade" in done.stderr
+    assert (here / name).read_text() == before
