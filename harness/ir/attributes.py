@@ -87,23 +87,25 @@ class Window:
     @property
     def span(self) -> Pair:
         """The pixels that the window covers once it is dilated."""
-        rows, columns = ((n - 1) * step + 1 for n, step in zip(self.size, self.dilation, strict=True))
-        return rows, columns
+        (rows, columns), (step_y, step_x) = self.size, self.dilation
+        return (rows - 1) * step_y + 1, (columns - 1) * step_x + 1
 
     def positions(self, image: Pair) -> Pair:
         """The height and width of the result."""
-        rows, columns = (
-            (image[i] + sum(self.padding[i]) - self.span[i]) // self.stride[i] + 1 for i in range(2)
-        )
-        return rows, columns
+        (height, width), (span_y, span_x) = self._padded(image), self.span
+        return (height - span_y) // self.stride[0] + 1, (width - span_x) // self.stride[1] + 1
 
     def check(self, r: Reader, x: Tensor, image: Pair) -> None:
-        if any(max(pads) >= span for pads, span in zip(self.padding, self.span, strict=True)):
+        (rows, columns), (span_y, span_x) = self.padding, self.span
+        if max(rows) >= span_y or max(columns) >= span_x:
             r.fail(f"is padded by {self.padding}, which must be less than the window, {self.span}", x)
         if min(self.positions(image)) < 1:
             r.fail(f"is {image} pixels, too small for a window of {self.span}", x)
-        padded = (extent + sum(pads) for extent, pads in zip(image, self.padding, strict=True))
-        check_scratch("the padded image", x, x.type.size // (image[0] * image[1]), *padded)
+        check_scratch("the padded image", x, x.type.size // (image[0] * image[1]), *self._padded(image))
+
+    def _padded(self, image: Pair) -> Pair:
+        (top, bottom), (left, right) = self.padding
+        return top + image[0] + bottom, left + image[1] + right
 
 
 def _same_padding(extent: int, span: int, stride: int) -> Pair:
@@ -115,10 +117,8 @@ def _same_padding(extent: int, span: int, stride: int) -> Pair:
 def read_padding(r: Reader, explicit: bool) -> Padding:
     if not explicit:
         return r.choice("padding scheme", Scheme)
-    left, right, top, bottom = (
-        r.integer(f"{side} padding", 0) for side in ("left", "right", "top", "bottom")
-    )
-    return (top, bottom), (left, right)
+    columns = r.integer("left padding", 0), r.integer("right padding", 0)
+    return (r.integer("top padding", 0), r.integer("bottom padding", 0)), columns
 
 
 def read_pair(r: Reader, role: str) -> Pair:

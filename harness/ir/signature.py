@@ -6,13 +6,13 @@ one place that knows an operation's forms, its rules and the types of its result
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from enum import IntEnum
-from typing import ClassVar, NoReturn, Self, TypeVar, dataclass_transform
+from typing import ClassVar, NoReturn, Self, TypeVar
 
 import numpy as np
 
 from harness.ir.graph import Graph, InvalidGraph, Operation
+from harness.ir.record import Record
 from harness.ir.types import DataType, Shape, Tensor, TensorType
 from harness.ir.validate import check_limits
 
@@ -33,23 +33,22 @@ QUANT8: Kinds = (U8, I8)
 NUMERIC: Kinds = (*FLOAT, I32, *QUANT8)
 UP_TO_4D = range(1, 5)
 
+_INT32, _BOOL = DataType.INT32, DataType.BOOL
+
 Choice = TypeVar("Choice", bound=IntEnum)
 S = TypeVar("S", bound="Signature")
 
 SIGNATURES: dict[str, type["Signature"]] = {}
 
 
-@dataclass_transform(frozen_default=True, eq_default=False)
-class Signature:
+class Signature(Record):
     """A decoded operation. Subclasses are dataclasses; `name=` binds one to an NNAPI operation."""
 
     name: ClassVar[str]
     kinds: ClassVar[Kinds]  # the types that the operation's data can have
 
     def __init_subclass__(cls, name: str | None = None) -> None:
-        # Generating a dataclass costs a millisecond, so a subclass that adds no field reuses its base's.
-        if cls.__annotations__:
-            dataclass(frozen=True, eq=False)(cls)
+        super().__init_subclass__()
         if name:
             cls.name = name
             SIGNATURES[name] = cls
@@ -82,14 +81,16 @@ class Reader:
     def decode(self, signature: type[S]) -> S:
         """Decodes the whole operation. `results` then holds the outputs' types, with their shapes."""
         decoded = signature.read(self)
-        if self.remaining:
+        if len(self._roles) != len(self._inputs):
             self.fail(f"has {self.count} inputs, but this form takes {len(self._roles)}")
-        if len(self.results) != self.output_count:
+        if len(self.results) != len(self._operation.outputs):
             self.fail(f"has {self.output_count} outputs, but this form gives {len(self.results)}")
         return decoded
 
     def confirm(self, shapes: Sequence[Shape]) -> None:
         """Checks the shapes that were computed, since some depend on values and cannot be inferred."""
+        if shapes == [result.shape for result in self.results]:
+            return
         for position, (result, shape) in enumerate(zip(self.results, shapes, strict=True)):
             if not result.admits(shape):
                 problem = f"has shape {list(result.shape)}, but the result has {list(shape)}"
@@ -126,7 +127,8 @@ class Reader:
             if declared.size:
                 self.fail("is omitted, but is required", role)
             tensor = self._taken[-1] = Tensor(declared, np.empty(declared.shape, declared.kind.dtype))
-        self._check_rank(tensor, rank)
+        if rank is not None:
+            self._check_rank(tensor, rank)
         return tensor
 
     def optional(
@@ -134,7 +136,7 @@ class Reader:
     ) -> Tensor | None:
         """The next input, or None if it is omitted."""
         tensor = self._take(role, kinds)
-        if tensor is not None:
+        if tensor is not None and rank is not None:
             self._check_rank(tensor, rank)
         return tensor
 
@@ -145,13 +147,13 @@ class Reader:
         return number, self._graphs[number]
 
     def integer(self, role: str, least: int | None = None) -> int:
-        value = int(self.tensor(role, DataType.INT32).values)
+        value = int(self.tensor(role, _INT32).values)
         if least is not None and value < least:
             self.fail(f"is {value}, but must be at least {least}", role)
         return value
 
     def flag(self, role: str) -> bool:
-        return bool(self.tensor(role, DataType.BOOL).values)
+        return bool(self.tensor(role, _BOOL).values)
 
     def real(self, role: str, like: Tensor | None = None) -> float:
         """A float scalar: FLOAT16 where `like` is a float16 tensor, and otherwise FLOAT32."""
@@ -174,27 +176,32 @@ class Reader:
 
     def shaped(self, tensor: Tensor | None, *shape: int) -> None:
         """Requires that an input, unless it is omitted, has exactly this shape."""
-        if tensor is not None and tensor.shape != shape:
+        if tensor is not None and tensor.type.shape != shape:
             self.fail(f"has shape {list(tensor.shape)}, but must have {list(shape)}", tensor)
 
     def broadcast(self, a: Tensor, b: Tensor) -> Shape:
+        first, second = a.type.shape, b.type.shape
+        if first == second or (first and second == (1,)):
+            return first
         try:
-            return a.shape if a.shape == b.shape else np.broadcast_shapes(a.shape, b.shape)
+            return np.broadcast_shapes(first, second)
         except ValueError:
             self.fail(f"has shape {list(b.shape)}, which does not broadcast with {list(a.shape)}", b)
 
     def declared_output(self) -> TensorType:
         """The next output as the graph declares it, without taking it."""
-        if len(self.results) >= self.output_count:
+        try:
+            index = self._operation.outputs[len(self.results)]
+        except IndexError:
             self.fail(f"has {self.output_count} outputs, but this form gives more")
-        return self._graph.operands[self._operation.outputs[len(self.results)]].type
+        return self._graph.operands[index].type
 
     def output(self, kinds: Kinds | DataType, shape: Sequence[int] | None) -> TensorType:
         """The next output, with its inferred shape. None says that it depends on values not yet known."""
         declared = self.declared_output()
-        if declared.kind not in _as_kinds(kinds):
+        if declared.kind is not kinds and declared.kind not in _as_kinds(kinds):
             self._fail_output(f"is {declared.kind}, but must be {_either(_as_kinds(kinds))}")
-        if shape is not None:
+        if shape is not None and tuple(shape) != declared.shape:
             inferred = tuple(map(int, shape))
             if not declared.admits(inferred):
                 self._fail_output(f"has shape {list(declared.shape)}, but the result has {list(inferred)}")
@@ -241,21 +248,21 @@ class Reader:
 
     def _take(self, role: str, kinds: Kinds | DataType) -> Tensor | None:
         position = len(self._roles)
-        if position >= len(self._inputs):
+        try:
+            tensor = self._inputs[position]
+        except IndexError:
             self.fail(f"has {self.count} inputs, and lacks input {position} ({role})")
-        tensor = self._inputs[position]
         self._roles.append(role)
         self._taken.append(tensor)
-        kind = self.kind_at(position)
+        kind = self._graph.operands[self._operation.inputs[position]].type.kind
         if kind is not kinds and kind not in _as_kinds(kinds):
             self.fail(f"is {kind}, but must be {_either(_as_kinds(kinds))}", role)
         return tensor
 
-    def _check_rank(self, tensor: Tensor, rank: int | Collection[int] | None) -> None:
-        if rank is not None:
-            allowed = (rank,) if isinstance(rank, int) else rank
-            if tensor.rank not in allowed:
-                self.fail(f"has rank {tensor.rank}, but must have rank {_either(list(allowed))}", tensor)
+    def _check_rank(self, tensor: Tensor, rank: int | Collection[int]) -> None:
+        allowed = (rank,) if isinstance(rank, int) else rank
+        if len(tensor.type.shape) not in allowed:
+            self.fail(f"has rank {tensor.rank}, but must have rank {_either(list(allowed))}", tensor)
 
     def _fail_output(self, problem: str, position: int | None = None) -> NoReturn:
         position = len(self.results) if position is None else position

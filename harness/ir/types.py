@@ -1,7 +1,9 @@
 """Element types, tensor types and tensors."""
 
 import math
+import struct
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, Self
 
 import msgspec
@@ -10,6 +12,8 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Shape = tuple[int, ...]
+
+_FLOAT32 = struct.Struct("<f")
 
 
 class DataType(StrEnum):
@@ -48,7 +52,7 @@ class DataType(StrEnum):
     TENSOR_QUANT8_ASYMM_SIGNED = "TENSOR_QUANT8_ASYMM_SIGNED", 14, "i1"
     SUBGRAPH = "SUBGRAPH", 15, "<u4"
 
-    @property
+    @cached_property
     def bounds(self) -> tuple[int, int]:
         """The least and greatest value of an integer or quantised type."""
         bits = 8 * self.dtype.itemsize
@@ -57,8 +61,11 @@ class DataType(StrEnum):
 
 def float32(value: float) -> float:
     """Rounds to the nearest float32, which is how NNAPI holds every scale."""
-    with np.errstate(over="ignore"):
-        return float(np.float32(value))
+    try:
+        return float(_FLOAT32.unpack(_FLOAT32.pack(value))[0])
+    except (OverflowError, struct.error):
+        with np.errstate(over="ignore"):
+            return float(np.float32(value))
 
 
 class TensorType(msgspec.Struct, frozen=True):
@@ -80,7 +87,7 @@ class TensorType(msgspec.Struct, frozen=True):
 
     @property
     def nbytes(self) -> int:
-        return self.size * self.kind.dtype.itemsize
+        return math.prod(self.shape) * self.kind.dtype.itemsize
 
     @property
     def has_rank(self) -> bool:
@@ -93,7 +100,7 @@ class TensorType(msgspec.Struct, frozen=True):
 
     def admits(self, shape: Shape) -> bool:
         """Whether an actual shape fits this declared one."""
-        if not self.has_rank or self.shape == shape:
+        if self.shape == shape or not self.has_rank:
             return True
         return len(shape) == len(self.shape) and all(
             declared in (0, actual) for declared, actual in zip(self.shape, shape, strict=True)

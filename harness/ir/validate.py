@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 from harness import limits
 from harness.errors import suggest
@@ -14,6 +15,11 @@ _ASYMMETRIC = (
     DataType.TENSOR_QUANT8_ASYMM_SIGNED,
     DataType.TENSOR_QUANT16_ASYMM,
 )
+# Looking a member up in its enum is slow, and these are needed for every operand of every case.
+_SUBGRAPH_KIND, _SUBGRAPH = DataType.SUBGRAPH, Lifetime.SUBGRAPH
+_WRITTEN_BY_OPERATIONS = (Lifetime.TEMPORARY, Lifetime.OUTPUT)
+_ENDS = (Lifetime.INPUT, Lifetime.OUTPUT)
+_INT32_LIMIT = 1 << 31
 
 
 def check_case(case: Case) -> None:
@@ -56,18 +62,22 @@ def _check_sets(case: Case) -> None:
 
 def check_limits(name: str, declared: TensorType) -> None:
     """Refuses an operand that is too large, or whose numbers do not fit NNAPI's 32-bit fields."""
-    if len(declared.shape) > limits.RANK:
-        raise InvalidGraph(f'operand "{name}" has rank {len(declared.shape)}; the limit is {limits.RANK}')
-    if any(extent < 0 for extent in declared.shape):
-        raise InvalidGraph(f'operand "{name}" has shape {list(declared.shape)}; no extent can be negative')
-    # An unknown extent counts as 1, or it would hide the others.
-    if math.prod(filter(None, declared.shape)) * declared.kind.dtype.itemsize > limits.TENSOR_BYTES:
-        raise InvalidGraph(
-            f'operand "{name}" has shape {list(declared.shape)}, '
-            f"which is over the limit of {limits.in_mib(limits.TENSOR_BYTES)} for one tensor"
-        )
-    if not all(-(1 << 31) <= n < 1 << 31 for n in (declared.zero_point, declared.channel_axis or 0)):
-        raise InvalidGraph(f'operand "{name}" has a zero point or channel axis beyond 32 bits')
+    if shape := declared.shape:
+        if len(shape) > limits.RANK:
+            raise InvalidGraph(f'operand "{name}" has rank {len(shape)}; the limit is {limits.RANK}')
+        if min(shape) < 0:
+            raise InvalidGraph(f'operand "{name}" has shape {list(shape)}; no extent can be negative')
+        # An unknown extent counts as 1, or it would hide the others.
+        size = math.prod(shape) or math.prod(filter(None, shape))
+        if size * declared.kind.dtype.itemsize > limits.TENSOR_BYTES:
+            raise InvalidGraph(
+                f'operand "{name}" has shape {list(shape)}, '
+                f"which is over the limit of {limits.in_mib(limits.TENSOR_BYTES)} for one tensor"
+            )
+    if declared.zero_point or declared.channel_axis:
+        numbers = declared.zero_point, declared.channel_axis or 0
+        if min(numbers) < -_INT32_LIMIT or max(numbers) >= _INT32_LIMIT:
+            raise InvalidGraph(f'operand "{name}" has a zero point or channel axis beyond 32 bits')
 
 
 def check_graphs(graphs: Sequence[Graph]) -> None:
@@ -85,7 +95,7 @@ def check_graphs(graphs: Sequence[Graph]) -> None:
 
 def check_type(name: str, declared: TensorType) -> None:
     """Checks that a type's shape, scale and zero point are ones that its kind can have."""
-    if problem := _type_problem(declared):
+    if problem := (_type_problem if declared.channel_scales else _known_problem)(declared):
         raise InvalidGraph(f'operand "{name}" is {declared.kind}, so {problem}')
 
 
@@ -97,7 +107,7 @@ def _type_problem(t: TensorType) -> str | None:
             return f"it needs a channel axis within its rank, not {t.channel_axis}"
         if len(t.channel_scales) != t.shape[t.channel_axis]:
             return f"it needs {t.shape[t.channel_axis]} channel scales, not {len(t.channel_scales)}"
-        if not all(0 < scale < math.inf for scale in t.channel_scales):
+        if not _all_positive(t.channel_scales):
             return "its channel scales must be above 0"
     elif t.channel_scales:
         return "it has no channel scales"
@@ -112,28 +122,41 @@ def _type_problem(t: TensorType) -> str | None:
     return None
 
 
+# Most operands have one of a few types. Those with a scale per channel are too large to keep.
+_known_problem = lru_cache(4096)(_type_problem)
+
+
+def _all_positive(scales: Sequence[float]) -> bool:
+    return all(map(math.isfinite, scales)) and min(scales, default=1) > 0
+
+
 def _check_operand(operand: Operand, graph_count: int) -> None:
-    check_type(operand.name, operand.type)
-    if (operand.lifetime is Lifetime.SUBGRAPH) != (operand.type.kind is DataType.SUBGRAPH):
-        raise InvalidGraph(f'operand "{operand.name}" must be a subgraph in both type and lifetime')
-    if operand.lifetime is Lifetime.SUBGRAPH and not 0 < (operand.graph or 0) < graph_count:
-        raise InvalidGraph(f'operand "{operand.name}" refers to graph {operand.graph}, which is no subgraph')
-    if not operand.data or operand.ignored:
+    declared, data = operand.type, operand.data
+    check_type(operand.name, declared)
+    if operand.lifetime is _SUBGRAPH or declared.kind is _SUBGRAPH_KIND:
+        _check_reference(operand, graph_count)
+    if not data or operand.ignored:
         return
-    if operand.lifetime is Lifetime.OUTPUT and not operand.type.has_rank:
-        fits = len(operand.data) % operand.type.kind.dtype.itemsize == 0
+    if not declared.shape and declared.kind.is_tensor:
+        fits = operand.lifetime is Lifetime.OUTPUT and len(data) % declared.kind.dtype.itemsize == 0
     else:
-        fits = operand.type.has_rank and len(operand.data) == operand.type.nbytes
+        fits = len(data) == declared.nbytes
     if not fits:
-        needs = f"{operand.type.nbytes} bytes" if operand.type.has_rank else "a shape"
+        needs = f"{declared.nbytes} bytes" if declared.has_rank else "a shape"
         raise InvalidGraph(
-            f'operand "{operand.name}" is {operand.type} and needs {needs}, '
-            f"but its buffer has {len(operand.data)} bytes"
+            f'operand "{operand.name}" is {declared} and needs {needs}, but its buffer has {len(data)} bytes'
         )
 
 
+def _check_reference(operand: Operand, graph_count: int) -> None:
+    if operand.lifetime is not _SUBGRAPH or operand.type.kind is not _SUBGRAPH_KIND:
+        raise InvalidGraph(f'operand "{operand.name}" must be a subgraph in both type and lifetime')
+    if not 0 < (operand.graph or 0) < graph_count:
+        raise InvalidGraph(f'operand "{operand.name}" refers to graph {operand.graph}, which is no subgraph')
+
+
 def _check_ends(graph: Graph) -> None:
-    for lifetime, listed in ((Lifetime.INPUT, graph.inputs), (Lifetime.OUTPUT, graph.outputs)):
+    for lifetime, listed in zip(_ENDS, (graph.inputs, graph.outputs), strict=True):
         marked = [i for i, operand in enumerate(graph.operands) if operand.lifetime is lifetime]
         if sorted(listed) != marked:
             raise InvalidGraph(
@@ -144,14 +167,14 @@ def _check_ends(graph: Graph) -> None:
 
 
 def _check_flow(graph: Graph) -> None:
-    written_by_operations = (Lifetime.TEMPORARY, Lifetime.OUTPUT)
-    unwritten = {i for i, operand in enumerate(graph.operands) if operand.lifetime in written_by_operations}
+    count = len(graph.operands)
+    unwritten = {i for i, operand in enumerate(graph.operands) if operand.lifetime in _WRITTEN_BY_OPERATIONS}
     for op in graph.operations:
         if op.type not in OPERATION_CODES and not is_foreign(op.type):
             raise InvalidGraph(f'unknown operation "{op.type}"{suggest(op.type, OPERATION_CODES)}')
         for i in op.inputs + op.outputs:
-            if not 0 <= i < len(graph.operands):
-                raise InvalidGraph(f"{op.type} uses operand {i}, but there are {len(graph.operands)}")
+            if not 0 <= i < count:
+                raise InvalidGraph(f"{op.type} uses operand {i}, but there are {count}")
         for i in op.inputs:
             if i in unwritten:
                 raise InvalidGraph(f'{op.type} reads "{graph.operands[i].name}" before anything writes it')
@@ -166,7 +189,7 @@ def _check_flow(graph: Graph) -> None:
 def _check_nesting(graphs: Sequence[Graph]) -> None:
     level = {0}
     for _ in range(limits.SUBGRAPH_DEPTH + 1):
-        referred = (operand.graph for number in level for operand in graphs[number].operands)
+        referred = {operand.graph for number in level for operand in graphs[number].operands}
         level = {number for number in referred if number is not None and 0 <= number < len(graphs)}
         if not level:
             return

@@ -3,6 +3,7 @@
 import importlib
 import pkgutil
 from functools import cache
+from pathlib import Path
 
 from harness.ir.signature import SIGNATURES, Signature
 
@@ -13,3 +14,13 @@ def signatures() -> dict[str, type[Signature]]:
     for module in pkgutil.iter_modules(__path__):
         importlib.import_module(f"{__name__}.{module.name}")
     return SIGNATURES
+
+
+def signature_of(operation: str) -> type[Signature] | None:
+    """One signature. Most runs need few, so this imports only the family whose source gives that name."""
+    if operation not in SIGNATURES:
+        binding = f'name="{operation}")'.encode(errors="replace")
+        for source in Path(__file__).parent.glob("[!_]*.py"):
+            if binding in source.read_bytes():
+                importlib.import_module(f"{__name__}.{source.stem}")
+    return SIGNATURES.get(operation) or signatures().get(operation)
