@@ -1,6 +1,8 @@
 """The pure-NumPy reference as a device, with a choice of rounding and of simulated faults."""
 
 import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,14 +10,16 @@ from harness import __version__
 from harness.backends.base import Backend, Ending, Outcome
 from harness.backends.dynamic_shapes import with_mode_shapes
 from harness.devices.config import DeviceEntry
-from harness.faults import Fault, machine_for
 from harness.ir import InvalidGraph, Job
 from harness.ir.modes import Mode
 from harness.ir.validate import check_graphs
 from harness.judge.status import Phase
-from harness.reference import Interpreter, LoopLimit, Rounding
+from harness.reference import Interpreter, LoopLimit, Machine, Rounding
 from harness.reference.interpreter import DEFAULT_LOOP_LIMIT
 from harness.results.records import Identity
+
+if TYPE_CHECKING:
+    from harness.faults import Fault
 
 
 class ReferenceBackend(Backend):
@@ -27,10 +31,7 @@ class ReferenceBackend(Backend):
         super().__init__(entry)
         self._rounding = entry.options.choice("rounding", Rounding.DOUBLE)
         self._loop_limit = entry.options.integer("loop_limit", DEFAULT_LOOP_LIMIT)
-        try:
-            self._faults = [Fault.parse(text) for text in entry.options.texts("faults")]
-        except ValueError as error:
-            raise entry.options.error("faults", str(error)) from None
+        self._faults = _read_faults(entry)
 
     def open(self) -> Identity:
         details = {"version": __version__, "numpy": np.__version__, "rounding": str(self._rounding)}
@@ -41,8 +42,7 @@ class ReferenceBackend(Backend):
     def run(self, job: Job) -> Outcome:
         job = with_mode_shapes(job)
         started = time.perf_counter()
-        # A job is one compilation, and what a faulty machine remembers ends with it.
-        interpreter = Interpreter(machine_for(self._faults, self._rounding), self._loop_limit)
+        interpreter = Interpreter(self._machine(), self._loop_limit)
         try:
             outputs, *more = (tuple(y.values for y in interpreter.run(each)) for each in job.each_set())
         except LoopLimit as error:
@@ -55,6 +55,25 @@ class ReferenceBackend(Backend):
             more_outputs=tuple(more),
             execute_seconds=time.perf_counter() - started,
         )
+
+    def _machine(self) -> Machine | Callable[[str], Machine]:
+        """A job is one compilation, and what a faulty machine remembers ends with it."""
+        if not self._faults:
+            return Machine(self._rounding)
+        from harness.faults import machine_for
+
+        return machine_for(self._faults, self._rounding)
+
+
+def _read_faults(entry: DeviceEntry) -> list["Fault"]:
+    if not (texts := entry.options.texts("faults")):
+        return []
+    from harness.faults import Fault
+
+    try:
+        return [Fault.parse(text) for text in texts]
+    except ValueError as error:
+        raise entry.options.error("faults", str(error)) from None
 
 
 def _where_invalid(job: Job) -> Phase:

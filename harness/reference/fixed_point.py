@@ -1,6 +1,8 @@
 """Requantisation: multiplying an integer accumulator by a real number, in each legitimate way."""
 
 from enum import StrEnum
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,10 +22,10 @@ class Rounding(StrEnum):
 
 def round_half_away(x: ArrayLike) -> Array:
     """Rounds to int64 as C's `round` does. NaN gives 0, and infinities give a huge value."""
-    real = np.clip(np.asarray(x, np.float64), -_HUGE, _HUGE)
-    real = np.where(np.isnan(real), 0.0, real)
-    whole = np.trunc(real)
-    return np.asarray(whole + np.trunc(2 * (real - whole)), np.int64)
+    real = np.asarray(x, np.float64)
+    if not np.abs(real).max(initial=0.0) <= _HUGE:
+        real = np.where(np.isnan(real), 0.0, real.clip(-_HUGE, _HUGE))
+    return np.asarray(np.trunc(2 * real) - np.trunc(real), np.int64)
 
 
 def divide_rounded(numerator: Array, denominator: ArrayLike) -> Array:
@@ -36,8 +38,8 @@ def split_multiplier(multiplier: ArrayLike) -> tuple[Array, Array]:
     """(mantissa, shift) such that the multiplier is about mantissa * 2 ** (shift - 31)."""
     fraction, exponent = np.frexp(np.asarray(multiplier, np.float64))
     mantissa = np.floor(fraction * _INT32_LIMIT + 0.5).astype(np.int64)
-    carried = mantissa == _INT32_LIMIT
-    return np.where(carried, mantissa >> 1, mantissa), exponent.astype(np.int64) + carried
+    carry = mantissa >> 31  # where the fraction was rounded up to 1
+    return np.asarray(mantissa >> carry), np.asarray(exponent + carry)
 
 
 def high_multiply(a: Array, b: ArrayLike) -> Array:
@@ -48,23 +50,46 @@ def high_multiply(a: Array, b: ArrayLike) -> Array:
 def shift_right_rounded(x: Array, bits: ArrayLike) -> Array:
     """Divides by 2 ** bits, with halves away from zero."""
     count = np.asarray(bits, np.int64)
-    half = (1 << count) >> 1
-    return np.asarray((x + half - ((x < 0) & (count > 0))) >> count)
+    half = ((1 << count) - (x < 0)) >> 1  # just under a half for a negative, so that its ties go down
+    return np.asarray((x + half) >> count)
 
 
 def multiply(accumulator: Array, multiplier: ArrayLike, rounding: Rounding) -> Array:
     """`accumulator * multiplier` as int64. The multiplier is positive, and may be one per channel."""
-    accumulator = np.asarray(accumulator, np.int64)
+    accumulator, real = np.asarray(accumulator, np.int64), np.asarray(multiplier, np.float64)
     if rounding is Rounding.IDEAL:
-        return round_half_away(accumulator * np.asarray(multiplier, np.float64))
-    mantissa, shift = split_multiplier(multiplier)
-    left, right = np.clip(shift, 0, 31), np.clip(-shift, 0, 62)
+        return round_half_away(accumulator * real)
+    fixed = _fixed(real) if real.ndim else _fixed_scalar(float(real))
     if rounding is Rounding.DOUBLE:
-        result = shift_right_rounded(high_multiply(accumulator << left, mantissa), right)
+        result = shift_right_rounded(high_multiply(accumulator, fixed.raised), fixed.right)
     else:
-        result = (((accumulator * mantissa) >> np.clip(30 - shift, 0, 63)) + 1) >> 1
+        result = (((accumulator * fixed.mantissa) >> fixed.all_but_one) + 1) >> 1
     # Hardware would overflow 32 bits here, and the product would overflow our 64: use the real value.
-    beyond = (np.abs(accumulator) > _INT32_LIMIT >> left) | (shift > 30)
-    if beyond.any():
-        result = np.where(beyond, multiply(accumulator, multiplier, Rounding.IDEAL), result)
+    beyond = np.abs(accumulator) > fixed.reach
+    if np.count_nonzero(beyond):
+        result = np.where(beyond, round_half_away(accumulator * real), result)
     return np.asarray(result)
+
+
+class _Fixed(NamedTuple):
+    """A multiplier as hardware holds it."""
+
+    mantissa: Array
+    raised: Array  # the mantissa, shifted left where the multiplier is above 1
+    right: Array  # the shift that follows the 31-bit product, where it is below 1
+    all_but_one: Array  # the shift of the whole product that leaves one bit to round by
+    reach: Array  # the largest accumulator that it can take
+
+
+def _fixed(multiplier: ArrayLike) -> _Fixed:
+    mantissa, shift = split_multiplier(multiplier)
+    left, right = _within(shift, 31), _within(-shift, 62)
+    reach = np.where(shift > 30, -1, _INT32_LIMIT >> left)
+    return _Fixed(mantissa, mantissa << left, right, _within(30 - shift, 63), reach)
+
+
+_fixed_scalar = lru_cache(1024)(_fixed)
+
+
+def _within(bits: Array, most: int) -> Array:
+    return np.asarray(np.minimum(np.maximum(bits, 0), most))

@@ -1,17 +1,20 @@
 """Runs a job's graphs, one operation after another."""
 
 from collections.abc import Callable, Sequence
+from typing import NoReturn
 
 import numpy as np
 
-from harness.ir import Graph, InvalidGraph, Job, Operand, Operation, Tensor
+from harness.ir import Graph, InvalidGraph, Job, Lifetime, Operand, Operation, Tensor
 from harness.ir.ops.control_flow import ControlFlow
 from harness.ir.signature import Reader
 from harness.ir.validate import check_graphs
 from harness.reference.machine import Machine, Step
-from harness.reference.ops import kernels
+from harness.reference.ops import kernel_of
 
 DEFAULT_LOOP_LIMIT = 10_000
+
+_CONSTANT = frozenset(lifetime for lifetime in Lifetime if lifetime.is_constant)
 
 
 class LoopLimit(Exception):
@@ -49,15 +52,16 @@ class _RunningJob:
         self._machine_for = machine_for
         self._loop_limit = loop_limit
         self._iterations = 0
+        self._is_repeatable = True  # another kind of machine may have a memory, or noise
         self._constants = [
-            [_given(x) if x.lifetime.is_constant else None for x in g.operands] for g in graphs
+            [_given(x) if x.lifetime in _CONSTANT else None for x in g.operands] for g in graphs
         ]
 
     def call(self, number: int, arguments: Sequence[Tensor | None]) -> list[Tensor]:
         graph, values = self._graphs[number], list(self._constants[number])
         for index, tensor in zip(graph.inputs, arguments, strict=True):
             operand = graph.operands[index]
-            if tensor is not None and not operand.type.admits(tensor.shape):
+            if tensor is not None and not operand.type.admits(tensor.type.shape):
                 raise InvalidGraph(f'input "{operand.name}" is {operand.type}, but is given {tensor.type}')
             values[index] = tensor
         for operation in graph.operations:
@@ -69,22 +73,36 @@ class _RunningJob:
     def count_iteration(self) -> None:
         self._iterations += 1
         if self._iterations > self._loop_limit:
-            raise LoopLimit(f"WHILE ran for more than {self._loop_limit:,} iterations (loop_limit)")
+            self._give_up()
+
+    def note_standstill(self) -> None:
+        if self._is_repeatable:
+            self._give_up()
+
+    def _give_up(self) -> NoReturn:
+        raise LoopLimit(f"WHILE ran for more than {self._loop_limit:,} iterations (loop_limit)")
 
     def _compute(
         self, graph: Graph, operation: Operation, inputs: Sequence[Tensor | None]
     ) -> Sequence[Tensor]:
-        if operation.type not in kernels():
+        if not (found := kernel_of(operation.type)):
             raise InvalidGraph(f"the reference has no {operation.type}")
-        signature, kernel = kernels()[operation.type]
+        signature, kernel = found
         reader = Reader(graph, operation, inputs, self._graphs)
         op = reader.decode(signature)
         step = Step(graph, graph is self._graphs[0], operation, inputs, reader.results)
         bound = (lambda flow, _: kernel(flow, self)) if isinstance(op, ControlFlow) else kernel
-        results = self._machine_for(operation.type).run(bound, op, step)
-        reader.confirm([tensor.shape for tensor in results])
+        machine = self._machine_for(operation.type)
+        self._is_repeatable &= type(machine) is Machine
+        results = machine.run(bound, op, step)
+        reader.confirm([tensor.type.shape for tensor in results])
         return results
 
 
 def _given(operand: Operand) -> Tensor | None:
-    return Tensor(operand.type, operand.array()) if operand.data else None
+    if not operand.data:
+        return None
+    declared = operand.type
+    if operand.ignored:  # so the size of its buffer has not been checked
+        return Tensor(declared, operand.array())
+    return Tensor(declared, np.ndarray(declared.shape, declared.kind.dtype, operand.data))

@@ -3,11 +3,12 @@
 Kernels work on wide arrays: float64 for float tensors, and int64 for integer and quantised ones.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import ArrayLike
 
 from harness.ir import Array, Graph, Operation, Tensor, TensorType
@@ -19,6 +20,12 @@ from harness.reference.ops import Kernel
 
 # Headroom that quantised addition gives its terms before it brings them to one scale.
 _ADD_SHIFT = 20
+_CENTERED_BYTES = np.arange(-255, 256, dtype=np.int64)
+# The side of a pool from which summing in two passes pays.
+_SHARED_COLUMNS = 4
+
+# From sums of products, channels last, to the output's stored values.
+OutputStage = Callable[[Array], Array]
 
 
 class Step(NamedTuple):
@@ -44,11 +51,12 @@ class Machine:
 
     def load(self, x: Tensor) -> Array:
         """The stored values, widened."""
-        return x.values.astype(np.float64 if x.kind.is_float else np.int64)
+        return x.values.astype(np.float64 if x.type.kind.is_float else np.int64)
 
     def centered(self, x: Tensor) -> Array:
         """The values less the zero point, so that 0 stands for a real 0."""
-        return self.load(x) - x.zero_point if x.zero_point else self.load(x)
+        zero_point = x.type.zero_point
+        return self.load(x) - zero_point if zero_point else self.load(x)
 
     def scales(self, x: Tensor) -> Array:
         """The scale of each channel as a vector, or the tensor's only scale as a scalar."""
@@ -85,21 +93,50 @@ class Machine:
         """Adds (before, after) elements along each axis."""
         if not any(map(any, amounts)):
             return values
-        padded = np.full([n + sum(a) for n, a in zip(values.shape, amounts, strict=True)], fill, values.dtype)
-        padded[tuple(slice(a[0], a[0] + n) for n, a in zip(values.shape, amounts, strict=True))] = values
+        shape, inside = [], []
+        for extent, (before, after) in zip(values.shape, amounts, strict=True):
+            shape.append(before + extent + after)
+            inside.append(slice(before, before + extent))
+        padded = np.full(shape, fill, values.dtype)
+        padded[tuple(inside)] = values
         return padded
 
     def patches(self, image: Array, window: Window, fill: float) -> Array:
         """A view of every window of an NHWC image: [batch, y, x, channel, window y, window x]."""
         padded = self.pad(image, [(0, 0), *self.padding(window), (0, 0)], fill)
-        windows = sliding_window_view(padded, window.span, axis=(1, 2))  # type: ignore[call-overload,unused-ignore]
-        (stride_y, stride_x), (step_y, step_x) = window.stride, window.dilation
-        return np.asarray(windows[:, ::stride_y, ::stride_x, :, ::step_y, ::step_x])
+        batches, height, width, channels = padded.shape
+        (stride_y, stride_x), (step_y, step_x), (span_y, span_x) = window.stride, window.dilation, window.span
+        if span_y == span_x == 1:
+            return padded[:, ::stride_y, ::stride_x, :, None, None]
+        if span_y > height or span_x > width:
+            raise ValueError("the window is larger than the padded image")
+        rows, columns = (height - span_y) // stride_y + 1, (width - span_x) // stride_x + 1
+        batch, y, x, channel = padded.strides
+        strides = batch, y * stride_y, x * stride_x, channel, y * step_y, x * step_x
+        return as_strided(padded, (batches, rows, columns, channels, *window.size), strides, writeable=False)
+
+    def centered_patches(self, x: Tensor, layout: Layout, window: Window) -> Array:
+        """The patches that a filter meets in an image."""
+        return self.patches(self.to_nhwc(self.centered(x), layout), window, self.blank(x))
+
+    def window_sum(self, image: Array, window: Window) -> Array:
+        """The sum of every window of an NHWC image."""
+        return self.sum(self._columns(image, window), (-2, -1))
 
     def pool_divisor(self, image: Array, window: Window) -> Array:
         """How many elements each window averages. Padding does not count."""
         inside = np.ones((1, *image.shape[1:3], 1), np.int64)
-        return np.asarray(self.patches(inside, window, 0).sum(axis=(-2, -1)))
+        return np.asarray(self._columns(inside, window).sum(axis=(-2, -1)))
+
+    def _columns(self, image: Array, window: Window) -> Array:
+        """Patches with each column already summed. Windows that overlap share that work."""
+        if min(window.size) < _SHARED_COLUMNS:
+            return self.patches(image, window, 0)
+        (height, width), (stride_y, stride_x) = window.size, window.stride
+        rows, columns = self.padding(window)
+        down = Window((height, 1), (stride_y, 1), (rows, (0, 0)), window.dilation)
+        across = Window((1, width), (1, stride_x), ((0, 0), columns), window.dilation)
+        return self.patches(self.patches(image, down, 0).sum(axis=(-2, -1)), across, 0)
 
     # Resizing
 
@@ -128,7 +165,14 @@ class Machine:
 
     def weighted_sum(self, patches: Array, weights: Array) -> Array:
         """Each channel's patches times its own [window y, window x, channel, filter] weights."""
-        return np.asarray(np.einsum("byxcij,ijcf->byxcf", patches, weights))
+        batches, rows, columns, channels, *size = patches.shape
+        if weights.shape[3] > 1 or patches.strides[2] != channels * patches.strides[3]:
+            return np.asarray(np.einsum("byxcij,ijcf->byxcf", patches, weights))
+        # Where pixels adjoin, a whole row is one run, and NumPy is several times quicker over long runs.
+        runs = patches.reshape(batches, rows, columns * channels, *size)
+        along_runs = weights[:, :, None].repeat(columns, 2).reshape(*size, -1)
+        total = np.einsum("byrij,ijr->byr", runs, along_runs)
+        return np.asarray(total.reshape(batches, rows, columns, channels, 1))
 
     def matmul(self, a: Array, b: Array) -> Array:
         """`a @ b`, exact for integers at any depth."""
@@ -166,6 +210,17 @@ class Machine:
             return accumulator
         return self.requantize(accumulator, np.asarray(scale) / out.scale) + out.zero_point
 
+    def output_stage(
+        self, bias: Tensor, scale: ArrayLike, out: TensorType, activation: Activation
+    ) -> OutputStage:
+        """What follows a sum of products: the bias, the output's quantisation and the activation."""
+        offset = self.load(bias)
+
+        def stage(total: Array) -> Array:
+            return self.store(self.from_accumulator(total + offset, scale, out), out, activation).values
+
+        return stage
+
     def from_sum(self, a: Tensor, b: Tensor, sign: int, out: TensorType) -> Array:
         """`a + sign * b`, where each may have a quantisation of its own."""
         if not out.kind.is_quantized:
@@ -173,8 +228,15 @@ class Machine:
         if self.rounding is Rounding.IDEAL:
             return self.from_real(self.real(a) + sign * self.real(b), out)
         common = 2 * max(a.scale, b.scale)
-        first, second = (self.requantize(self.centered(x) << _ADD_SHIFT, x.scale / common) for x in (a, b))
+        first, second = self._term(a, common), self._term(b, common)
         return self.from_accumulator(first + sign * second, common / (1 << _ADD_SHIFT), out)
+
+    def _term(self, x: Tensor, common: float) -> Array:
+        """An 8-bit term of a sum, in the common scale. A large tensor looks its values up."""
+        values = self.centered(x)
+        if values.size <= 2 * _CENTERED_BYTES.size:
+            return self.requantize(values << _ADD_SHIFT, x.scale / common)
+        return self.requantize(_CENTERED_BYTES << _ADD_SHIFT, x.scale / common).take(values + 255)
 
     def rescaled(self, x: Tensor, out: TensorType) -> Array:
         """The values of `x` in the quantisation of `out`."""
@@ -185,7 +247,7 @@ class Machine:
     # Writing tensors
 
     def activate(self, values: Array, activation: Activation, out: TensorType) -> Array:
-        if activation is Activation.NONE:
+        if not activation:
             return values
         low, high = (
             bound if bound is None else self._stored_bound(bound, out) for bound in activation.bounds
@@ -193,17 +255,25 @@ class Machine:
         return np.asarray(np.clip(values, low, high))
 
     def saturate(self, values: Array, out: TensorType) -> Array:
-        return np.asarray(np.clip(values, *out.kind.bounds))
+        low, high = out.kind.bounds
+        if values.dtype == np.int64:  # given Python's integers, `clip` is slow to look up the type's range
+            return np.asarray(values.clip(np.int64(low), np.int64(high)))
+        return np.asarray(values.clip(low, high))
 
     def store(self, values: ArrayLike, out: TensorType, activation: Activation = Activation.NONE) -> Tensor:
         """Activates, saturates and narrows values that are already in the output's quantisation."""
-        result = self.activate(np.asarray(values), activation, out)
-        if out.kind.is_quantized and result.dtype != out.kind.dtype:
+        result, kind = self.activate(np.asarray(values), activation, out), out.kind
+        if kind.is_quantized and result.dtype != kind.dtype:
             result = self.saturate(result, out)
-        return Tensor(out.with_shape(result.shape), result.astype(out.kind.dtype, copy=False))
+        return Tensor(out.with_shape(result.shape), result.astype(kind.dtype, copy=False))
 
     @staticmethod
     def _stored_bound(bound: float, out: TensorType) -> float:
         if not out.kind.is_quantized:
             return bound
-        return int(fixed_point.round_half_away(np.float32(bound) / np.float32(out.scale))) + out.zero_point
+        return _steps(bound, out.scale) + out.zero_point
+
+
+@lru_cache(1024)
+def _steps(real: float, scale: float) -> int:
+    return int(fixed_point.round_half_away(np.float32(real) / np.float32(scale)))

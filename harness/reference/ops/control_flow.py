@@ -14,6 +14,9 @@ class Caller(Protocol):
     def count_iteration(self) -> None:
         """Raises `LoopLimit` once the job has looped too often."""
 
+    def note_standstill(self) -> None:
+        """An iteration changed nothing. Raises `LoopLimit` at once, if none of the next ones could."""
+
 
 @kernel(If)
 def if_(op: If, job: Caller) -> list[Tensor]:
@@ -26,11 +29,17 @@ def while_(op: While, job: Caller) -> list[Tensor]:
     while _holds(job.call(op.condition_graph, state)[0]):
         job.count_iteration()
         results = job.call(op.body_graph, state)
+        if all(map(_is_same, state, results)):
+            job.note_standstill()
         state[: len(results)] = results
     outputs = [tensor for tensor in state[: len(op.outputs)] if tensor is not None]
     if len(outputs) < len(op.outputs):
         raise InvalidGraph("WHILE never ran its body, so an omitted input would be its output")
     return outputs
+
+
+def _is_same(old: Tensor | None, new: Tensor) -> bool:
+    return old is not None and old.type == new.type and old.values.tobytes() == new.values.tobytes()
 
 
 def _holds(condition: Tensor) -> bool:

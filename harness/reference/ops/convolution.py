@@ -10,30 +10,35 @@ from harness.ir.attributes import Window
 from harness.ir.ops.convolution import Conv2D, Convolution, DepthwiseConv2D, GroupedConv2D, TransposeConv2D
 from harness.reference.machine import Machine
 from harness.reference.ops import kernel
+from harness.reference.quick import for_products
 
 # The core takes a few rows at a time, since a copy of every patch can be many times the size of the image.
-_BAND_ELEMENTS = 1 << 18
+_BAND_ELEMENTS = 1 << 19
 
 
 @kernel(Conv2D)
 def conv_2d(op: Conv2D, m: Machine) -> Tensor:
+    m = for_products(m, op.input, op.filter, op.bias)
     return _convolve(op, m, _patches(op, m), partial(_dense, m, m.centered(op.filter)))
 
 
 @kernel(DepthwiseConv2D)
 def depthwise_conv_2d(op: DepthwiseConv2D, m: Machine) -> Tensor:
+    m = for_products(m, op.input, op.filter, op.bias)
     weights = m.centered(op.filter).reshape(*op.window.size, -1, op.multiplier)
     return _convolve(op, m, _patches(op, m), lambda patches: m.weighted_sum(patches, weights))
 
 
 @kernel(GroupedConv2D)
 def grouped_conv_2d(op: GroupedConv2D, m: Machine) -> Tensor:
+    m = for_products(m, op.input, op.filter, op.bias)
     return _convolve(op, m, _patches(op, m), partial(_dense, m, m.centered(op.filter), groups=op.groups))
 
 
 @kernel(TransposeConv2D)
 def transpose_conv_2d(op: TransposeConv2D, m: Machine) -> Tensor:
     """A full convolution, with the filter turned round, of the image with its pixels a stride apart."""
+    m = for_products(m, op.input, op.filter, op.bias)
     image = m.to_nhwc(m.centered(op.input), op.layout)
     batches, height, width, channels = image.shape
     (rows, columns), (stride_y, stride_x) = op.window.size, op.window.stride
@@ -51,7 +56,7 @@ def transpose_conv_2d(op: TransposeConv2D, m: Machine) -> Tensor:
 
 
 def _patches(op: Convolution, m: Machine) -> Array:
-    return m.patches(m.to_nhwc(m.centered(op.input), op.layout), op.window, m.blank(op.input))
+    return m.centered_patches(op.input, op.layout, op.window)
 
 
 def _dense(m: Machine, weights: Array, patches: Array, groups: int = 1) -> Array:
@@ -64,11 +69,10 @@ def _dense(m: Machine, weights: Array, patches: Array, groups: int = 1) -> Array
 
 def _convolve(op: Convolution, m: Machine, patches: Array, apply_filter: Callable[[Array], Array]) -> Tensor:
     """`apply_filter` gives the sums of products of some patches, in NHWC order."""
-    bias, scale = m.load(op.bias), op.input.scale * m.scales(op.filter)
-    result = np.empty((*patches.shape[:3], len(bias)), bias.dtype)
-    step = max(_BAND_ELEMENTS // max(patches[:, :1].size, result[:, :1].size, 1), 1)
-    for top in range(0, result.shape[1], step):
-        band = np.s_[:, top : top + step]
-        total = apply_filter(patches[band]).reshape(result[band].shape) + bias
-        result[band] = m.from_accumulator(total, scale, op.output)
-    return m.store(m.from_nhwc(result, op.layout), op.output, op.activation)
+    stage = m.output_stage(op.bias, op.input.scale * m.scales(op.filter), op.output, op.activation)
+    (batches, rows, columns), [filters] = patches.shape[:3], op.bias.shape
+    step = max(_BAND_ELEMENTS // max(patches[:, :1].size, batches * columns * filters, 1), 1)
+    bands = (patches[:, top : top + step] for top in range(0, rows or 1, step))
+    result = np.concatenate([stage(apply_filter(x).reshape(*x.shape[:3], filters)) for x in bands], axis=1)
+    image = m.from_nhwc(result, op.layout)
+    return Tensor(op.output.with_shape(image.shape), image)

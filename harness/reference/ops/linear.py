@@ -7,14 +7,15 @@ from harness.ir.ops.linear import BatchMatmul, FullyConnected
 from harness.ir.signature import F16
 from harness.reference.machine import Machine
 from harness.reference.ops import kernel
+from harness.reference.quick import for_products
 
 
 @kernel(FullyConnected)
 def fully_connected(op: FullyConnected, m: Machine) -> Tensor:
+    m = for_products(m, op.input, op.weights, op.bias)
     rows = m.centered(op.input).reshape(-1, op.weights.shape[1])
-    total = m.matmul(rows, m.centered(op.weights).T) + m.load(op.bias)
-    result = m.from_accumulator(total, op.input.scale * op.weights.scale, op.output)
-    return m.store(result, op.output, op.activation)
+    stage = m.output_stage(op.bias, op.input.scale * op.weights.scale, op.output, op.activation)
+    return Tensor(op.output, stage(m.matmul(rows, m.centered(op.weights).T)))
 
 
 @kernel(BatchMatmul)

@@ -13,7 +13,7 @@ _WINDOW = (-2, -1)
 @kernel(AveragePool2D)
 def average_pool_2d(op: AveragePool2D, m: Machine) -> Tensor:
     image = m.to_nhwc(m.centered(op.input), op.layout)
-    total = m.sum(m.patches(image, op.window, 0), _WINDOW)
+    total = m.window_sum(image, op.window)
     count = m.pool_divisor(image, op.window)
     # The stored values are what gets rounded, so the zero point goes back in before the division.
     mean = m.divide(total + count * op.output.zero_point, count)
@@ -23,7 +23,7 @@ def average_pool_2d(op: AveragePool2D, m: Machine) -> Tensor:
 @kernel(L2Pool2D)
 def l2_pool_2d(op: L2Pool2D, m: Machine) -> Tensor:
     image = m.to_nhwc(m.load(op.input), op.layout)
-    squares = m.sum(m.patches(np.square(image), op.window, 0), _WINDOW)
+    squares = m.window_sum(np.square(image), op.window)
     root = np.sqrt(m.divide(squares, m.pool_divisor(image, op.window)))
     return m.store(m.from_nhwc(root, op.layout), op.output, op.activation)
 
