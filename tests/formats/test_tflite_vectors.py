@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import pytest
-
 from harness.results.baselines import read_baseline
 from tests.support.cli import run
 from tests.support.corpus import VECTORS, needs_vectors
@@ -13,9 +11,7 @@ pytestmark = needs_vectors
 BASELINE = Path(__file__).resolve().parents[1] / "data" / "tflite.baseline"
 
 
-@pytest.fixture(scope="module")
-def runs(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("vectors")
+def run_vectors(folder):
     flags = VECTORS, "--device", "tflite", "--baseline", BASELINE
     most = run(folder, *flags, "-k", "not while_infinite_loop")
     # These last until their deadline, so they get a short one. The ADD shows that the device computes.
@@ -24,24 +20,18 @@ def runs(tmp_path_factory):
     return most, run(folder, *loops, *flags[1:], config=hasty)
 
 
-@pytest.fixture(scope="module")
-def results(runs):
-    return list({result["case"]: result for done in runs for result in done.results}.values())
-
-
-def test_nearly_every_vector_passes(results):
+# One test, since each of xdist's workers would run the vectors for a fixture.
+def test_nearly_every_vector_passes_and_each_other_result_is_in_the_baseline_with_its_cause(tmp_path):
+    runs = run_vectors(tmp_path)
+    results = {result["case"]: result for done in runs for result in done.results}.values()
     assert len(results) == 9602
     assert sum(result["status"] == "pass" and not result.get("rejected_at") for result in results) >= 8900
 
-
-def test_the_results_are_exactly_the_baselines_and_each_failure_has_its_cause(runs):
     assert [done.code for done in runs] == [0, 0], runs[0].stdout
     failures = [entry for entry in read_baseline(BASELINE).entries if entry.status != "unsupported"]
     assert 0 < len(failures) <= 100
     assert all(entry.reason for entry in failures)
 
-
-def test_every_unsupported_case_says_whose_limit_it_is(results):
     reasons = {r["message"] for r in results if r["status"] == "unsupported"}
     ours = {reason for reason in reasons if reason.startswith("a limit of the harness's converter")}
     assert all("it finds the graph invalid" in reason for reason in ours)
