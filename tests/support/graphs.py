@@ -9,6 +9,7 @@ from harness.devices.config import DeviceEntry
 from harness.devices.options import Options
 from harness.ir import Case, DataType, Graph, Lifetime, Operand, Operation, TensorType, float32
 from harness.reference import Interpreter
+from harness.reference.answers import answered as answered
 
 _SCALARS = {bool: DataType.BOOL, int: DataType.INT32, float: DataType.FLOAT32, np.float16: DataType.FLOAT16}
 
@@ -67,11 +68,6 @@ def with_outputs(case, arrays):
         old = operands[index]
         operands[index] = replace(old, type=old.type.with_shape(array.shape), data=array.tobytes() or None)
     return replace(case, graphs=(replace(main, operands=tuple(operands)), *case.graphs[1:]))
-
-
-def answered(case):
-    """The case with the reference's results as its expected values."""
-    return with_outputs(case, compute(case))
 
 
 def entry(text, name="device", folder=Path()):
