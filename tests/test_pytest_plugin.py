@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -19,6 +20,7 @@ from harness.ir.modes import Mode
 from tests.support import mock_backend
 from tests.support.cli import ROOT, harness, run, write_spec
 from tests.support.lab import needs_lab, run_in_lab
+from tests.support.models import write_model
 
 PLUGIN = "harness.pytest_plugin"
 WRONG = (5, 99)
@@ -134,6 +136,24 @@ def test_a_baseline_gives_expected_failures_and_every_change_fails(tmp_path, ses
     assert session(*flags, "known.mod.py", "steady.mod.py").code == 0
 
 
+def test_a_failure_has_its_diagnosis(tmp_path, session):
+    shutil.copy(ROOT / "tests/data/released/specs/pool.mod.py", tmp_path)
+    tested = session("--device=faulty")
+    assert tested.outcomes == {"pool_same[faulty]": "failed", "pool_valid[faulty]": "passed"}
+    assert "diagnosis: pool-divisor-counts-padding: the reference with this fault" in tested.output
+
+
+def test_models_are_collected_only_from_paths_that_are_given(tmp_path, session):
+    write_spec(tmp_path / "good.mod.py")
+    (tmp_path / "saved_model.pb").write_text("the project's own")
+    (tmp_path / "models").mkdir()
+    write_model(tmp_path / "models")
+    assert session("--device=reference").outcomes == {"good[reference]": "passed"}
+    tested = session("--device=reference", "models")
+    assert (tested.code, tested.outcomes["net[reference]"]) == (0, "passed")
+    assert len(tested.outcomes) > 1, "each layer is a test too"
+
+
 def test_a_device_that_proves_nothing_is_never_green(tmp_path, session):
     write_spec(tmp_path / "good.mod.py")
     (tmp_path / "devices.yaml").write_text(
@@ -160,7 +180,11 @@ def test_a_device_that_proves_nothing_is_never_green(tmp_path, session):
 
 @pytest.mark.parametrize(
     ("flag", "message"),
-    [("--device=refrence", 'did you mean "reference"?'), ("--modes=brust", 'did you mean "burst"?')],
+    [
+        ("--device=refrence", 'did you mean "reference"?'),
+        ("--modes=brust", 'did you mean "burst"?'),
+        ("--spec-timeout=0", '--spec-timeout: "0" is not a number of seconds'),
+    ],
 )
 def test_a_wrong_flag_is_a_usage_error(session, flag, message):
     tested = session("--device=reference", flag)

@@ -59,6 +59,9 @@ class Collection:
         # Skips and baselines go by a spec's name, so it must be the one that `harness run` gives it.
         paths = [Path(argument.partition("::")[0]) for argument in session.config.args]
         sources, _ = find_sources(paths) if paths else ([], [])
+        if session.config.args_source is not pytest.Config.ArgsSource.ARGS:
+            # Models that lie about in a project are its data, and nobody has asked for them.
+            sources = [each for each in sources if not each.is_model]
         self._sources = {Path(os.path.abspath(each.path)): each for each in sources}  # noqa: PTH100 (as pytest)
         return (yield)
 

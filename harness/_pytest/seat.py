@@ -4,6 +4,7 @@ import time
 from collections import deque
 
 from harness.backends.base import Backend, Target
+from harness.diagnosis import Diagnoser
 from harness.engine.column import open_any
 from harness.engine.examiner import Examiner, Finding
 from harness.engine.tasks import Task
@@ -22,6 +23,7 @@ class Seat:
     def __init__(self, target: Target, examiner: Examiner) -> None:
         self.column = target.column
         self.identity: Identity | None = None
+        self.diagnoser = Diagnoser()
         self._examiner = examiner
         # Any free phone; then each in turn, should the free one be one that was given up.
         lanes = (target.backend, *target.peers) if target.peers else ()

@@ -1,20 +1,20 @@
 """The plug-in's flags, checked and read."""
 
-import math
-from collections.abc import Iterable
+import argparse
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import pytest
 
-from harness import limits
+from harness.cli import common
 from harness.devices.config import DeviceEntry, load_config
 from harness.engine.examiner import Examiner
 from harness.engine.execution import Device
 from harness.engine.modes import parse_modes
 from harness.engine.resuming import describe_run
-from harness.errors import ConfigError, suggest
+from harness.errors import ConfigError
 from harness.ir.modes import Mode
 from harness.judge import Profile
 from harness.judge.baseline import Baseline
@@ -38,12 +38,10 @@ class Settings:
     def read(cls, config: pytest.Config) -> Self:
         """Raises `HarnessError`."""
         given = config.option
-        names = [name.strip() for name in ",".join(given.harness_device).split(",") if name.strip()]
-        if not names:
-            raise ConfigError("--device: give a device's name")
-        known = load_config(None if given.harness_config is None else Path(given.harness_config))
-        devices = [Device.of(entry) for entry in known.select(names)]
-        run = describe_run(["pytest"], _choice("--tolerance", given.harness_tolerance or "cts", Profile), [])
+        options = _as_harness_run_reads(given)
+        known = load_config(options.config)
+        devices = [Device.of(entry) for entry in known.select(options.devices)]
+        run = describe_run(["pytest"], options.tolerance, [])
         run.named_devices = [device.entry.name for device in devices]
         run.fail_on_flaky = given.harness_fail_on_flaky
         baseline = given.harness_baseline
@@ -51,8 +49,8 @@ class Settings:
             devices,
             parse_modes(given.harness_modes or Mode.SYNC),
             None if baseline is None else read_baseline(Path(baseline)),
-            _retries(given.harness_retries),
-            _seconds(given.harness_spec_timeout),
+            options.retries,
+            options.spec_timeout,
             run,
             f"config {known.path}, tolerance {run.tolerance}, baseline {baseline or 'none'}",
         )
@@ -63,25 +61,18 @@ class Settings:
         )
 
 
-def _choice(flag: str, word: str, options: Iterable[str]) -> str:
-    known = list(options)
-    if word not in known:
-        advice = suggest(word, known) or f"; there are {', '.join(known)}"
-        raise ConfigError(f'{flag}: "{word}" is unknown{advice}')
-    return word
-
-
-def _retries(text: str | None) -> int | None:
-    if text is not None and not text.isdecimal():
-        raise ConfigError(f'--retries: "{text}" is not a whole number from 0')
-    return None if text is None else int(text)
-
-
-def _seconds(text: str | None) -> float:
+def _as_harness_run_reads(given: argparse.Namespace) -> argparse.Namespace:
+    """The flags that mean the same here, with the command's own checks and defaults."""
+    parser = argparse.ArgumentParser(exit_on_error=False)
+    common.declare_cases(parser)
+    common.declare_devices(parser, "")
+    common.declare_tolerance(parser)
+    parser.add_argument("--retries", type=common.whole_number(0, sys.maxsize))
+    words = [f"--device={','.join(given.harness_device)}"]
+    for name in ("config", "tolerance", "retries", "spec_timeout"):
+        if (value := getattr(given, f"harness_{name}")) is not None:
+            words.append(f"--{name.replace('_', '-')}={value}")
     try:
-        seconds = limits.SPEC_SECONDS if text is None else float(text)
-    except ValueError:
-        seconds = math.nan
-    if not 0 < seconds <= 86_400:
-        raise ConfigError(f'--spec-timeout: "{text}" is not a number of seconds above 0 and up to a day')
-    return seconds
+        return parser.parse_args(words)
+    except argparse.ArgumentError as error:
+        raise ConfigError(f"{error.argument_name}: {error.message}") from None
