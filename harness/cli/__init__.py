@@ -23,6 +23,7 @@ from harness.cli import (
     report,
     run,
 )
+from harness.cli.starting import head_start
 from harness.errors import HarnessError
 
 _COMMANDS = {
@@ -51,7 +52,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     try:
         options = _parse(typed)
-        code: int = _COMMANDS[options.command].execute(options)
+        with head_start(options.command, owns_process=arguments is None):
+            code: int = _COMMANDS[options.command].execute(options)
         sys.stdout.flush()
     except HarnessError as error:
         from harness.cli.common import complain

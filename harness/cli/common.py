@@ -13,6 +13,7 @@ from harness.cli import model_flags
 from harness.errors import InputError
 
 if TYPE_CHECKING:
+    from harness.engine.cache.store import Cache
     from harness.engine.selection import Selection
     from harness.engine.sources import Source
     from harness.ir import Case
@@ -67,7 +68,15 @@ def declare_cases(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="the deadline for loading one file (default: %(default)g)",
     )
+    declare_cache(parser)
     model_flags.declare(parser)
+
+
+def declare_cache(parser: argparse.ArgumentParser) -> None:
+    """For a command that loads specs."""
+    parser.add_argument(
+        "--no-cache", action="store_true", help="expand every spec anew, and leave the cache as it is"
+    )
 
 
 def declare_devices(parser: argparse.ArgumentParser, default: str) -> None:
@@ -118,6 +127,12 @@ def selection(options: argparse.Namespace) -> "Selection":
     )
 
 
+def cache(options: argparse.Namespace) -> "Cache | None":
+    from harness.engine.cache.store import Cache
+
+    return None if vars(options).get("no_cache") else Cache.of_user()
+
+
 def complain(message: str) -> None:
     from harness.report.summary import printable
 
@@ -141,7 +156,7 @@ class Reading:
         from harness.engine.loading import Loader
         from harness.engine.sources import find_sources
 
-        self._loader = Loader(options.jobs, selection(options), options.spec_timeout)
+        self._loader = Loader(options.jobs, selection(options), options.spec_timeout, cache(options))
         self.sources, self._problems = find_sources(options.paths)
         model_flags.check(options, self.sources)
         for problem in self._problems:

@@ -29,6 +29,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="runs on the device (default: 1000)",
     )
+    common.declare_cache(parser)
     parser.set_defaults(expression="", shard=None, jobs=1, spec_timeout=limits.SPEC_SECONDS)
 
 

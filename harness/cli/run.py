@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from harness.results.records import Run
 
 # These change how fast a run goes, and not what it finds.
-_FREE_ON_RESUME = ("jobs", "spec_timeout")
+_FREE_ON_RESUME = ("jobs", "spec_timeout", "no_cache")
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -72,7 +72,9 @@ def _resume(given: argparse.Namespace) -> int:
     plain = vars(given.parser.parse_args([]))
     changed = {name for name, default in plain.items() if getattr(given, name) != default} - {"resume"}
     if changed - set(_FREE_ON_RESUME):
-        raise ConfigError("--resume repeats the run's own command; only -j and --spec-timeout can go with it")
+        raise ConfigError(
+            "--resume repeats the run's own command; only -j and --spec-timeout can go with it, or --no-cache"
+        )
     folder = RunFolder(given.resume.absolute())
     run = folder.read_run()
     if run.command[1:2] != ["run"] or not run.directory:
@@ -100,7 +102,7 @@ def _plan(options: argparse.Namespace) -> tuple["Plan", list[str]]:
     sources, problems = find_sources(options.paths)
     model_flags.check(options, sources)
     settings = parse_modes(options.modes), options.retries, options.jobs, options.spec_timeout
-    return Plan(sources, devices, common.selection(options), *settings), problems
+    return Plan(sources, devices, common.selection(options), *settings, common.cache(options)), problems
 
 
 def _carry_out(

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.engine.cache.home import cache_home
 from harness.engine.sources import find_sources
 from harness.errors import ConfigError, HarnessError, InputError, describe_death
 
@@ -59,7 +60,7 @@ class _GitFailed(Exception):
 def download(url: str | None, revision: str | None, say: Say) -> Specs:
     """With no `revision`, a `url` that lacks the pinned commit gives its HEAD. Raises `HarnessError`."""
     address, wanted = _address(DEFAULT_URL if url is None else url), _revision(revision)
-    home = _cache() / "aosp"
+    home = cache_home() / "aosp"
     try:
         if held := _held(home, wanted):
             return held
@@ -112,11 +113,6 @@ def _is_id(revision: str) -> bool:
 def _shown(text: str) -> str:
     """Without the credentials that a URL may hold."""
     return re.sub(r"(https?://)[^/\s]*@", r"\1", text)
-
-
-def _cache() -> Path:
-    configured = Path(os.environ.get("XDG_CACHE_HOME", ""))
-    return (configured if configured.is_absolute() else Path.home() / ".cache") / "npu-harness"
 
 
 def _held(home: Path, revision: str) -> Specs | None:

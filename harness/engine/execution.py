@@ -10,10 +10,12 @@ from harness import limits
 from harness.backends.base import Backend, Target
 from harness.backends.registry import create_backend
 from harness.devices.config import DeviceEntry
+from harness.engine.cache.store import Cache
 from harness.engine.column import Column
 from harness.engine.examiner import Examiner, Finding
 from harness.engine.loading import Loader
 from harness.engine.recorder import DeviceChanged, Recorder
+from harness.engine.resuming import files_among
 from harness.engine.selection import Selection
 from harness.engine.sources import Source
 from harness.engine.spool import Spool, pack
@@ -46,13 +48,14 @@ class Plan:
     retries: int | None = None
     jobs: int = 1
     spec_seconds: float = limits.SPEC_SECONDS
+    cache: Cache | None = None
 
 
 class Execution:
     def __init__(self, plan: Plan, recorder: Recorder) -> None:
         self._plan = plan
         self._recorder = recorder
-        self._loader = Loader(plan.jobs, plan.selection, plan.spec_seconds)
+        self._loader = Loader(plan.jobs, plan.selection, plan.spec_seconds, plan.cache)
         self._spool = Spool()
         self._slots = threading.Semaphore(plan.jobs)
         self._names: dict[str, list[str]] = {device.entry.name: [] for device in plan.devices}
@@ -110,6 +113,7 @@ class Execution:
             if self._stopping:
                 break
             batches = loaded.value or []
+            self._recorder.files_read(files_among(loaded.reads, loaded.source))
             self._recorder.loaded(loaded.source, sum(count for count, _ in batches), loaded.output)
             for _, batch in batches:
                 self._spool.add(batch)

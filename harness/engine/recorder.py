@@ -3,7 +3,7 @@
 import contextlib
 import shlex
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
 from msgspec.structs import replace
@@ -85,6 +85,13 @@ class Recorder:
             self._observer.cases_loaded(count)
             if output:
                 self._observer.spec_printed(source.spec, output)
+
+    def files_read(self, digests: Mapping[str, str]) -> None:
+        """Remembers the files that a spec read, before any result can come from them."""
+        with self._lock:
+            if new := {path: digests[path] for path in sorted(digests.keys() - self.run.files.keys())}:
+                self.run.files |= new
+                self._folder.write_run(self.run)
 
     def problem(self, message: str, exit_code: int) -> None:
         """With an exit code of 0, it is only a warning."""

@@ -1,34 +1,20 @@
-"""A Python process for work that may crash or hang. `worker_main` is what runs inside it.
-
-It is a plain subprocess: forking a threaded parent is unsafe, and `multiprocessing` would import the
-caller's main script again.
-"""
+"""A Python process for work that may crash or hang. `worker_main` is what runs inside it."""
 
 import contextlib
-import json
 import os
 import signal
 import socket
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
+from harness.engine.channel import Channel
+from harness.engine.processes import START_SECONDS, start_worker
 from harness.errors import describe_death
 
 T = TypeVar("T")
 
-_BOOTSTRAP = """
-import json, sys
-sys.path[:] = json.loads(sys.argv[1])
-from harness.engine.worker_main import serve
-serve(int(sys.argv[2]))
-"""
-# Parallelism comes from the number of workers. A fixed hash seed makes a spec's sets repeatable.
-_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
-_START_SECONDS = 60.0
 _OUTPUT_KEPT = 16_384
 
 
@@ -57,16 +43,8 @@ class Worker:
         ours, theirs = socket.socketpair()
         self._output = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the worker)
         with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-u", "-c", _BOOTSTRAP, json.dumps(sys.path), str(theirs.fileno())],
-                stdin=subprocess.DEVNULL,
-                stdout=self._output,
-                stderr=self._output,
-                pass_fds=[theirs.fileno()],
-                env={**os.environ, **_ENVIRONMENT},
-                start_new_session=True,  # out of Ctrl-C's reach, and a group that can be ended whole
-            )
-        self._connection = Connection(ours.detach())
+            self._process = start_worker(theirs.fileno(), self._output.fileno())
+        self._channel = Channel(ours)
         self._greeted = False
 
     def stream(self, seconds: float, function: Callable[..., Iterable[T]], *arguments: Any) -> Iterator[T]:
@@ -76,9 +54,9 @@ class Worker:
         """
         try:
             if not self._greeted:
-                self._receive(_START_SECONDS)
+                self._receive(START_SECONDS)
                 self._greeted = True
-            self._connection.send((function, arguments))
+            self._channel.send((function, arguments), START_SECONDS)
             while (message := self._receive(seconds)) is not None:
                 if isinstance(message, Exception):
                     raise message
@@ -97,13 +75,14 @@ class Worker:
 
     def close(self) -> None:
         self.kill()
-        self._connection.close()
+        self._channel.close()
         self._output.close()
 
     def _receive(self, seconds: float) -> Any:
-        if not self._connection.poll(seconds):
-            raise self._failure(f"did not finish within {seconds:g} s")
-        message = self._connection.recv()
+        try:
+            message = self._channel.receive(seconds)
+        except TimeoutError:
+            raise self._failure(f"did not finish within {seconds:g} s") from None
         return self._receive(message) if isinstance(message, float) else message  # from `set_deadline`
 
     def _failure(self, overdue: str = "") -> WorkerFailure:

@@ -1,26 +1,33 @@
 """The loop inside a worker process."""
 
 import faulthandler
+import gc
 import os
 import select
 import signal
+import socket
 import threading
-from multiprocessing.connection import Connection
 
+from harness.engine.channel import Channel
 from harness.errors import HarnessError
 
-_parent: Connection
+# Cases are many small objects without cycles, which the collector would walk again and again.
+COLLECT_AFTER = 20_000
+
+_parent: Channel
 
 
 def serve(descriptor: int) -> None:
     global _parent
     faulthandler.enable()
+    gc.set_threshold(COLLECT_AFTER)
+    gc.enable()
     os.set_inheritable(descriptor, False)
     threading.Thread(target=_die_with_parent, args=(descriptor,), daemon=True).start()
-    _parent = Connection(descriptor)
+    _parent = Channel(socket.socket(fileno=descriptor))
     _parent.send("ready")
     while True:
-        function, arguments = _parent.recv()
+        function, arguments = _parent.receive()
         try:
             for item in function(*arguments):
                 _parent.send((item,))

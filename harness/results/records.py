@@ -109,6 +109,7 @@ class Run(msgspec.Struct):
     shard: tuple[int, int] | None = None
     fail_on_flaky: bool = False
     overrides: dict[str, list[str]] = {}  # by column: each tolerance override, with its reason
+    files: dict[str, str] = {}  # a digest of each other file that a spec read
 
 
 def now() -> str:

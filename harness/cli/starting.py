@@ -1,0 +1,46 @@
+"""Gets a command's workers ready while the command imports what it needs itself."""
+
+import contextlib
+import gc
+import importlib
+import os
+from collections.abc import Iterator
+
+_LOADING = ("harness.engine.loading", "harness.dsl")
+_RUNNING = ("harness.engine.isolation", "harness.backends.reference")
+# What each command's workers import, the most needed first.
+_WORKERS_NEED = {
+    "run": ("harness.engine.loading", "harness.engine.spool", *_RUNNING, "harness.dsl"),
+    "list": _LOADING,
+    "export": _LOADING,
+    "reduce": _RUNNING + _LOADING,
+    "fuzz": _RUNNING,
+    "locate": _RUNNING,
+}
+_BLAS_THREADS = "OPENBLAS_NUM_THREADS"
+
+
+@contextlib.contextmanager
+def head_start(command: str, owns_process: bool) -> Iterator[None]:
+    """A program that calls `main` keeps its own collector and its own BLAS."""
+    if command not in _WORKERS_NEED:
+        yield
+        return
+    from harness.engine.processes import forking
+
+    with forking(_WORKERS_NEED[command]):
+        if owns_process:
+            _tune()
+        yield
+    if owns_process:
+        gc.freeze()  # or Python's last collection would walk every module
+
+
+def _tune() -> None:
+    from harness.engine.worker_main import COLLECT_AFTER
+
+    gc.set_threshold(COLLECT_AFTER)
+    if _BLAS_THREADS not in os.environ:  # its idle threads would spin on the workers' cores
+        os.environ[_BLAS_THREADS] = "1"
+        importlib.import_module("numpy")
+        del os.environ[_BLAS_THREADS]

@@ -1,0 +1,38 @@
+"""The account that is kept while one spec runs."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+
+from harness.engine.cache.reads import IRREGULAR, Kind, Read, observe
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self.reads: dict[tuple[Kind, str], Read] = {}
+        self.unpinned = ""  # the first thing that the spec did whose result could differ another time
+        self.is_paused = False
+
+    def note(self, kind: Kind, subject: object = "") -> None:
+        """Called before the spec gets its answer, so that a change in between is seen afterwards."""
+        if self.is_paused or not isinstance(subject, str | bytes | os.PathLike):
+            return  # a descriptor was noted when it was opened
+        name = os.fsdecode(subject)
+        if (kind, name) not in self.reads:
+            with self.paused():
+                read = self.reads[kind, name] = observe(kind, name)
+            if read.state == IRREGULAR:
+                self.unpin(f"it opened {name}, which is {IRREGULAR}")
+
+    def unpin(self, reason: str) -> None:
+        if not self.is_paused:
+            self.unpinned = self.unpinned or reason
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """For work that is not the spec's."""
+        before, self.is_paused = self.is_paused, True
+        try:
+            yield
+        finally:
+            self.is_paused = before
