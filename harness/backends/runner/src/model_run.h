@@ -1,0 +1,43 @@
+// What the engines that run a .tflite model share: the job, the turns over poisoned outputs, and the reply.
+#pragma once
+
+#include "wire.h"
+
+enum ending { END_COMPUTED, END_ON_CPU, END_FAILED, END_NO_DELEGATE, END_TOO_LARGE, END_MALFORMED };
+// Who left nodes to the CPU.
+enum cause { CAUSE_UNKNOWN, CAUSE_DRIVER, CAUSE_DELEGATE };
+
+struct model_job {
+    bool relaxed;
+    struct blob model;
+    struct words poisons;
+    uint32_t input_count, output_count;
+    struct reader inputs;  // a blob for each
+};
+
+// An engine's own run starts with this, zeroed.
+struct model_run {
+    struct model_job job;
+    enum phase phase;
+    uint32_t turn;  // 0, or 1 for the run over the second poison
+    uint32_t compile_us, execute_us;
+    struct buffer errors;     // text, not terminated
+    struct buffer on_cpu;     // a word for each node that was left there
+    struct buffer untouched;  // a bool for each output
+    struct buffer outputs;    // as the reply has them
+};
+
+bool model_job_read(struct model_job *job, struct reader from);
+void model_enter(struct model_run *run, enum phase phase);
+
+// `take_turn` poisons the outputs, runs the model, and then shows each output to `model_inspect`.
+enum ending model_execute(struct model_run *run, enum ending (*take_turn)(struct model_run *run));
+void model_poison(const struct model_run *run, uint32_t output, uint8_t *data, size_t size);
+void model_inspect(struct model_run *run, uint32_t output, const uint8_t *data, size_t size);
+// Adds the next output to the reply. Returns false if that would grow too large.
+bool model_keep(struct model_run *run, uint32_t type, struct words shape, const uint8_t *data, size_t size);
+
+// Whether a dead driver would end a job so. It looks like one that takes nothing.
+static inline bool may_be_death(enum ending ending) { return ending == END_ON_CPU || ending == END_FAILED; }
+// Also frees the run's buffers.
+void model_reply(struct model_run *run, enum ending ending, bool dead, enum cause cause, struct buffer *reply);
