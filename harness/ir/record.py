@@ -22,7 +22,7 @@ class Record:
     def __init__(self, *values: object, **named: object) -> None:
         if named or len(values) != len(self._names):
             values = self._in_order(values, named)
-        vars(self).update(zip(self._names, values, strict=True))
+        self.__dict__.update(zip(self._names, values, strict=True))
 
     @classmethod
     def _in_order(cls, values: tuple[object, ...], named: dict[str, object]) -> tuple[object, ...]:

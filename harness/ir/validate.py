@@ -127,7 +127,7 @@ _known_problem = lru_cache(4096)(_type_problem)
 
 
 def _all_positive(scales: Sequence[float]) -> bool:
-    return all(map(math.isfinite, scales)) and min(scales, default=1) > 0
+    return math.isfinite(sum(scales)) and min(scales, default=1) > 0  # no sum of float32 values overflows
 
 
 def _check_operand(operand: Operand, graph_count: int) -> None:

@@ -60,7 +60,7 @@ class Machine:
 
     def scales(self, x: Tensor) -> Array:
         """The scale of each channel as a vector, or the tensor's only scale as a scalar."""
-        return np.array(x.type.channel_scales or x.scale, np.float64)
+        return np.array(x.type.channel_scales or x.type.scale, np.float64)
 
     def real(self, x: Tensor) -> Array:
         """The real numbers that a tensor stands for, as float64."""
@@ -166,12 +166,12 @@ class Machine:
     def weighted_sum(self, patches: Array, weights: Array) -> Array:
         """Each channel's patches times its own [window y, window x, channel, filter] weights."""
         batches, rows, columns, channels, *size = patches.shape
-        if weights.shape[3] > 1 or patches.strides[2] != channels * patches.strides[3]:
+        if weights.shape[3] > 1:
             return np.asarray(np.einsum("byxcij,ijcf->byxcf", patches, weights))
-        # Where pixels adjoin, a whole row is one run, and NumPy is several times quicker over long runs.
-        runs = patches.reshape(batches, rows, columns * channels, *size)
+        # A whole row becomes one run, since NumPy is several times quicker over long runs.
+        runs = patches.transpose(0, 1, 4, 5, 2, 3).reshape(batches, rows, *size, columns * channels)
         along_runs = weights[:, :, None].repeat(columns, 2).reshape(*size, -1)
-        total = np.einsum("byrij,ijr->byr", runs, along_runs)
+        total = np.einsum("byijr,ijr->byr", runs, along_runs)
         return np.asarray(total.reshape(batches, rows, columns, channels, 1))
 
     def matmul(self, a: Array, b: Array) -> Array:

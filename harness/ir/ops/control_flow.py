@@ -83,7 +83,7 @@ def _match(
     if len(found) != len(wanted):
         r.fail(f"has {len(found)} {side}s, but must have {len(wanted)}", role)
     for position, (a, b) in enumerate(zip(found, wanted, strict=True)):
-        if a.with_shape(()) != b.with_shape(()) or not _shapes_can_agree(a, b):
+        if a != b and (a.with_shape(()) != b.with_shape(()) or not _shapes_can_agree(a, b)):
             r.fail(f"has {a} as its {side} {position}, but must have {b}", role)
 
 

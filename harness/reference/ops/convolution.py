@@ -13,7 +13,7 @@ from harness.reference.ops import kernel
 from harness.reference.quick import for_products
 
 # The core takes a few rows at a time, since a copy of every patch can be many times the size of the image.
-_BAND_ELEMENTS = 1 << 19
+_BAND_ELEMENTS = 1 << 18  # of 8 bytes
 
 
 @kernel(Conv2D)
@@ -71,7 +71,8 @@ def _convolve(op: Convolution, m: Machine, patches: Array, apply_filter: Callabl
     """`apply_filter` gives the sums of products of some patches, in NHWC order."""
     stage = m.output_stage(op.bias, op.input.scale * m.scales(op.filter), op.output, op.activation)
     (batches, rows, columns), [filters] = patches.shape[:3], op.bias.shape
-    step = max(_BAND_ELEMENTS // max(patches[:, :1].size, batches * columns * filters, 1), 1)
+    row_bytes = max(patches[:, :1].size, batches * columns * filters, 1) * patches.itemsize
+    step = max(8 * _BAND_ELEMENTS // row_bytes, 1)
     bands = (patches[:, top : top + step] for top in range(0, rows or 1, step))
     result = np.concatenate([stage(apply_filter(x).reshape(*x.shape[:3], filters)) for x in bands], axis=1)
     image = m.from_nhwc(result, op.layout)
