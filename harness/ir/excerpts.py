@@ -11,7 +11,7 @@ from harness.ir.types import Array
 def cut(
     case: Case, operations: Sequence[Operation], values: Sequence[Array], shown: Container[int] = ()
 ) -> Case:
-    """These operations alone, with no expected values. What they read from outside comes from `values`.
+    """These operations alone, with no expected values. What the others computed for them is in `values`.
 
     The outputs are what none of them reads, the case's own outputs, and the operands in `shown`.
     """
@@ -22,8 +22,6 @@ def cut(
 
     def moved(index: int) -> Operand:
         operand = main.operands[index]
-        if operand.lifetime is Lifetime.INPUT:
-            return replace(operand, data=values[index].tobytes() or None)
         if operand.lifetime not in (Lifetime.TEMPORARY, Lifetime.OUTPUT):
             return operand
         declared = operand.type.with_shape(values[index].shape)

@@ -22,10 +22,10 @@ _TYPED_BY_OUTPUT = {"IF", "WHILE", "FILL"}
 
 
 def subject(graph: Graph) -> tuple[Operation, ...]:
-    """The graph's operations, less those that only make an operand internal or a tensor empty."""
+    """The graph's operations, less those that only make an operand internal, empty or of unknown shape."""
     if len(graph.operations) == 1:
         return graph.operations
-    real = tuple(op for op in graph.operations if not (_is_placeholder(graph, op) or _empties(graph, op)))
+    real = tuple(op for op in graph.operations if not any(is_one(graph, op) for is_one in _SCAFFOLDS))
     return real or graph.operations
 
 
@@ -73,3 +73,21 @@ def _empties(graph: Graph, op: Operation) -> bool:
         return False
     read = {i for other in graph.operations for i in other.inputs if i < len(graph.operands)}
     return any(i in read and graph.operands[i].type.shape[:1] == (0,) for i in op.outputs)
+
+
+def _hides_shape(graph: Graph, op: Operation) -> bool:
+    """Samsung ONE's specs get a tensor of unknown rank from a RESHAPE whose new shape is an input."""
+    if op.type != "RESHAPE" or len(op.inputs) != 2 or len(op.outputs) != 1:
+        return False
+    try:
+        shape, result = graph.operands[op.inputs[1]], graph.operands[op.outputs[0]]
+    except IndexError:
+        return False
+    return (
+        shape.lifetime is Lifetime.INPUT
+        and result.lifetime is Lifetime.TEMPORARY
+        and not result.type.has_rank
+    )
+
+
+_SCAFFOLDS = _is_placeholder, _empties, _hides_shape

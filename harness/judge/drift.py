@@ -89,7 +89,8 @@ class _Noise:
         # A float output has no step of tolerance, so the step before it is always taken.
         if index in self._dequantized:
             return _stepped(values, ((bits & 2) - 1) * self._sign, kind)
-        steps = ((bits & 1) - (bits >> 1 & 1)) * self._sign
+        # One in four moves. Between two unrelated roundings to nearest, one in six would.
+        steps = ((bits & 7 == 0).astype(np.int8) - (bits & 7 == 1)) * self._sign
         low, high = kind.bounds
         return _stepped(values, steps * ((values > low) & (values < high)), kind)
 

@@ -25,9 +25,9 @@ def run_chain(
 ) -> list[Array]:
     """The value of each operand of the main graph, for the first input set. Raises `BrokenLink`."""
     main = case.graphs[0]
-    values = [x.array() for x in main.operands]
-    for index in main.inputs if change else ():
-        values[index] = change(index, values[index])
+    if change:
+        case = case.holding({i: change(i, main.operands[i].array()) for i in main.inputs})
+    values = [x.array() for x in case.graphs[0].operands]
     for operation in main.operations:
         if stand_ins and operation in stand_ins:
             results = stand_ins[operation]([values[i] for i in operation.inputs])

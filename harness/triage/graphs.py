@@ -5,10 +5,10 @@ from msgspec.structs import replace
 
 from harness.dsl.auto import FORMS, derive
 from harness.ir import Array, Case, DataType, InvalidGraph, Lifetime, Operand, Operation, TensorType
+from harness.ir.excerpts import cut, graph_of
 from harness.ir.ops import signatures
 from harness.ir.signature import F16, F32, I8, I32, U8
 from harness.reference.answers import answered
-from harness.triage.excerpts import cut, graph_of
 from harness.triage.steps import ENDINGS, POSITIVE, STEPS, Argument, Dice
 
 LONGEST_CHAIN = 6

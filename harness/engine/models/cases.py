@@ -4,16 +4,32 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from harness.engine.models.model import trunk_of
 from harness.engine.models.opening import open_model
 from harness.engine.models.options import ModelOptions
 from harness.ir import Case
+from harness.ir.network import Layer
+from harness.judge import compare
 
 
 def model_cases(path: Path, options: ModelOptions, progress: Callable[[], None]) -> list[Case]:
     """A `.tflite` gives each layer and then the whole, and a GraphDef the whole. Raises `InputError`."""
     with open_model(path, options, _Seldom(progress)) as model:
-        layers = [model.measured(model.part([layer])) for layer in model.layers if model.is_tflite]
-        return [*layers, model.whole()]
+        whole = model.whole()
+        if not model.is_tflite:
+            return [whole]
+        parts: list[tuple[Layer, ...]] = [(layer,) for layer in model.layers]
+        trunk = trunk_of(model.layers)
+        if len(trunk) > 1 and not any(layer.missing for layer in trunk) and _is_blunt(whole):
+            parts.append(trunk)
+        return [*(model.measured(model.part(layers)) for layers in parts), whole]
+
+
+def _is_blunt(whole: Case) -> bool:
+    """Whether a device that took no notice of its inputs could pass."""
+    first, *others = whole.each_set()
+    answer = [output.array() for output in first.outputs]
+    return bool(others) and all(compare(each, answer).passed for each in others)
 
 
 class _Seldom:

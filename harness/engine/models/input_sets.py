@@ -17,7 +17,7 @@ SEEDED_SETS = 4
 
 class InputSets:
     def __init__(self, network: Network, options: ModelOptions) -> None:
-        """Raises `InputError`. An input that holds data is a constant that must be fed, and stays as it is."""
+        """Raises `InputError`. An input that holds data is a constant that must be fed, and keeps it."""
         self._network, self._seed = network, options.seed
         free = [i for i in network.inputs if not network.operands[i].data]
         given = read_given(options.inputs, [network.operands[i] for i in free])

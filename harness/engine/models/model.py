@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
 from msgspec.structs import replace
 
 from harness.engine.models.input_sets import InputSets
@@ -17,6 +16,8 @@ from harness.judge.drift import with_drift
 from harness.reference.answers import answered, with_main
 from harness.reference.chain import BrokenLink, run_chain
 
+_FLATTENING = ("SOFTMAX", "LOGISTIC", "TANH", "ARGMAX", "ARGMIN")
+
 
 def operations_of(layer: Layer) -> tuple[Operation, ...]:
     if layer.missing:
@@ -27,6 +28,12 @@ def operations_of(layer: Layer) -> tuple[Operation, ...]:
 def operation_name(layer: Layer) -> str:
     """NNAPI's name for what a layer does, if there is one."""
     return operations_of(layer)[0 if layer.missing else layer.main].type
+
+
+def trunk_of(layers: Sequence[Layer]) -> tuple[Layer, ...]:
+    """The layers before a last one that flattens large errors in what it reads. None if there is no such."""
+    tail = range(max(len(layers) - 3, 0), len(layers))  # a reshape and a change of type may follow it
+    return next((tuple(layers[:end]) for end in tail if operation_name(layers[end]) in _FLATTENING), ())
 
 
 def _why_missing(layer: Layer) -> str:
@@ -54,7 +61,7 @@ class Model:
         self._bare = Case(name, (self._graph,), relaxed=relaxed)
         self._missing = {operations_of(each)[0]: stand_ins.of(each) for each in self.layers if each.missing}
         self._inputs = InputSets(network, options)
-        self._values = self._run(self._inputs.first)
+        self.feed(self._inputs.first)
 
     def part(self, layers: Sequence[Layer]) -> Case:
         """Some layers, fed what reaches them in the whole model. Its drift is 0 until it is `measured`."""
@@ -64,14 +71,14 @@ class Model:
         inside = {layer.index for layer in layers}
         # A driver cannot fuse away what another layer reads, so neither may it here.
         shown = {i for layer in self.layers if layer.index not in inside for i in layer.inputs}
-        case = cut(self._bare, [op for layer in layers for op in operations_of(layer)], self._values, shown)
+        case = cut(self._fed, [op for layer in layers for op in operations_of(layer)], self._values, shown)
         case = replace(case, name=f"{self.name}_{name}", drift=(Drift(),) * len(case.outputs))
         return _without_answers(case) if any(layer.missing for layer in layers) else answered(case)
 
     def whole(self) -> Case:
         """With its drift and its file. Where a layer has no answer even from TFLite, it has neither."""
         name = f"{self.name}_whole" if self.is_tflite else self.name
-        sets = self._inputs.choose(lambda inputs: self._outputs(self._run(inputs)))
+        sets = self._inputs.choose(lambda inputs: self._outputs(self._run(self._holding(inputs))))
         cases = [
             self._bare.holding(dict(zip(self._graph.inputs + self._graph.outputs, each, strict=True)))
             for each in sets
@@ -81,9 +88,10 @@ class Model:
         first, *others = map(self.measured, cases)
         return replace(first, name=name, tflite=self._content).followed_by(others)
 
-    def feed(self, whole: Case) -> None:
-        """From now on, parts get the values that this case's inputs lead to."""
-        self._values = self._run([whole.graphs[0].operands[i].array() for i in self._graph.inputs])
+    def feed(self, inputs: Sequence[Array]) -> None:
+        """From now on, parts get the values that these inputs lead to."""
+        self._fed = self._holding(inputs)
+        self._values = self._run(self._fed)
 
     def measured(self, case: Case) -> Case:
         """A case of this model's, with its drift."""
@@ -94,12 +102,13 @@ class Model:
     def _outputs(self, values: Sequence[Array]) -> list[Array]:
         return [values[i] for i in self._graph.outputs]
 
-    def _run(self, inputs: Sequence[Array]) -> list[Array]:
-        case = self._bare.holding(dict(zip(self._graph.inputs, inputs, strict=True)))
+    def _holding(self, inputs: Sequence[Array]) -> Case:
+        return self._bare.holding(dict(zip(self._graph.inputs, inputs, strict=True)))
 
+    def _run(self, case: Case) -> list[Array]:
         def passed(_index: int, values: Array) -> Array:
             self._progress()
-            return np.ascontiguousarray(values)
+            return values
 
         try:
             return run_chain(case, passed, self._missing)

@@ -82,7 +82,7 @@ def _readme(finding: Finding, bench: Bench, notes: list[str]) -> str:
         f"Device: {bench.backend.identity}; device.json has the details",
         f"Result: {': '.join(filter(None, (judgement.status, judgement.message)))}",
         "",
-        "Feed model.tflite the inputN.npy files. It should give outputN.npy, and the device gave actualN.npy.",
+        "Feed model.tflite the inputN.npy files. It should give outputN.npy; the device gave actualN.npy.",
         *notes,
         "",
         f"With npu-harness {__version__}:",

@@ -6,13 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from harness.engine.examiner import Finding
-from harness.engine.models.model import Model, operation_name
+from harness.engine.models.model import Model, trunk_of
 from harness.ir.network import Layer
 from harness.judge import Status
 from harness.triage.locate.trials import Part, Trial, Trials
-
-# They flatten large errors in what they read, so a stretch is also judged without them.
-_SQUASHING = ("SOFTMAX", "LOGISTIC", "TANH", "ARGMAX", "ARGMIN")
 
 
 @dataclass
@@ -31,14 +28,16 @@ class Search:
         self.announce("the whole model")
         self.whole = self.trials.run(self.model.whole())
         # A fault can depend on the values, so the layers get those of the inputs that went wrong.
-        self.model.feed(self.whole.task.case.each_set()[self.whole.judgement.failed_set])
+        if failed_set := self.whole.judgement.failed_set:
+            main = self.whole.task.case.each_set()[failed_set].graphs[0]
+            self.model.feed([main.operands[i].array() for i in main.inputs])
         self.announce("each layer alone")
         self.layers = self.trials.together([(layer,) for layer in self.model.layers])
         self.culprit = self._first_failure(self.layers)
         if pairs := _pairs(self._sound()):
             self.announce("each pair of layers")
             self.culprit = self._first_failure(self.trials.together(pairs)) or self.culprit
-        if stretches := [each for run in self._sound() for each in _with_trunk(run) if len(each) > 2]:
+        if stretches := [each for run in self._sound() for each in (trunk_of(run), run) if len(each) > 2]:
             self.announce("longer stretches")
             if failed := self._first_failure(self.trials.together(stretches)):
                 self.culprit = self._narrowed(failed)
@@ -89,8 +88,3 @@ def _pairs(runs: Sequence[Part]) -> list[Part]:
             pairs += ((first, layer) for first in feeding.values())
             makers.update(dict.fromkeys(layer.outputs, layer))
     return pairs
-
-
-def _with_trunk(run: Part) -> list[Part]:
-    tail = range(max(len(run) - 3, 0), len(run))  # a model can end in a reshape and a change of type
-    return [*(run[:end] for end in tail if operation_name(run[end]) in _SQUASHING), run]
