@@ -146,7 +146,7 @@ def report(folder: "RunFolder", history: Path | None = None) -> None:
     from harness.report import terminal
     from harness.report.files import write_reports
 
-    terminal.show(Console(highlight=False), write_reports(folder, history), folder.path)
+    terminal.show(Console(highlight=False), write_reports(folder, history, flat=True), folder.path)
 
 
 class Reading:

@@ -57,6 +57,7 @@ class Recorder:
         self._earlier = {r.key: r for r in folder.read_results() if r.status is not Status.LOST}
         self._diagnoser = Diagnoser()
         self._opened: set[str] = set()
+        self._has_diagnoses = any(result.fits or result.pattern for result in self._earlier.values())
         for result in self._earlier.values():
             self._score.add(result)
         run.problems, run.selected_cases, run.finished, run.exit_code = [], 0, None, None
@@ -103,6 +104,7 @@ class Recorder:
         with self._lock:
             self._folder.append(result)
             self._score.add(result)
+            self._has_diagnoses |= bool(result.fits or result.pattern)
             self._observer.result_recorded(result)
 
     def check_completeness(self) -> None:
@@ -119,7 +121,8 @@ class Recorder:
         """Returns the exit code. `columns` gives the order in which reports show the devices."""
         with self._lock:
             with contextlib.suppress(OSError, HarnessError):  # each result keeps its own diagnosis then
-                rerank(self._folder)
+                if self._has_diagnoses:
+                    rerank(self._folder)
             run = self.run
             run.devices = {name: run.devices[name] for name in columns if name in run.devices} | run.devices
             run.finished, run.exit_code = now(), INTERRUPTED if interrupted else self._score.exit_code

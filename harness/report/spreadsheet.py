@@ -2,7 +2,8 @@
 
 import csv
 import io
-from functools import cache
+from collections.abc import Iterator
+from functools import lru_cache
 
 from harness.report.summary import Summary
 from harness.report.text import one_line
@@ -12,9 +13,14 @@ COLUMNS = (
     *("change", "expected", "message", "diagnosis", "evidence", "computed_as", "rejected_at"),
     *("compile_ms", "execute_ms", "repeat", "artifacts"),
 )
+_PART_LENGTH = 1 << 16
 
 
 def render_csv(summary: Summary) -> bytes:
+    return b"".join(csv_parts(summary))
+
+
+def csv_parts(summary: Summary) -> Iterator[bytes]:
     run = summary.run
     columns = {
         device: (
@@ -23,7 +29,7 @@ def render_csv(summary: Summary) -> bytes:
         )
         for device in summary.totals
     }
-    cell = cache(_cell)
+    cell = lru_cache(4096)(_cell)
     content = io.StringIO()
     writer = csv.writer(content)
     writer.writerow(COLUMNS)
@@ -33,8 +39,12 @@ def render_csv(summary: Summary) -> bytes:
             *(standing.change, standing.expected, r.message, " ".join(r.diagnosis), r.evidence),
             *(r.computed_as, r.rejected_at),
         )
-        writer.writerow((*map(cell, words), r.compile_ms, r.execute_ms, _cell(r.repeat), _cell(r.artifacts)))
-    return content.getvalue().encode()
+        writer.writerow((*map(cell, words), r.compile_ms, r.execute_ms, cell(r.repeat), cell(r.artifacts)))
+        if content.tell() > _PART_LENGTH:
+            yield content.getvalue().encode()
+            content = io.StringIO()
+            writer = csv.writer(content)
+    yield content.getvalue().encode()
 
 
 def _cell(text: str | None) -> str:

@@ -1,7 +1,9 @@
 """What every report says of a run, counted once."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -12,6 +14,7 @@ from harness.report.history import History, Night, read_history
 from harness.report.tally import SEVERAL, UNKNOWN, Mark, Tally, mark_of, operation_of
 from harness.report.text import counted, printable
 from harness.results.folder import RunFolder
+from harness.results.ordered import OrderedResults
 from harness.results.records import Problem, Result, Run
 
 __all__ = ["Summary", "counted", "printable"]
@@ -37,7 +40,7 @@ _PLAIN = {status: Standing(mark_of(status)) for status in Status}
 @dataclass(frozen=True)
 class Summary:
     run: Run
-    results: list[Result]
+    results: Sequence[Result]  # in the order of their keys
     standings: list[Standing]  # one for each result
     has_baseline: bool
     matrix: dict[str, dict[str, Tally]]  # by operation, then by device
@@ -47,19 +50,30 @@ class Summary:
     history: History
 
     @classmethod
-    def read(cls, folder: RunFolder, history: Path | None = None) -> Self:
+    def read(cls, folder: RunFolder, history: Path | None = None, flat: bool = False) -> Self:
+        """With `flat`, expected passes stay on disk, and `results` reads them each time that it is walked."""
         run, baseline = folder.read_run(), folder.read_baseline()
-        results = sorted(folder.read_results(), key=lambda result: result.key)
-        standings = [_standing(result, baseline) for result in results]
+        ordered = OrderedResults(folder, lambda result: not flat or _is_notable(_standing(result, baseline)))
+        results = ordered if flat else list(ordered)
+        standings, notable = [], []
+        distinct: dict[Standing, Standing] = {}
         cells: dict[str, dict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
-        for result, standing in zip(results, standings, strict=True):
+        for result in results:
+            standing = _standing(result, baseline)
+            standings.append(standing if baseline is None else distinct.setdefault(standing, standing))
             cells[operation_of(result)][result.device].add(result, standing.mark)
+            if _is_notable(standing):
+                notable.append((result, standing))
         matrix = {name: cells[name] for name in sorted(cells, key=lambda o: (o in (SEVERAL, UNKNOWN), o))}
-        devices = dict.fromkeys([*run.devices, *sorted({result.device for result in results})])
+        devices = dict.fromkeys([*run.devices, *sorted({device for row in cells.values() for device in row})])
         totals = {device: Tally.sum(row[device] for row in matrix.values()) for device in devices}
-        findings = group(pair for pair in zip(results, standings, strict=True) if pair[1].mark != Mark.PASSED)
+        findings = group(notable)
         tonight = Night("this run", run, totals)
-        past = read_history(history, folder, tonight, results) if history else History([tonight])
+        past = (
+            read_history(history, folder, tonight, [result for result, _ in notable])
+            if history
+            else History([tonight])
+        )
         overall = Tally.sum(totals.values())
         return cls(run, results, standings, baseline is not None, matrix, totals, overall, findings, past)
 
@@ -93,10 +107,14 @@ class Summary:
             warnings.append("the run is still going, or was killed; `harness run --resume` finishes it")
         return [*self.run.problems, *(Problem(warning, 0) for warning in warnings)]
 
+    @cached_property
+    def _simulated(self) -> set[str]:
+        return {result.device for result in self.results if result.simulated}
+
     def labels(self, device: str) -> list[str]:
         if identity := self.run.devices.get(device):
             return identity.labels
-        return ["simulated"] * any(result.simulated for result in self.results if result.device == device)
+        return ["simulated"] * (device in self._simulated)
 
     def labelled(self, device: str) -> str:
         labels = self.labels(device)
@@ -107,6 +125,10 @@ class Summary:
         caveats = self.totals[device].caveats_text
         overrides = (f"tolerance override: {text}" for text in self.run.overrides.get(device, ()))
         return [*([f"of its passes: {caveats}"] if caveats else []), *overrides]
+
+
+def _is_notable(standing: Standing) -> bool:
+    return standing.mark is not Mark.PASSED
 
 
 def _standing(result: Result, baseline: Baseline | None) -> Standing:

@@ -27,6 +27,8 @@ class Mark(Enum):
     DECLINED = "○", "o", "not taken"
     PASSED = "✓", "+", "passed"
 
+    __hash__ = object.__hash__  # Enum's own is written in Python, and marks are counted for each result
+
     def __init__(self, sign: str, ascii_sign: str, words: str) -> None:
         self.sign, self.ascii_sign, self.words = sign, ascii_sign, words
 

@@ -7,9 +7,9 @@ import itertools
 import os
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Self
+from typing import BinaryIO, Self
 
 import msgspec
 import numpy as np
@@ -42,11 +42,12 @@ def is_run_folder(path: Path) -> bool:
     return all(os.path.lexists(path / name) for name in (RESULTS, RUN))
 
 
-def replace_file(path: Path, content: bytes) -> None:
+def replace_file(path: Path, content: bytes | Iterable[bytes]) -> None:
     """Replaces a file in one step, so that neither a reader nor a full disk meets half of it."""
     partial = path.with_name(f".{path.name}.part")
     try:
-        partial.write_bytes(content)
+        with partial.open("wb") as file:
+            file.writelines([content] if isinstance(content, bytes) else content)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
@@ -97,7 +98,7 @@ class RunFolder:
             os.close(self._descriptor)
             self._descriptor = None
 
-    def write(self, name: str, content: bytes) -> None:
+    def write(self, name: str, content: bytes | Iterable[bytes]) -> None:
         replace_file(self.path / name, content)
 
     def write_run(self, run: Run) -> None:
@@ -172,20 +173,24 @@ class RunFolder:
 
     def read_results(self) -> list[Result]:
         """Where a case repeats, its last line counts. A last line that was cut short is left out."""
-        decoder = msgspec.json.Decoder(Result)
-        results: dict[tuple[str, ...], Result] = {}
+        with self.open_results() as file:
+            return list({result.key: result for _, _, result in self.scan_results(file)}.values())
+
+    def open_results(self) -> BinaryIO:
         if not (self.path / RESULTS).is_file():
             raise InputError(f"{self.path} is not a run folder: it has no {RESULTS}")
-        with (self.path / RESULTS).open("rb") as file:
-            for number, line in enumerate(file, 1):
-                try:
-                    result = decoder.decode(line)
-                except (msgspec.DecodeError, UnicodeDecodeError) as error:
-                    if line.endswith(b"\n") and line.strip():
-                        raise InputError(f"{self.path / RESULTS}:{number}: it is damaged: {error}") from None
-                else:
-                    results[result.key] = result
-        return list(results.values())
+        return (self.path / RESULTS).open("rb")
+
+    def scan_results(self, file: BinaryIO) -> Iterator[tuple[int, int, Result]]:
+        """Each line's offset, length and result."""
+        decoder, offset = msgspec.json.Decoder(Result), 0
+        for number, line in enumerate(file, 1):
+            try:
+                yield offset, len(line), decoder.decode(line)
+            except (msgspec.DecodeError, UnicodeDecodeError) as error:
+                if line.endswith(b"\n") and line.strip():
+                    raise InputError(f"{self.path / RESULTS}:{number}: it is damaged: {error}") from None
+            offset += len(line)
 
 
 def _new_folder(home: Path) -> Path:

@@ -1,0 +1,57 @@
+"""A run's results in the order of their keys, read from disk a spec at a time, so that memory stays flat."""
+
+import itertools
+import os
+import weakref
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import overload
+
+import msgspec
+
+from harness.results.folder import RunFolder
+from harness.results.records import Result
+
+_DECODER = msgspec.json.Decoder(Result)
+
+
+class OrderedResults(Sequence[Result]):
+    """As they stood when this was made. Those that `keep` chooses stay in memory, as the same objects."""
+
+    def __init__(self, folder: RunFolder, keep: Callable[[Result], bool]) -> None:
+        """Raises `InputError`."""
+        self._spans: dict[str, array[int]] = defaultdict(lambda: array("Q"))  # offset, length, offset...
+        self._kept: dict[int, Result] = {}
+        self._length: int | None = None
+        with folder.open_results() as file:
+            for offset, length, result in folder.scan_results(file):
+                self._spans[result.spec].extend((offset, length))
+                if keep(result):
+                    self._kept[offset] = result
+            self._descriptor = os.dup(file.fileno())  # the file may be replaced, but it only ever grows
+        weakref.finalize(self, os.close, self._descriptor)
+
+    def __iter__(self) -> Iterator[Result]:
+        count = 0
+        for spec in sorted(self._spans):
+            spans = self._spans[spec]
+            latest = {result.key: result for result in map(self._read, spans[::2], spans[1::2])}
+            yield from map(latest.__getitem__, sorted(latest))
+            count += len(latest)
+        self._length = count
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self) if self._length is None else self._length
+
+    @overload
+    def __getitem__(self, index: int) -> Result: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Result]: ...
+    def __getitem__(self, index: int | slice) -> Result | Sequence[Result]:
+        if isinstance(index, slice):
+            return list(self)[index]
+        return next(itertools.islice(self, range(len(self))[index], None))
+
+    def _read(self, offset: int, length: int) -> Result:
+        return self._kept.get(offset) or _DECODER.decode(os.pread(self._descriptor, length, offset))
