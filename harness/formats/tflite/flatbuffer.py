@@ -11,7 +11,8 @@ from harness.formats.tflite.model import CUSTOM, Model, Node, Slot, Subgraph
 from harness.formats.tflite.versions import version_of
 from harness.ir import Array, TensorType
 
-_SCHEMA_VERSION = 3
+IDENTIFIER = b"TFL3"
+SCHEMA_VERSION = 3
 _BUFFER_ALIGNMENT = 16  # kernels read constants in place, with vector loads
 _LAST_ONE_BYTE_CODE = 127
 
@@ -43,12 +44,12 @@ class _Packer:
     def model(self, model: Model) -> bytes:
         subgraphs = [self._subgraph(subgraph) for subgraph in model.subgraphs]
         fields = {
-            "Version": _SCHEMA_VERSION,
+            "Version": SCHEMA_VERSION,
             "Subgraphs": self._tables(subgraphs),
             "OperatorCodes": self._tables([self._operator_code(*code) for code in self._codes]),
             "Buffers": self._tables(self._buffers),
         }
-        self._out.Finish(self._table("Model", fields), file_identifier=b"TFL3")
+        self._out.Finish(self._table("Model", fields), file_identifier=IDENTIFIER)
         return bytes(self._out.Output())
 
     def _subgraph(self, subgraph: Subgraph) -> int:

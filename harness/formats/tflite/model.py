@@ -21,12 +21,18 @@ class Options:
 
 @dataclass
 class Slot:
-    """A tensor of a subgraph. A constant has `data`; a `variable` is state that an operator updates."""
+    """A tensor of a subgraph. A constant has `data`; a `variable` is state that an operator updates.
+
+    An empty shape is a scalar's. Only a tensor that was read from a file has the last three fields.
+    """
 
     type: TensorType
     data: Array | None = None
     name: str = ""
     variable: bool = False
+    element: str = ""  # the file's type, such as INT64, of which `type` is the nearest in the IR
+    foreign: str = ""  # what keeps NNAPI from holding it, such as "has the type STRING"
+    dynamic: bool = False  # its shape is only a guess until the model runs
 
 
 @dataclass(frozen=True)

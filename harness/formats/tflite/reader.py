@@ -1,0 +1,221 @@
+"""Reads a `.tflite` file as a network of NNAPI operations."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from harness.errors import InputError
+from harness.formats.tflite.allowance import Allowance
+from harness.formats.tflite.assembly import Draft, assemble
+from harness.formats.tflite.flatbuffer import schema
+from harness.formats.tflite.flow import check_flow, describe
+from harness.formats.tflite.folding import fold
+from harness.formats.tflite.model import ABSENT, Node, Subgraph
+from harness.formats.tflite.parser import parse
+from harness.formats.tflite.raising import Entry, raisings
+from harness.formats.tflite.raising.common import REAL, dequantized
+from harness.formats.tflite.raising.recurrent import STATEFUL
+from harness.formats.tflite.site import NoCounterpart, Site, Step, Value
+from harness.ir import InvalidGraph
+from harness.ir.network import Network
+from harness.ir.signature import I16, PER_CHANNEL, QUANT8
+from harness.ir.validate import check_limits
+
+#: The operator of a layer that the file lacks. It copies an input, a constant or another output to an output.
+COPY = "(copy)"
+
+_CONTROL_FLOW = ("IF", "WHILE", "CALL_ONCE", "CALL")
+
+
+class Wiring(NamedTuple):
+    """A layer's tensors, by their indexes in the file. `inputs` and `outputs` are in the layer's order."""
+
+    inputs: dict[int, Value]
+    outputs: dict[int, Value]
+    folded: dict[int, Value]  # the constants that it reads, but that the file computes
+
+
+class Reading(NamedTuple):
+    network: Network
+    graph: Subgraph
+    wirings: dict[int, Wiring]  # by the operator's position
+
+
+def read_network(content: bytes) -> Network:
+    """One layer for each operator of the main subgraph that is not folded away. Raises `InputError`.
+
+    Shapes are worked out from those of the inputs, where an open extent is 1. A variable starts at zero.
+    int64 becomes int32. Quantised weights of a float operator become floats, so the layer lacks the noise of
+    TFLite's kernel, which quantises the activations too.
+    """
+    return read(content).network
+
+
+def read(content: bytes) -> Reading:
+    """The network, with the way back from its layers to the file."""
+    allowance = Allowance(len(content))
+    graph = parse(content, allowance)
+    check_flow(graph)
+    with np.errstate(all="ignore"):
+        return _Walk(graph, allowance).read()
+
+
+class _Walk:
+    def __init__(self, graph: Subgraph, allowance: Allowance) -> None:
+        self._graph = graph
+        self._allowance = allowance
+        self._values = {i: Value(graph.slots[i].type, name=graph.slots[i].name) for i in graph.inputs}
+        self._last_reader = {i: position for position, node in enumerate(graph.nodes) for i in node.inputs}
+        self._last_reader.update(dict.fromkeys(graph.outputs, len(graph.nodes)))
+        self._folded: set[Value] = set()
+        self._drafts: list[Draft] = []
+        self._wirings: dict[int, Wiring] = {}
+
+    def read(self) -> Reading:
+        inputs = list(self._values.values())
+        for position, node in enumerate(self._graph.nodes):
+            try:
+                self._operator(position, node)
+            except (InputError, InvalidGraph) as error:
+                colon = ":" if self._allowance.is_spent or isinstance(error, InvalidGraph) else ""
+                raise InputError(f"{describe(self._graph, position)}{colon} {error}") from None
+        outputs = self._outputs()
+        return Reading(assemble(self._drafts, inputs, outputs), self._graph, self._wirings)
+
+    def _value(self, index: int) -> Value:
+        if index not in self._values:
+            slot = self._graph.slots[index]
+            data = slot.data
+            if data is None:  # a variable, or empty
+                self._allowance.spend(slot.type.nbytes)
+                data = np.full(slot.type.shape, slot.type.zero_point, slot.type.kind.dtype)
+            self._values[index] = Value(slot.type, data, slot.name)
+        return self._values[index]
+
+    def _operator(self, position: int, node: Node) -> None:
+        given = {index: self._value(index) for index in node.inputs if index != ABSENT}
+        written = [*node.outputs, *self._updated(position, node)]
+        slots = [self._graph.slots[index] for index in written]
+        site = Site(
+            [given.get(index) for index in node.inputs],
+            [slot.type for slot in slots],
+            node.options.fields if node.options else {},
+            self._allowance,
+            any(slot.dynamic for slot in slots),
+        )
+        if results := self._fold(node, site):
+            self._folded.update(results)
+            self._store(written, results)
+            return
+        missing = ""
+        try:
+            site, results = self._raise(node, site)
+        except NoCounterpart as error:
+            missing = f"NNAPI has no counterpart for this {node.operator}: {error}"
+            site, results = replace(site, steps=[], main=0), [Value(slot.type) for slot in slots]
+        self._store(written, results)
+        fed = {index: x for index, x in given.items() if x.data is None}
+        folded = {index: x for index, x in given.items() if x in self._folded}
+        self._wirings[position] = Wiring(fed, dict(zip(written, results, strict=True)), folded)
+        name, sides = slots[0].name if slots else node.operator, (list(fed.values()), results)
+        self._drafts.append(Draft(position, node.operator, name, *sides, site.steps, site.main or 0, missing))
+
+    def _updated(self, position: int, node: Node) -> list[int]:
+        """The variables that an operator updates, if anything reads one of them afterwards."""
+        if node.operator not in STATEFUL:
+            return []
+        states = list(dict.fromkeys(i for i in node.inputs if i != ABSENT and self._graph.slots[i].variable))
+        return states if any(self._last_reader[index] > position for index in states) else []
+
+    def _store(self, indexes: Sequence[int], results: Sequence[Value]) -> None:
+        for index, value in zip(indexes, results, strict=True):
+            slot = self._graph.slots[index]
+            value.name = slot.name
+            if value.data is None and value.shape == (1,) and not slot.type.shape:
+                value.type = value.type.with_shape(())
+            check_limits(value.name, value.type)
+            self._values[index] = value
+
+    def _fold(self, node: Node, site: Site) -> list[Value] | None:
+        is_output = any(self._last_reader.get(index) == len(self._graph.nodes) for index in node.outputs)
+        if not node.outputs or (is_output and node.operator in raisings()) or self._foreign(node):
+            return None
+        return fold(node.operator, site)
+
+    def _foreign(self, node: Node) -> str:
+        slots = (self._graph.slots[index] for index in node.inputs + node.outputs if index != ABSENT)
+        return next((f'"{slot.name}" {slot.foreign}' for slot in slots if slot.foreign), "")
+
+    def _raise(self, node: Node, site: Site) -> tuple[Site, list[Value]]:
+        if (entry := raisings().get(node.operator)) is None:
+            raise NoCounterpart(_why_unknown(node.operator))
+        if not site.outputs:
+            raise InputError("has no output")
+        if problem := _activation_problem(site) or self._foreign(node):
+            raise NoCounterpart(problem)
+        try:
+            results = _attempt(entry, site)
+        except NoCounterpart:
+            if not entry.arithmetic or not any(x and x.kind in QUANT8 for x in site.inputs):
+                raise
+            site = replace(site, steps=[], main=None)
+            results = _in_float(entry, site)
+        return site, results
+
+    def _outputs(self) -> list[Value]:
+        """NNAPI wants each output written by an operation, and listed once."""
+        free = {value for draft in self._drafts for value in draft.outputs}
+        position, outputs = len(self._graph.nodes), []
+        for value in map(self._value, self._graph.outputs):
+            if value in free:
+                free.remove(value)
+                outputs.append(value)
+                continue
+            if value.kind is PER_CHANNEL or not value.type.size:
+                raise InputError(f'its output "{value.name}" is {value.type}, which nothing computes')
+            copy = Value(value.type, name=f"{value.name}/copy")
+            fed, step = [value] if value.data is None else [], Step("CAST", [value], [copy])
+            self._drafts.append(Draft(position, COPY, copy.name, fed, [copy], [step]))
+            position += 1
+            outputs.append(copy)
+        return outputs
+
+
+def _why_unknown(operator: str) -> str:
+    if operator in _CONTROL_FLOW:
+        return "it is control flow, whose subgraphs are not read"
+    if hasattr(schema().BuiltinOperator, operator):
+        return "it has no such operation"
+    if operator.removeprefix("BUILTIN_").lstrip("-").isdecimal():
+        return "its operator code is unknown"
+    return "it is a custom operator"
+
+
+def _activation_problem(site: Site) -> str:
+    activations = [*(x.type for x in site.inputs if x is not None and x.data is None), *site.outputs]
+    if any(each.kind is I16 for each in activations):
+        return "it has int16 activations"
+    if any(x is not None and x.data is None and not x.type.size for x in site.inputs):
+        return "it reads an empty tensor"
+    return ""
+
+
+def _attempt(entry: Entry, site: Site) -> list[Value]:
+    raised = entry.function(site)
+    results = [raised] if isinstance(raised, Value) else list(raised)
+    if len(results) != len(site.outputs):
+        raise InputError(f"has {len(site.outputs)} outputs, but gives {len(results)}")
+    return results
+
+
+def _in_float(entry: Entry, site: Site) -> list[Value]:
+    """The operator between DEQUANTIZE and QUANTIZE, for a quantised form that NNAPI lacks."""
+    declared, real = site.outputs, {x: dequantized(site, x) for x in dict.fromkeys(site.inputs) if x}
+    site.inputs = [x and real[x] for x in site.inputs]
+    site.outputs = [REAL.with_shape(out.shape) if out.kind in QUANT8 else out for out in declared]
+    return [
+        site.helper("QUANTIZE", [x], out) if out.kind in QUANT8 else x
+        for x, out in zip(_attempt(entry, site), declared, strict=True)
+    ]
