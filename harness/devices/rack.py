@@ -1,6 +1,7 @@
 """Takes phones into use. Within a process, all users of a phone share one lease, and take turns."""
 
 import contextlib
+import os
 import threading
 import time
 from collections import deque
@@ -112,6 +113,17 @@ class Rack:
                 return ""
             self._announced = True
             return ", ".join(sorted(self._holders.values()))
+
+
+def _forget_parent() -> None:
+    """A forked child is another process: it must neither use its parent's phones nor prolong their leases."""
+    global _lock
+    _lock = threading.Lock()
+    while _tenancies:
+        _tenancies.popitem()[1].lease.release()
+
+
+os.register_at_fork(after_in_child=_forget_parent)
 
 
 def _has_any(phones: Sequence[Sighting]) -> bool:
