@@ -25,6 +25,8 @@ _DELEGATE_NOT_APPLIED = "LiteRtCreateCompiledModel returned status 3"
 
 
 class LiteRtBackend(RunnerBackend):
+    takes_tflite_files = True
+
     def __init__(self, entry: DeviceEntry) -> None:
         settings = Settings.read(entry, *accelerator.KEYS, *libraries.KEYS)
         engine = LiteRtEngine(entry.options)

@@ -86,7 +86,8 @@ class _LoadedLiteRt(Loaded):
         lowered = lower_job(job, built_in=False)
         if isinstance(lowered, Outcome):
             return lowered
-        _name_tensors(lowered.model)
+        if not lowered.file:
+            _name_tensors(lowered.model)
         payload = model_payload(lowered, job.relaxed)
         if obstacle := _obstacle(lowered, len(payload)):
             return Outcome(Ending.INEXPRESSIBLE, obstacle, Phase.BUILD)

@@ -3,18 +3,13 @@
 import hashlib
 import importlib.util
 import os
-import shutil
-import tempfile
-import zipfile
-import zlib
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Self
 
-from harness import limits
 from harness.backends.runner.engine import Site
 from harness.backends.runner.settings import Library, read_library
+from harness.backends.tflite.aar import Product, unpack
 from harness.devices.options import Options
 from harness.devices.phone import HOME
 from harness.devices.transport import LocalTransport
@@ -30,7 +25,7 @@ WHERE_TO_GET_IT = (
 _RUNTIME = "libLiteRt.so"
 _ACCELERATORS = "libLiteRt*Accelerator.so"
 _VENDOR_LIBRARIES = {"dispatch": "libLiteRtDispatch*.so", "compiler_plugin": "libLiteRtCompilerPlugin*.so"}
-_LARGEST_IN_AAR = 512 * limits.MIB
+_IN_AAR = Product("LiteRT", (_RUNTIME,), WHERE_TO_GET_IT, companions=("libLiteRt*.so",))
 
 
 @dataclass(frozen=True)
@@ -81,7 +76,7 @@ class Libraries:
 
     def runtime_for(self, abi: str) -> Library:
         if isinstance(self.runtime, Path) and self.runtime.suffix == ".aar" and self.runtime.is_file():
-            return Path(_unpacked(self.runtime, abi, self.runtime.stat().st_mtime_ns).name, _RUNTIME)
+            return unpack(self.runtime, abi, _IN_AAR)
         return self.runtime or _from_package(abi)
 
     def install_accelerators(self, site: Site) -> Folder:
@@ -129,31 +124,3 @@ def _from_package(abi: str) -> Path:
     if not library or not library.is_file():
         raise DeviceError(f"no installed package has {_RUNTIME}. {WHERE_TO_GET_IT}")
     return library
-
-
-@cache
-def _unpacked(archive: Path, abi: str, _modified: int) -> tempfile.TemporaryDirectory[str]:
-    """LiteRT's libraries for an ABI, in a folder that the cache keeps until the process ends."""
-    folder = tempfile.TemporaryDirectory(prefix="npu-harness-")
-    try:
-        with zipfile.ZipFile(archive) as aar:
-            for name, member in _members(aar, archive, abi).items():
-                with aar.open(member) as source, Path(folder.name, name).open("wb") as copy:
-                    shutil.copyfileobj(source, copy)
-    except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
-        raise DeviceError(f"{archive} cannot be read as an AAR ({error}); download it again") from None
-    return folder
-
-
-def _members(aar: zipfile.ZipFile, archive: Path, abi: str) -> dict[str, zipfile.ZipInfo]:
-    paths = {PurePosixPath(member.filename): member for member in aar.infolist()}
-    abis = sorted(path.parent.name for path in paths if path.match(f"jni/*/{_RUNTIME}"))
-    if not abis:
-        raise DeviceError(f"{archive} holds no {_RUNTIME}. {WHERE_TO_GET_IT}")
-    if abi not in abis:
-        problem = f"{archive} has LiteRT for {', '.join(abis)}, but the runner's ABI is {abi}"
-        raise DeviceError(f'{problem}; name another library, or another "abi"')
-    chosen = {path.name: member for path, member in paths.items() if path.match(f"jni/{abi}/libLiteRt*.so")}
-    if sum(member.file_size for member in chosen.values()) > _LARGEST_IN_AAR:
-        raise DeviceError(f"{archive}: its libraries are over {limits.in_mib(_LARGEST_IN_AAR)}")
-    return chosen

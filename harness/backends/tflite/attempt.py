@@ -9,15 +9,22 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from harness.backends.base import Ending, Outcome
+from harness.backends.tflite.own_file import as_declared, from_file
 from harness.formats.tflite import Inexpressible, Lowered, lower
-from harness.formats.tflite.model import ABSENT, Model, Node, Subgraph
+from harness.formats.tflite.elements import element_of
+from harness.formats.tflite.flatbuffer import is_builtin
+from harness.formats.tflite.model import ABSENT, Model, Node, Slot, Subgraph
 from harness.ir import Array, Job
 from harness.judge.status import Phase
 
 # TFLite's words when it drops a delegate that returned an error, and goes on with its own kernels.
 _DELEGATE_DROPPED = "Restored original execution plan"
 _FAILED_NODE = re.compile(r"Node number \d+ \((.*?)\) failed to prepare")
+_UNRESOLVED = "unresolved custom op: "
+_CUSTOM_IN_TFLITE = ("TFLite_Detection_PostProcess", "AudioSpectrogram", "Mfcc", "NumericVerify")
 
 
 @dataclass(frozen=True)
@@ -39,7 +46,10 @@ def lower_job(job: Job, *, built_in: bool) -> Lowered | Outcome:
     try:
         if job.more_inputs:
             raise Inexpressible("it writes a model for one input set, and this job has several")
-        lowered = lower(job.graphs, substitute_types=built_in)
+        if job.tflite:
+            lowered = from_file(job.tflite, job.graphs[0])
+        else:
+            lowered = lower(job.graphs, substitute_types=built_in)
         if not built_in:
             _check_that_a_delegate_can_follow(lowered.model.subgraphs[0])
     except Inexpressible as error:
@@ -60,20 +70,41 @@ def _check_that_a_delegate_can_follow(main: Subgraph) -> None:
 
 def outcome_of(attempt: Attempt, lowered: Lowered, *, delegated: bool) -> Outcome:
     errors = " ".join(attempt.errors.split())
-    ending, message = (
-        _for_delegate(attempt, errors, lowered.model) if delegated else _for_cpu(attempt, errors)
-    )
+    ending, message = _for_delegate(attempt, errors, lowered) if delegated else _for_cpu(attempt, errors)
+    if lowered.file and (lacking := _lacking(attempt, errors, lowered.model.subgraphs[0])):
+        ending, message = (
+            Ending.INEXPRESSIBLE,
+            f"a limit of the target: it lacks the custom operator {lacking}",
+        )
     computed = ending is Ending.COMPUTED
+    outputs = attempt.outputs if computed else ()
     return Outcome(
         ending,
         message,
         attempt.failed_at or (Phase.EXECUTE if computed else Phase.SUPPORT),
-        attempt.outputs if computed else (),
+        as_declared(lowered.model.subgraphs[0], outputs) if outputs and lowered.file else outputs,
         attempt.unwritten if computed else (),
         computed_as=lowered.computed_as,
         helper_operations=lowered.model.helper_operations,
         compile_seconds=attempt.compile_seconds,
         execute_seconds=attempt.execute_seconds if computed else None,
+    )
+
+
+def _lacking(attempt: Attempt, errors: str, main: Subgraph) -> str:
+    """The custom operators that neither TFLite nor the delegate has."""
+    named = (i for i, node in enumerate(main.nodes) if f"{_UNRESOLVED}{node.operator}." in errors)
+    left = (i for i in attempt.on_cpu if main.nodes[i].operator not in _CUSTOM_IN_TFLITE)
+    return _by_index(main, [*named, *(i for i in left if not is_builtin(main.nodes[i].operator))])
+
+
+def _by_index(main: Subgraph, positions: Sequence[int]) -> str:
+    """For a user's own file, where an index finds the operator."""
+    found: dict[str, list[str]] = {}
+    for position in sorted(positions):
+        found.setdefault(_describe(main, main.nodes[position]), []).append(str(position))
+    return "; ".join(
+        f"{each} at {'indexes' if len(at) > 1 else 'index'} {', '.join(at)}" for each, at in found.items()
     )
 
 
@@ -86,18 +117,19 @@ def _for_cpu(attempt: Attempt, errors: str) -> tuple[Ending, str]:
     return Ending.COMPUTED, ""
 
 
-def _for_delegate(attempt: Attempt, errors: str, model: Model) -> tuple[Ending, str]:
-    main = model.subgraphs[0]
+def _for_delegate(attempt: Attempt, errors: str, lowered: Lowered) -> tuple[Ending, str]:
+    main = lowered.model.subgraphs[0]
     if attempt.failed_at is Phase.EXECUTE:
         return Ending.ERROR, f"the delegate took the model, then failed to run it: {errors or 'no reason'}"
     if attempt.failed_at:
-        return _refusal(errors, model)
+        return _refusal(errors, lowered.model)
     if attempt.on_cpu:
-        return Ending.FALLBACK, _left_behind(main, attempt.on_cpu) + attempt.why_on_cpu
+        left = (_by_index if lowered.file else _by_kind)(main, attempt.on_cpu)
+        return Ending.FALLBACK, f"the delegate leaves {left} to the CPU{attempt.why_on_cpu}"
     if _DELEGATE_DROPPED in errors:
         return Ending.FALLBACK, f"TFLite dropped the delegate, and ran the model on the CPU: {errors}"
     for index, array in zip(main.outputs, attempt.outputs, strict=True):
-        if array.dtype != (declared := main.slots[index].type.kind.dtype):
+        if array.dtype != (declared := _dtype(main.slots[index])):
             reason = f"it changed an output from {declared.name} to {array.dtype.name} for the delegate"
             return Ending.INEXPRESSIBLE, f"a limit of TFLite: {reason}"
     if any(not depends_on_input(main, main.outputs[position]) for position in attempt.unwritten):
@@ -116,14 +148,20 @@ def _refusal(errors: str, model: Model) -> tuple[Ending, str]:
     return Ending.INEXPRESSIBLE, f"a limit of TFLite, which kept {named} from the delegate: {reason}"
 
 
-def _left_behind(main: Subgraph, on_cpu: Sequence[int]) -> str:
-    left = dict.fromkeys(_describe(main, main.nodes[i]) for i in on_cpu)
-    return f"the delegate leaves {', '.join(left)} to the CPU"
+def _by_kind(main: Subgraph, positions: Sequence[int]) -> str:
+    return ", ".join(dict.fromkeys(_describe(main, main.nodes[i]) for i in positions))
+
+
+def _dtype(slot: Slot) -> np.dtype[np.generic]:
+    """As the interpreter holds it."""
+    return np.dtype(element_of(slot.element).dtype or slot.type.kind.dtype)
 
 
 def _describe(main: Subgraph, node: Node) -> str:
     """An operator with the types that it reads, which are the commonest reason to refuse it."""
-    types = dict.fromkeys(main.slots[i].type.kind.dtype.name for i in node.inputs if i != ABSENT)
+    types = dict.fromkeys(
+        main.slots[i].element.lower() or _dtype(main.slots[i]).name for i in node.inputs if i != ABSENT
+    )
     return f"{'the helper ' * node.helper}{node.operator} ({', '.join(types)})"
 
 

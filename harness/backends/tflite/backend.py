@@ -14,7 +14,7 @@ from harness.backends.tflite.packages import find_package, unusable, wanted_pack
 from harness.backends.tflite.runtime import Runtime
 from harness.devices.config import DeviceEntry
 from harness.errors import DeviceError
-from harness.formats.tflite import Lowered, serialize
+from harness.formats.tflite import Lowered
 from harness.formats.tflite.builder import Builder
 from harness.formats.tflite.model import Model
 from harness.ir import DataType, Job, Tensor, TensorType
@@ -23,6 +23,7 @@ from harness.results.records import Identity
 
 class TFLiteBackend(Backend):
     takes_input_sets = True
+    takes_tflite_files = True
 
     def __init__(self, entry: DeviceEntry) -> None:
         self._delegate = Delegate.read(entry.options)
@@ -65,24 +66,25 @@ class TFLiteBackend(Backend):
             sets.append(lowered)
         if self._package == "tflite-runtime" and any(x.dtype == np.uint16 for x in sets[0].inputs):
             return Outcome(Ending.INEXPRESSIBLE, "a limit of the target: TFLite 2.14 cannot be fed uint16")
-        # Some inputs are written into the model, so sets that differ in those cannot share one.
-        shared = len(sets) == 1 or len({serialize(each.model) for each in sets}) == 1
+        groups = [sets] if _can_share_an_interpreter(sets) else [[each] for each in sets]
         try:
-            return joined(
-                [
-                    o
-                    for group in ([sets] if shared else [[each] for each in sets])
-                    for o in self._on_one_model(group)
-                ]
-            )
+            return joined([outcome for group in groups for outcome in self._on_one_model(group)])
         except DeviceError as error:
             return Outcome(Ending.LOST, str(error))
 
     def _on_one_model(self, sets: Sequence[Lowered]) -> list[Outcome]:
-        attempts = self._runtime.attempts(sets[0].model, [each.inputs for each in sets], self.start_executing)
+        inputs = [each.inputs for each in sets]
+        attempts = self._runtime.attempts(sets[0].model, inputs, self.start_executing, sets[0].content)
         return [
             outcome_of(each, sets[0], delegated=self._delegate.kind is not Kind.NONE) for each in attempts
         ]
+
+
+def _can_share_an_interpreter(sets: Sequence[Lowered]) -> bool:
+    """Some inputs are written into the model, and nothing resets a resource variable."""
+    if any(node.operator == "VAR_HANDLE" for node in sets[0].model.subgraphs[0].nodes):
+        return False
+    return all(each.content == sets[0].content for each in sets[1:])
 
 
 def _try_smallest_model(runtime: Runtime) -> Attempt:

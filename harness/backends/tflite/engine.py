@@ -19,11 +19,13 @@ from harness.backends.tflite.replies import interpret
 from harness.devices.config import DeviceEntry
 from harness.devices.options import Options
 from harness.errors import DeviceError
-from harness.formats.tflite import Lowered, serialize
+from harness.formats.tflite import Lowered
 from harness.ir import Job
 
 
 class TFLiteRunnerBackend(RunnerBackend):
+    takes_tflite_files = True
+
     def __init__(self, entry: DeviceEntry) -> None:
         settings = Settings.read(entry, "library", *delegates.KEYS, "accelerator")
         super().__init__(entry, settings, TFLiteEngine(entry.options))
@@ -95,7 +97,7 @@ def model_payload(lowered: Lowered, relaxed: bool) -> bytes:
     return b"".join(
         [
             struct.pack("<I", relaxed),
-            wire.blob(serialize(lowered.model)),
+            wire.blob(lowered.content),
             poisons(main.slots[i].type.kind for i in main.outputs),
             struct.pack("<I", len(lowered.inputs)),
             *(wire.blob(values.tobytes()) for values in lowered.inputs),

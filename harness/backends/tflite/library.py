@@ -1,15 +1,11 @@
 """Finds TFLite's C library for an ABI: a `.so`, one inside an AAR, or one that the device has."""
 
-import tempfile
-import zipfile
-import zlib
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Self
 
-from harness import limits
 from harness.backends.runner.settings import Library
+from harness.backends.tflite.aar import Product, unpack
 from harness.devices.options import Options
 from harness.errors import DeviceError
 
@@ -18,8 +14,7 @@ WHERE_TO_GET_IT = (
     "or of org.tensorflow:tensorflow-lite from Maven Central. For Linux, build libtensorflowlite_c.so"
 )
 
-_NAMES_IN_AAR = ("libtensorflowlite_jni.so", "libtensorflowlite_c.so")
-_LARGEST = 512 * limits.MIB
+_IN_AAR = Product("TFLite", ("libtensorflowlite_jni.so", "libtensorflowlite_c.so"), WHERE_TO_GET_IT)
 
 
 @dataclass(frozen=True)
@@ -45,7 +40,7 @@ class Candidates:
 
     def for_abi(self, abi: str) -> Library:
         if file := self.present:
-            return _unpacked(file, abi, file.stat().st_mtime_ns)[0] if file.suffix == ".aar" else file
+            return unpack(file, abi, _IN_AAR) if file.suffix == ".aar" else file
         if not self.names:
             raise self.failure("")
         return self.names[0]
@@ -65,36 +60,3 @@ def advice_on_library(options: Options) -> str:
     if not candidates or not candidates.files or candidates.present:
         return ""
     return f"Save TFLite's C library as {candidates.files[0]}, for {options.subject}. {WHERE_TO_GET_IT}."
-
-
-@cache
-def _unpacked(archive: Path, abi: str, _modified: int) -> tuple[Path, object]:
-    """The library, and the owner of its folder, which the cache keeps alive until the process ends."""
-    try:
-        with zipfile.ZipFile(archive) as aar:
-            member = _member(aar, archive, abi)
-            if member.file_size > _LARGEST:
-                raise DeviceError(f"{archive}: {member.filename} is over {limits.in_mib(_LARGEST)}")
-            content = aar.read(member)
-    except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
-        raise DeviceError(f"{archive} cannot be read as an AAR ({error}); download it again") from None
-    folder = tempfile.TemporaryDirectory(prefix="npu-harness-")
-    library = Path(folder.name, Path(member.filename).name)
-    library.write_bytes(content)
-    return library, folder
-
-
-def _member(aar: zipfile.ZipFile, archive: Path, abi: str) -> zipfile.ZipInfo:
-    found = {
-        path[1]: member
-        for member in aar.infolist()
-        if len(path := member.filename.split("/")) == 3 and path[0] == "jni" and path[2] in _NAMES_IN_AAR
-    }
-    if not found:
-        raise DeviceError(f"{archive} holds no {_NAMES_IN_AAR[0]}. {WHERE_TO_GET_IT}")
-    if abi not in found:
-        raise DeviceError(
-            f"{archive} has TFLite for {', '.join(sorted(found))}, but the runner's ABI is {abi}; "
-            'name another library, or another "abi"'
-        )
-    return found[abi]

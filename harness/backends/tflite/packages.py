@@ -14,6 +14,11 @@ _REMEDIES = {
 }
 
 
+def package_from_environment() -> str:
+    """Empty if it names none that is known."""
+    return name if (name := os.environ.get(_VARIABLE, "")) in _REMEDIES else ""
+
+
 def wanted_package(options: Options) -> str:
     """The entry's `package`, or else the environment's; empty for whichever is installed."""
     name = options.text("package", os.environ.get(_VARIABLE, ""))

@@ -15,6 +15,7 @@ _COMPUTED, _ON_CPU, _FAILED, _NO_DELEGATE, _TOO_LARGE, _MALFORMED = range(6)
 
 # TfLiteType
 _DTYPES = {1: "<f4", 2: "<i4", 3: "u1", 4: "<i8", 6: "?", 7: "<i2", 9: "i1", 10: "<f2", 17: "<u2"}
+_DTYPES |= {8: "<c8", 11: "<f8", 12: "<c16", 13: "<u8", 16: "<u4"}  # only in a user's own file
 
 # By what the NNAPI delegate does with the same model for NNAPI's CPU, where it asks no driver.
 _CAUSES = {

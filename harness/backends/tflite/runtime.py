@@ -2,7 +2,7 @@
 
 import importlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -37,15 +37,23 @@ class Runtime:
         return self.attempts(model, [inputs], lambda: None)[0]
 
     def attempts(
-        self, model: Model, input_sets: Sequence[Sequence[Array]], on_execute: Callable[[], None]
+        self,
+        model: Model,
+        input_sets: Sequence[Sequence[Array]],
+        on_execute: Callable[[], None],
+        content: bytes | None = None,
     ) -> list[Attempt]:
-        """One for each set, all on one interpreter; or fewer, of which the last did not compute."""
-        main, content = model.subgraphs[0], serialize(model)
+        """One for each set, all on one interpreter; or fewer, of which the last did not compute.
+
+        `content` is the model's file, if there already is one.
+        """
+        main, content = model.subgraphs[0], content or serialize(model)
         delegated = self._delegate.kind is not Kind.NONE
         external = self.load_external()
         started = time.perf_counter()
         try:
-            interpreter = self._prepare(content, external)
+            interpreter = self._create(content, external)
+            interpreter.allocate_tensors()
         except _TFLITE_ERRORS as error:
             return [Attempt(Phase.COMPILE, str(error))]
         compiled = Attempt(compile_seconds=time.perf_counter() - started)
@@ -62,6 +70,22 @@ class Runtime:
             done.append(replace(compiled, failed_at=Phase.EXECUTE, errors=str(error)))
         return done
 
+    def compute(
+        self, content: bytes, inputs: Mapping[int, Array], outputs: Sequence[int]
+    ) -> list[Array] | None:
+        """Runs a file for its values alone, with inputs of any shape. None if TFLite refuses or fails."""
+        try:
+            interpreter = self._create(content, self.load_external())
+            for index, values in inputs.items():
+                interpreter.resize_tensor_input(index, values.shape)
+            interpreter.allocate_tensors()
+            for index, values in inputs.items():
+                interpreter.set_tensor(index, values)
+            interpreter.invoke()
+            return [np.asarray(interpreter.get_tensor(index)) for index in outputs]
+        except _TFLITE_ERRORS:
+            return None
+
     def load_external(self) -> list[object]:
         """A new instance of the external delegate, if there is one, so that no model sees another's state."""
         if self._delegate.kind is not Kind.EXTERNAL:
@@ -75,11 +99,11 @@ class Runtime:
             reason = " ".join(str(error).partition("\n")[2].split()) or error
             raise DeviceError(f"cannot load the delegate {library}: {reason}") from None
 
-    def _prepare(self, content: bytes, external: list[object]) -> _Interpreter:
+    def _create(self, content: bytes, external: list[object]) -> _Interpreter:
         # XNNPACK is the packages' default delegate. Left on, it would take what another delegate refuses.
         resolvers = self._module.OpResolverType
         is_xnnpack = self._delegate.kind is Kind.XNNPACK
-        interpreter = self._module.Interpreter(
+        return self._module.Interpreter(
             model_content=content,
             num_threads=1,
             experimental_delegates=external,
@@ -87,8 +111,6 @@ class Runtime:
                 resolvers.BUILTIN if is_xnnpack else resolvers.BUILTIN_WITHOUT_DEFAULT_DELEGATES
             ),
         )
-        interpreter.allocate_tensors()
-        return interpreter
 
 
 def _nodes_on_cpu(interpreter: _Interpreter, main: Subgraph) -> list[int]:

@@ -1,4 +1,4 @@
-"""Writes `.tflite` files: `lower` turns graphs into a model, and `serialize` a model into bytes."""
+"""`lower` turns graphs into a `.tflite` model, and `serialize` that into bytes. `reader` goes back."""
 
 from harness.formats.tflite.builder import Inexpressible, NotInTFLite
 from harness.formats.tflite.flatbuffer import serialize

@@ -98,8 +98,8 @@ def to_ir(values: Array, kind: DataType) -> Array:
         return values.astype(kind.dtype, copy=False)
 
 
-def from_ir(values: Array, dtype: np.dtype[np.generic]) -> Array:
+def from_ir(values: Array, dtype: str) -> Array:
     """The reverse of `to_ir`."""
-    if dtype.kind == "c":
+    if "c" in dtype:
         values = np.ascontiguousarray(values, "<f4").view("<c8")[..., 0]
     return values.astype(dtype, copy=False)

@@ -26,6 +26,10 @@ def schema() -> ModuleType:
         return importlib.import_module("tflite")
 
 
+def is_builtin(operator: str) -> bool:
+    return operator.isupper() and hasattr(schema().BuiltinOperator, operator)
+
+
 def serialize(model: Model) -> bytes:
     return _Packer().model(model)
 

@@ -13,7 +13,7 @@ from harness import limits
 from harness.errors import InputError
 from harness.formats.tflite.allowance import Allowance
 from harness.formats.tflite.elements import Quantization, element_of, nearest_type, to_ir
-from harness.formats.tflite.flatbuffer import IDENTIFIER, SCHEMA_VERSION, schema
+from harness.formats.tflite.flatbuffer import IDENTIFIER, SCHEMA_VERSION, is_builtin, schema
 from harness.formats.tflite.model import ABSENT, CUSTOM, Node, Options, Slot, Subgraph
 from harness.formats.tflite.sparsity import Level, Sparsity, densified
 from harness.ir import Array, InvalidGraph, Shape
@@ -117,9 +117,9 @@ class _Parser:
         name = _names("BuiltinOperator").get(number, f"BUILTIN_{number}")
         if name != "CUSTOM":
             return name
-        custom = self._text(code.CustomCode()) or name
+        custom = self._text(code.CustomCode()) or "unnamed"
         # A custom operator may borrow a built-in one's name, without its meaning.
-        return f"{custom} (custom)" if hasattr(schema().BuiltinOperator, custom) else custom
+        return f"{custom} (custom)" if is_builtin(custom) else custom
 
     def _node(self, operator: Table, codes: list[str], tensors: range) -> Node:
         if (code := operator.OpcodeIndex()) >= len(codes):

@@ -9,7 +9,7 @@ import numpy as np
 from harness.errors import InputError
 from harness.formats.tflite.allowance import Allowance
 from harness.formats.tflite.assembly import Draft, assemble
-from harness.formats.tflite.flatbuffer import schema
+from harness.formats.tflite.flatbuffer import is_builtin
 from harness.formats.tflite.flow import check_flow, describe
 from harness.formats.tflite.folding import fold
 from harness.formats.tflite.model import ABSENT, Node, Subgraph
@@ -186,7 +186,7 @@ class _Walk:
 def _why_unknown(operator: str) -> str:
     if operator in _CONTROL_FLOW:
         return "it is control flow, whose subgraphs are not read"
-    if hasattr(schema().BuiltinOperator, operator):
+    if is_builtin(operator):
         return "it has no such operation"
     if operator.removeprefix("BUILTIN_").lstrip("-").isdecimal():
         return "its operator code is unknown"

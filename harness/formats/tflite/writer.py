@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from harness.formats.tflite.builder import Builder, Inexpressible, NotInTFLite
+from harness.formats.tflite.flatbuffer import serialize
 from harness.formats.tflite.model import Model
 from harness.formats.tflite.ops import lowerings
 from harness.formats.tflite.substitution import substitution_for
@@ -21,6 +23,12 @@ class Lowered:
     model: Model
     inputs: tuple[Array, ...]
     computed_as: str  # the substitute types that were used, if any
+    file: bytes | None = None  # the user's own, of which `model` is then only the main subgraph
+
+    @cached_property
+    def content(self) -> bytes:
+        """The bytes that an interpreter gets."""
+        return self.file or serialize(self.model)
 
 
 def lower(graphs: Sequence[Graph], *, substitute_types: bool = False) -> Lowered:

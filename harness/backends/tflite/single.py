@@ -1,0 +1,48 @@
+"""Runs one operator of a file alone, on TFLite's built-in kernels."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from harness.backends.tflite.delegates import Delegate, Kind
+from harness.backends.tflite.packages import find_package, package_from_environment
+from harness.backends.tflite.runtime import Runtime
+from harness.formats.tflite.elements import element_of, from_ir, to_ir
+from harness.formats.tflite.excerpt import one_operator
+from harness.formats.tflite.reader import read
+from harness.ir import Array
+from harness.ir.network import Layer, Network
+
+_read = lru_cache(maxsize=1)(read)
+
+
+def run_operator(
+    content: bytes, network: Network, layer: Layer, inputs: Sequence[Array]
+) -> list[Array] | None:
+    """The values of `layer.outputs` for those of `layer.inputs`, or None if TFLite cannot give them.
+
+    `network` is what `read_network` made of `content`. The last file is remembered, so further calls are
+    cheap. TFLite aborts on some operators, so call this in a process that may die.
+    """
+    reading = _read(content)
+    if (wiring := reading.wirings.get(layer.index)) is None:
+        return None
+    given = {
+        index: x.reshape(value.shape) for (index, value), x in zip(wiring.inputs.items(), inputs, strict=True)
+    }
+    given |= {index: value.values for index, value in wiring.folded.items()}
+    dtypes = {
+        index: element_of(reading.graph.slots[index].element).dtype for index in [*given, *wiring.outputs]
+    }
+    if not all(dtypes.values()) or not (
+        alone := one_operator(content, layer.index, [*given], [*wiring.outputs])
+    ):
+        return None
+    runtime = Runtime(find_package(package_from_environment()), Delegate(Kind.NONE))
+    arrays = runtime.compute(alone, {i: from_ir(x, dtypes[i]) for i, x in given.items()}, [*wiring.outputs])
+    if arrays is None:
+        return None
+    types = [network.operands[index].type for index in layer.outputs]
+    results = [to_ir(array, each.kind) for array, each in zip(arrays, types, strict=True)]
+    if any(array.size != each.size for array, each in zip(results, types, strict=True)):
+        return None
+    return [array.reshape(each.shape) for array, each in zip(results, types, strict=True)]
