@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import table
+from benchmarks.commands import as_installed
 from benchmarks.rows import Measured, Row, Settings, Skipped
 
 # Each row's module, whose `measure(settings)` gives those of its rows that `settings.wants`.
@@ -71,7 +72,8 @@ def main(arguments: list[str] | None = None) -> int:
     if options.repeats < 1:
         parser.error("--repeats must be at least 1")
     modules = dict.fromkeys(MODULES[row] for row in options.rows or MODULES)
-    rows = [row for module in modules for row in _measure(module, options)]
+    with tempfile.TemporaryDirectory(prefix="harness-benchmark-") as home, as_installed(Path(home)):
+        rows = [row for module in modules for row in _measure(module, options)]
     print(table.as_markdown(rows))
     if options.json:
         options.json.write_text(table.as_json(rows))

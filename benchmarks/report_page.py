@@ -2,6 +2,8 @@
 
     python -m benchmarks.report_page CASES [--out DIR]
 
+That form keeps the run and tells more. `python -m benchmarks page` gives the two figures as rows.
+
 The run is synthetic. Each of 20 devices declines some operations, crashes on a few cases, and gets a few
 operations wrong; the judge words those failures, and their files are kept as in a real run.
 """
@@ -12,10 +14,12 @@ import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.rows import Measured, Row, Settings, Skipped, at_most
 from harness.engine.resuming import describe_run
 from harness.formats.cases import read_cases
 from harness.ir import Array, Case
@@ -24,7 +28,7 @@ from harness.judge import Status, compare
 from harness.report.files import write_reports
 from harness.results.folder import HTML, RunFolder, is_run_folder
 from harness.results.records import Identity, Result
-from tests.report.browser import chromium
+from tests.report.browser import chromium, find_chromium
 
 DEVICES = 20
 LIMIT_BYTES = 10_000_000
@@ -107,6 +111,22 @@ def time_loads(page_file: Path) -> list[tuple[float, float]]:
             times.append((seconds, metrics["ProcessTime"]))
             page.close()
     return times
+
+
+def measure(settings: Settings) -> Iterator[Row]:
+    name, beside = f"The page of the CTS vectors on {DEVICES} devices", "its limit"
+    if not settings.corpus:
+        yield Skipped(name, "give --corpus the CTS vectors")
+        return
+    make_run(settings.corpus, settings.scratch)
+    write_reports(RunFolder(settings.scratch))
+    page = settings.scratch / HTML
+    yield Measured(f"{name}, size", page.stat().st_size / 1e6, LIMIT_BYTES / 1e6, "MB", beside, at_most(1))
+    if not find_chromium():
+        yield Skipped(f"{name}, until usable", "install Chromium, or name it in CHROMIUM")
+        return
+    seconds = statistics.median(clock for clock, _ in time_loads(page))
+    yield Measured(f"{name}, until usable", seconds, LIMIT_SECONDS, "s", beside, at_most(1))
 
 
 def main() -> int:
