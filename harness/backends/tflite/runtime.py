@@ -52,8 +52,7 @@ class Runtime:
         external = self.load_external()
         started = time.perf_counter()
         try:
-            interpreter = self._create(content, external)
-            interpreter.allocate_tensors()
+            interpreter = self._prepare(content, external)
         except _TFLITE_ERRORS as error:
             return [Attempt(Phase.COMPILE, str(error))]
         compiled = Attempt(compile_seconds=time.perf_counter() - started)
@@ -98,6 +97,11 @@ class Runtime:
         except (OSError, AttributeError, ValueError) as error:
             reason = " ".join(str(error).partition("\n")[2].split()) or error
             raise DeviceError(f"cannot load the delegate {library}: {reason}") from None
+
+    def _prepare(self, content: bytes, external: list[object]) -> _Interpreter:
+        interpreter = self._create(content, external)
+        interpreter.allocate_tensors()
+        return interpreter
 
     def _create(self, content: bytes, external: list[object]) -> _Interpreter:
         # XNNPACK is the packages' default delegate. Left on, it would take what another delegate refuses.

@@ -1,6 +1,7 @@
 """Checks that each tensor of a file's subgraph is written once, before anything reads it."""
 
 from harness.errors import InputError
+from harness.formats.tflite.flatbuffer import is_builtin
 from harness.formats.tflite.model import ABSENT, Subgraph
 
 
@@ -22,7 +23,7 @@ def check_flow(graph: Subgraph) -> None:
             if index in writers:
                 writer = describe(graph, writers[index])
                 raise InputError(f"its operators are out of order: {reads} before {writer} writes it")
-            if index not in given:
+            if index not in given and is_builtin(node.operator):  # Vela's takes scratch space this way
                 raise InputError(f"{reads}, which has no data, is no input and is written by no operator")
     for index in graph.outputs:
         if index not in writers and index not in given:

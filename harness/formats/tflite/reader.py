@@ -88,7 +88,7 @@ class _Walk:
         if index not in self._values:
             slot = self._graph.slots[index]
             data = slot.data
-            if data is None:  # a variable, or empty
+            if data is None:  # a variable, scratch space, or empty
                 self._allowance.spend(slot.type.nbytes)
                 data = np.full(slot.type.shape, slot.type.zero_point, slot.type.kind.dtype)
             self._values[index] = Value(slot.type, data, slot.name)
