@@ -36,6 +36,11 @@ def newer_format(found: int, known: int) -> str:
     return f"it has format version {found}, and this release reads up to {known}; upgrade npu-harness"
 
 
+def last_words(output: str) -> str:
+    """Returns `: ` and the last line that a process printed, or nothing."""
+    return "".join(f": {line}" for line in output.strip().splitlines()[-1:])
+
+
 def describe_death(code: int) -> str:
     """Words for a process's return code, which is negative for a signal."""
     if code >= 0:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from harness.backends.base import Backend, Ending, Outcome
 from harness.engine.worker import Worker, WorkerFailure, take_output
 from harness.engine.worker_main import set_deadline
-from harness.errors import DeviceError, HarnessError
+from harness.errors import DeviceError, HarnessError, last_words
 from harness.ir import Job
 from harness.results.records import Identity
 
@@ -78,8 +78,7 @@ class IsolatedBackend(Backend):
             self._worker = None
             if isinstance(error, WorkerFailure):
                 printed = error.output.partition("Fatal Python error")[0]  # what follows is Python's own
-                last_words = "".join(f": {line}" for line in printed.strip().splitlines()[-1:])
-                raise DeviceError(f"its process {error} while opening{last_words}") from None
+                raise DeviceError(f"its process {error} while opening{last_words(printed)}") from None
             raise DeviceError(str(error)) from None
         return identity
 

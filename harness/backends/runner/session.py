@@ -18,7 +18,7 @@ from harness.backends.runner.settings import Settings
 from harness.devices.config import Deadlines
 from harness.devices.stream import LinkError
 from harness.devices.transport import Replaced, Transport
-from harness.errors import DeviceError
+from harness.errors import DeviceError, last_words
 from harness.ir import Job
 
 T = TypeVar("T")
@@ -70,8 +70,8 @@ class Session:
         client = self._client or self._connect()
         answer = client.wait(client.send(wire.Kind.OPEN, arguments, Deadlines(seconds, seconds)))
         if answer.casualty:
-            last_words = "".join(f": {line}" for line in answer.output.strip().splitlines()[-1:])
-            raise DeviceError(f"{self._engine.name} could not be opened: {answer.casualty}{last_words}")
+            cause = answer.casualty + last_words(answer.output)
+            raise DeviceError(f"{self._engine.name} could not be opened: {cause}")
         self._loaded = self._engine.loaded(answer.payload, self._driver)
         return self._loaded
 
