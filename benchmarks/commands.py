@@ -84,7 +84,7 @@ def as_installed(scratch: Path) -> Iterator[None]:
         "HARNESS_CACHE_DIR": str(scratch / "cases"),
     }
     with mock.patch.dict(os.environ, changes):
-        compile_all = [sys.executable, "-m", "compileall", "-q", Path(harness.__file__).parent]
+        compile_all = [sys.executable, "-m", "compileall", "-q", *harness.__path__]
         subprocess.run(compile_all, check=True)
         cost_on_reference(scratch, small_spec(scratch), "--no-cache")
         yield

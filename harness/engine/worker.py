@@ -89,4 +89,4 @@ class Worker:
         self.kill()
         output = "" if self._output.closed else take_output(self._output.fileno())
         self.close()
-        return WorkerFailure(overdue or describe_death(self._process.returncode), output, bool(overdue))
+        return WorkerFailure(overdue or describe_death(self._process.wait()), output, bool(overdue))

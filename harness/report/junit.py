@@ -17,7 +17,7 @@ from harness.report.text import printable
 from harness.results.records import Result
 
 _COUNTS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
-_PART_BYTES = 1 << 18
+_PART_BYTES = 1 << 16
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\n": "&#10;", "\t": "&#09;"}
 _ESCAPED = re.compile(f"[{''.join(_ESCAPES)}]")
 

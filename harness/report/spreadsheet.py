@@ -29,7 +29,7 @@ def csv_parts(summary: Summary) -> Iterator[bytes]:
         )
         for device in summary.totals
     }
-    cell = lru_cache(4096)(_cell)
+    cell = lru_cache(512)(_cell)
     content = io.StringIO()
     writer = csv.writer(content)
     writer.writerow(COLUMNS)

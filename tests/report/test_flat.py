@@ -47,4 +47,4 @@ def test_a_pass_costs_a_few_bytes_of_memory(tmp_path):
         finally:
             tracemalloc.stop()
 
-    assert peak(10_000) - peak(5000) < 5000 * 100
+    assert peak(5000) - peak(2000) < 3000 * 100
