@@ -1,0 +1,202 @@
+"""Runs the part of a network that some operands need, and says which way its inputs must move to move them.
+
+The slopes only steer a search, whose every step the reference checks. So they may be rough: a fused
+activation after a window is ignored, a maximum counts as a mean, and an unlisted operation has none.
+"""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from harness.ir import Array, Graph, Job, Lifetime, Operand, Operation, Tensor, TensorType
+from harness.ir.attributes import Layout
+from harness.ir.excerpts import graph_of
+from harness.ir.network import Network
+from harness.ir.ops import signatures
+from harness.ir.ops.arithmetic import Binary, FusedArithmetic
+from harness.ir.ops.convolution import Convolution, DepthwiseConv2D, GroupedConv2D, TransposeConv2D
+from harness.ir.ops.elementwise import Unary
+from harness.ir.ops.linear import FullyConnected
+from harness.ir.ops.normalization import Softmax
+from harness.ir.ops.pooling import Pool2D
+from harness.ir.ops.reduction import Mean, Reduction
+from harness.ir.signature import F32, Reader, Signature
+from harness.reference import Interpreter
+
+_UNCHANGING = {"CAST", "DEQUANTIZE", "EXPAND_DIMS", "FLOOR", "QUANTIZE", "RESHAPE", "SQUEEZE"}
+_MOVING = frozenset(
+    """
+    BATCH_TO_SPACE_ND CONCATENATION DEPTH_TO_SPACE GATHER MIRROR_PAD PACK PAD PAD_V2 REVERSE SELECT SLICE
+    SPACE_TO_BATCH_ND SPACE_TO_DEPTH STRIDED_SLICE TILE TRANSPOSE
+    """.split()  # noqa: SIM905
+)
+_RECTIFYING = {"RELU", "RELU1", "RELU6", "MAXIMUM", "MINIMUM"}
+_LEAK = 0.25  # the slope where a rectifier is flat, so that an element can find its way out
+_NUDGE = 2.0**-10
+
+Slopes = Iterator[tuple[int, Array]]  # for an input of an operation, by its position
+
+
+class Trace:
+    def __init__(self, network: Network, wanted: Iterable[int]) -> None:
+        self._operands = network.operands
+        needed, found = set(wanted), []
+        for op in reversed([op for layer in network.layers for op in layer.operations]):
+            if needed.intersection(op.outputs):
+                found.append(op)
+                needed.update(op.inputs)
+        self.operations = found[::-1]
+        self.size = sum(self._operands[i].type.size for op in found for i in op.outputs)
+
+    def run(self, inputs: Mapping[int, Array]) -> dict[int, Array]:
+        """The inputs, and the values of every operand that is computed. Raises `InvalidGraph`."""
+        values = dict(inputs)
+        for op in self.operations:
+            values.update(zip(op.outputs, _compute(self._alone(op, values)), strict=True))
+        return values
+
+    def real(self, index: int, values: Mapping[int, Array]) -> Array:
+        return _real(self._operands[index].type, values[index])
+
+    def pull_back(self, pulls: Mapping[int, Array], values: Mapping[int, Array]) -> dict[int, Array]:
+        """From a direction for some operands to the gradient of each operand before them."""
+        slopes = dict(pulls)
+        for op in reversed(self.operations):
+            if len(op.outputs) == 1 and (pull := slopes.get(op.outputs[0])) is not None and pull.any():
+                varying = [position for position, i in enumerate(op.inputs) if i in values]
+                for position, slope in _slopes(self._alone(op, values), varying, pull):
+                    index = op.inputs[position]
+                    shaped = np.nan_to_num(slope, posinf=0, neginf=0).reshape(
+                        self._operands[index].type.shape
+                    )
+                    slopes[index] = slopes.get(index, 0) + shaped
+        return slopes
+
+    def _alone(self, op: Operation, values: Mapping[int, Array]) -> Graph:
+        """One operation on constants, with an operand of its own for each position."""
+        inputs = [
+            _constant(self._operands[i].type, values[i]) if i in values else self._operands[i]
+            for i in op.inputs
+        ]
+        return _graph(op.type, inputs, [self._operands[i].type for i in op.outputs])
+
+
+def _graph(operation: str, inputs: Sequence[Operand], outputs: Sequence[TensorType]) -> Graph:
+    operands = [*inputs, *(Operand("", declared, Lifetime.OUTPUT) for declared in outputs)]
+    places = tuple(range(len(operands)))
+    return graph_of(operands, [Operation(operation, places[: len(inputs)], places[len(inputs) :])])
+
+
+def _constant(declared: TensorType, values: Array) -> Operand:
+    return Operand("", declared, Lifetime.CONSTANT, np.asarray(values, declared.kind.dtype).tobytes())
+
+
+def _compute(graph: Graph) -> list[Array]:
+    capacities = tuple(graph.operands[i].type.nbytes for i in graph.outputs)
+    return [result.values for result in Interpreter().run(Job((graph,), capacities))]
+
+
+def _real(declared: TensorType, stored: Array) -> Array:
+    return (stored.astype(np.float64) - declared.zero_point) * (declared.scale or 1)
+
+
+def _in_float(graph: Graph, changed: Mapping[int, Array]) -> Array:
+    """An operation's result in float32, with other values at some positions."""
+    *inputs, output = graph.operands
+    for position, values in changed.items():
+        inputs[position] = _constant(TensorType(F32, inputs[position].type.shape), values)
+    result = _compute(_graph(graph.operations[0].type, inputs, [TensorType(F32, output.type.shape)]))[0]
+    return result.astype(np.float64)
+
+
+def _slopes(graph: Graph, varying: Sequence[int], pull: Array) -> Slopes:
+    operation = graph.operations[0]
+    tensors = [Tensor(x.type, x.array()) if x.data else None for x in graph.operands[:-1]]
+    op = Reader(graph, operation, tensors).decode(signatures()[operation.type])
+    if operation.type in _UNCHANGING:
+        yield 0, pull
+    elif operation.type in _MOVING:
+        yield from _moving(graph, pull)
+    elif isinstance(op, Unary | Binary | FusedArithmetic):
+        yield from _elementwise(graph, 1 if isinstance(op, Unary) else 2, varying, pull)
+    elif (slope := _mixing(op, graph, pull)) is not None:
+        yield 0, slope
+
+
+def _moving(graph: Graph, pull: Array) -> Slopes:
+    """Moving the elements' numbers shows where each came from."""
+    *inputs, output = graph.operands
+    if output.type.kind is not F32:
+        return
+    sizes = {position: x.type.size for position, x in enumerate(inputs) if x.type.kind is F32}
+    for position, size in sizes.items():
+        numbers = {other: np.zeros(n) for other, n in sizes.items()}
+        blank = _in_float(graph, numbers)  # what a padding holds
+        sources = np.where(blank == 0, _in_float(graph, numbers | {position: np.arange(1, size + 1)}), 0)
+        yield position, np.bincount(sources.astype(int).ravel(), pull.ravel(), size + 1)[1 : size + 1]
+
+
+def _elementwise(graph: Graph, count: int, varying: Sequence[int], pull: Array) -> Slopes:
+    reals = {position: _real(x.type, x.array()) for position, x in enumerate(graph.operands[:count])}
+    before = _in_float(graph, reals)
+    for position in reals.keys() & varying:
+        x = reals[position]
+        nudge = _NUDGE * (np.abs(x) + 1 / 8)
+        slope = (_in_float(graph, reals | {position: x + nudge}) - before) / nudge
+        if graph.operations[0].type in _RECTIFYING:
+            slope = np.where(slope == 0, _LEAK, slope)
+        shape = (1,) * (pull.ndim - x.ndim) + x.shape
+        spread = tuple(axis for axis, extent in enumerate(shape) if extent == 1)
+        yield position, np.nan_to_num(slope * pull, posinf=0, neginf=0).sum(spread)
+
+
+def _mixing(op: Signature, graph: Graph, pull: Array) -> Array | None:
+    """The slope of the first input, for operations that combine many of its elements."""
+    if isinstance(op, Convolution | Pool2D):
+        to_nhwc = (0, 2, 3, 1) if op.layout is Layout.NCHW else (0, 1, 2, 3)
+        return _windowed(op, pull.transpose(to_nhwc)).transpose(np.argsort(to_nhwc))
+    if isinstance(op, FullyConnected):
+        return np.asarray(pull @ _real(op.weights.type, op.weights.values))
+    if isinstance(op, Reduction):
+        kept = [1 if axis in op.reduced_axes else extent for axis, extent in enumerate(op.input.shape)]
+        share = pull.size / op.input.type.size if isinstance(op, Mean) else 1
+        return np.broadcast_to(share * pull.reshape(kept), op.input.shape)
+    if isinstance(op, Softmax):
+        y = _real(op.output, _compute(graph)[0])
+        return np.asarray(op.beta * y * (pull - (pull * y).sum(op.axis, keepdims=True)))
+    return None
+
+
+def _windowed(op: Convolution | Pool2D, pull: Array) -> Array:
+    """Each tap of the window links a grid of the larger image to all of the smaller one. Both are NHWC."""
+    window, shape = op.window, op.layout.split(op.input.shape)
+    transposed = isinstance(op, TransposeConv2D)
+    small, large = (shape, pull.shape) if transposed else (pull.shape, shape)
+    (top, _), (left, _) = window.padding
+    room = (large[1 + i] + window.padding[i][0] + window.span[i] + window.stride[i] for i in range(2))
+    padded = np.zeros((large[0], *room, large[3]))
+    image = padded[:, top : top + large[1], left : left + large[2]]
+    slope = np.zeros(shape) if transposed else image
+    if transposed:
+        image[...] = pull
+    weights = _real(op.filter.type, op.filter.values) if isinstance(op, Convolution) else None
+    for tap in itertools.product(*map(range, window.size)):
+        rows, columns = (slice(tap[i] * window.dilation[i], None, window.stride[i]) for i in range(2))
+        grid = padded[:, rows, columns][:, : small[1], : small[2]]
+        if weights is None:
+            grid += pull / (window.size[0] * window.size[1])
+        elif transposed:
+            slope += grid @ weights[:, *tap]
+        else:
+            grid += _through(op, pull, weights[:, *tap]).reshape(grid.shape)
+    return slope
+
+
+def _through(op: Signature, pull: Array, weights: Array) -> Array:
+    """From the output's channels to the input's, by one tap's weights."""
+    if isinstance(op, DepthwiseConv2D):
+        return np.asarray((pull * weights).reshape(-1, op.multiplier).sum(-1))
+    groups = op.groups if isinstance(op, GroupedConv2D) else 1
+    by_group = pull.reshape(-1, groups, len(weights) // groups).transpose(1, 0, 2)
+    return np.asarray(by_group @ weights.reshape(groups, -1, weights.shape[1])).transpose(1, 0, 2)

@@ -1,0 +1,5 @@
+"""Reads TensorFlow GraphDefs, as text or binary, without TensorFlow. `docs/graphdefs.md` describes it."""
+
+from harness.formats.graphdef.importer import read_network
+
+__all__ = ["read_network"]
