@@ -34,17 +34,14 @@ def test_they_are_the_same_in_any_order_and_a_repeated_case_counts_once(tmp_path
     assert written[0] == written[1]
 
 
-def test_a_pass_costs_a_few_bytes_of_memory(tmp_path):
-    def peak(count):
-        passed = result("").status
-        results = (Result(f"spec{n // 50}", f"case{n}", "npu", passed) for n in range(count))
-        folder = folder_of(tmp_path / str(count), results)
-        tracemalloc.start()
-        try:
-            summary = Summary.read(folder, flat=True)
-            assert sum(map(len, junit_parts(summary))) > sum(map(len, csv_parts(summary))) > count
-            return tracemalloc.get_traced_memory()[1]
-        finally:
-            tracemalloc.stop()
-
-    assert peak(5000) - peak(2000) < 3000 * 100
+def test_the_passes_are_not_held_in_memory(tmp_path):
+    count, passed = 6000, result("").status
+    folder = folder_of(tmp_path, (Result(f"spec{n // 50}", f"case{n}", "npu", passed) for n in range(count)))
+    tracemalloc.start()
+    try:
+        summary = Summary.read(folder, flat=True)
+        assert sum(map(len, junit_parts(summary))) > sum(map(len, csv_parts(summary))) > count
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 250 * count  # buffers and all; a result in memory takes about 500
