@@ -6,18 +6,23 @@ import traceback
 from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
-from msgspec.structs import replace
+import numpy as np
+from msgspec.structs import astuple, replace
 
 from harness.backends.base import Backend, Ending, Outcome
 from harness.engine.worker import Worker, WorkerFailure, take_output
 from harness.engine.worker_main import set_deadline
 from harness.errors import DeviceError, HarnessError, last_words
 from harness.ir import Job
+from harness.judge.status import Phase
 from harness.results.records import Identity
 
 _OPEN_SECONDS = 120.0
 _CLOSE_SECONDS = 5.0
+
+_Packed = Outcome | tuple[list[tuple[str, tuple[int, ...], bytearray]], tuple[Any, ...]]
 
 
 class IsolatedBackend(Backend):
@@ -86,9 +91,9 @@ class IsolatedBackend(Backend):
         assert self._worker
         answered = 0
         try:
-            for outcome in self._worker.stream(self.deadlines.compile + self.deadlines.execute, _run, jobs):
+            for packed in self._worker.stream(self.deadlines.compile + self.deadlines.execute, _run, jobs):
                 answered += 1
-                yield outcome
+                yield _unpacked(packed)
         except WorkerFailure as failure:
             self._worker = None
             if answered < len(jobs):  # it can also die after its last answer, which harms no job
@@ -98,6 +103,23 @@ class IsolatedBackend(Backend):
             self._worker.close()
             self._worker = None
             raise
+
+
+def _packed(outcome: Outcome) -> _Packed:
+    """The usual outcome in built-in types, which pickle four times as fast as classes and arrays do."""
+    ending, message, phase, outputs, *rest = astuple(outcome)
+    is_usual = type(outcome) is Outcome and (ending, message, phase) == (Ending.COMPUTED, "", Phase.EXECUTE)
+    if not (is_usual and all(type(y) is np.ndarray and y.dtype.kind in "biuf" for y in outputs)):
+        return outcome
+    return [(y.dtype.str, y.shape, bytearray(y.tobytes())) for y in outputs], tuple(rest)
+
+
+def _unpacked(packed: _Packed) -> Outcome:
+    if isinstance(packed, Outcome):
+        return packed
+    arrays, rest = packed
+    outputs = tuple(np.ndarray(shape, dtype, data) for dtype, shape, data in arrays)
+    return Outcome(Ending.COMPUTED, "", Phase.EXECUTE, outputs, *rest)
 
 
 # What follows runs in the worker, which holds one backend for its whole life.
@@ -114,7 +136,7 @@ def _open(backend: Backend) -> Iterator[Identity]:
     yield identity
 
 
-def _run(jobs: Sequence[Job]) -> Iterator[Outcome]:
+def _run(jobs: Sequence[Job]) -> Iterator[_Packed]:
     for job in jobs:
         try:
             outcome = _backend.run(job)
@@ -122,7 +144,7 @@ def _run(jobs: Sequence[Job]) -> Iterator[Outcome]:
             traceback.print_exc()
             outcome = Outcome(Ending.CRASHED, f"the backend raised {type(error).__name__}: {error}")
         output = take_output(2)
-        yield replace(outcome, log=outcome.log + output) if output else outcome
+        yield _packed(replace(outcome, log=outcome.log + output) if output else outcome)
 
 
 def _close() -> tuple[()]:
