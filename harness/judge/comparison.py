@@ -10,6 +10,8 @@ from harness.ir.subject import subject
 from harness.judge.strict import bias_problem
 from harness.judge.tolerance import Override, Profile, Tolerance, tolerance_for
 
+_LONGEST_NAME = 80
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -45,8 +47,13 @@ def compare(
         elif not want.ignored:
             tolerance = tolerance_for(case, want.type.kind, profile, position, overrides)
             found.append((want, _form_problem(want, got) or _value_problem(want, got, tolerance)))
-    problems = tuple(f'output "{want.name}" {problem}' for want, problem in found if problem)
+    problems = tuple(f'output "{_brief(want.name)}" {problem}' for want, problem in found if problem)
     return Comparison(problems, len(found))
+
+
+def _brief(name: str) -> str:
+    """TFLite's converter joins the names of all that it fused, and the first says the most."""
+    return name if len(name) <= _LONGEST_NAME else f"{name.partition(';')[0][:_LONGEST_NAME]}..."
 
 
 def _form_problem(want: Operand, got: Array) -> str | None:

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from harness.judge.status import Status
-from harness.report.text import counted, listed, printable
+from harness.report.text import counted, listed, printable, shortened
 from harness.results.folder import HTML
 from harness.results.location import LayerVerdict, Location, Reproducer, Verdict
+
+_NAME_LENGTH = 90
 
 
 def describe(location: Location, folder: Path) -> str:
@@ -43,7 +45,7 @@ def headline(location: Location) -> str:
 def facts(location: Location) -> Iterator[tuple[str, str]]:
     """Each with its label."""
     if first := location.first_wrong:
-        yield "Name", first.name
+        yield "Name", shortened(first.name, _NAME_LENGTH)
         yield from _failure(first)
     if whole := location.whole:
         yield (

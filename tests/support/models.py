@@ -1,13 +1,15 @@
 """A small image classifier with seeded weights, as a `.tflite` file in each of its forms."""
 
+from contextlib import nullcontext
 from functools import cache
+from unittest import mock
 
 import numpy as np
 from msgspec.structs import replace
 
 from harness.dsl.auto import derive
 from harness.formats.tflite import lower, serialize
-from harness.formats.tflite.model import Node
+from harness.formats.tflite.model import Node, Slot
 from harness.ir import Case, DataType, Lifetime, Operand, Operation
 from harness.ir.excerpts import graph_of
 from harness.ir.signature import F32
@@ -29,6 +31,14 @@ FORMS = {"float": None, "uint8": "quant8", "int8": "quant8_signed", "per-channel
 _SAME, _VALID, _NONE, _RELU6 = 1, 2, 0, 3
 
 
+def _weights(dice, shape):
+    """Their range puts int8's zero point at 0, so the writer needs no helper operator."""
+    terms = np.prod(shape[1:]) if shape[0] > 1 else 9  # a depthwise filter has its channels last
+    values = dice.normal(0, 1.5 / np.sqrt(max(terms, 9)), shape)
+    values.flat[:2] = np.abs(values).max() * np.array([1, -128 / 127])
+    return values
+
+
 def _classifier():
     dice, operations = np.random.RandomState(5), []
     operands = [replace(tensor(F32, dice.uniform(-1, 1, SHAPE)), name="secret_image")]
@@ -40,9 +50,7 @@ def _classifier():
                 indexes += each
                 continue
             if isinstance(each, tuple):
-                each = constant(
-                    F32, dice.normal(0, 1.5 / np.sqrt(max(np.prod(each[1:]), 9)), each) * (1 + (each[0] == 1))
-                )
+                each = constant(F32, _weights(dice, each))
             elif not isinstance(each, Operand):
                 each = constant(DataType.INT32 if isinstance(each, int) else DataType.FLOAT32, each)
             operands.append(replace(each, name=f"secret_{len(operands)}"))
@@ -75,7 +83,10 @@ def write_model(folder, form="per-channel", name="net", edit=None):
     if edit:
         edit(model)
     path = folder / f"{name}.tflite"
-    path.write_bytes(serialize(model))
+    with (
+        mock.patch("harness.formats.tflite.flatbuffer.version_of", return_value=1) if edit else nullcontext()
+    ):
+        path.write_bytes(serialize(model))  # the writer has versions only for operators of its own
     return path
 
 
@@ -85,7 +96,7 @@ def inserting(operator, after, options=None):
     def edit(model):
         main = model.subgraphs[0]
         (result,) = main.nodes[after].outputs
-        main.slots.append(type(main.slots[result])(main.slots[result].type, name="before_the_insertion"))
+        main.slots.append(Slot(main.slots[result].type, name="before_the_insertion"))
         inner = (len(main.slots) - 1,)
         first = main.nodes[after]
         main.nodes[after : after + 1] = [
