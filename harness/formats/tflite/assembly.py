@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from harness.formats.tflite.allowance import Allowance
 from harness.formats.tflite.site import Step, Value
 from harness.ir import Lifetime, Operand, Operation
 from harness.ir.network import Layer, Network
@@ -21,7 +22,9 @@ class Draft(NamedTuple):
     missing: str = ""
 
 
-def assemble(drafts: Sequence[Draft], inputs: Sequence[Value], outputs: Sequence[Value]) -> Network:
+def assemble(
+    drafts: Sequence[Draft], inputs: Sequence[Value], outputs: Sequence[Value], allowance: Allowance
+) -> Network:
     """The network has no operand that nothing uses, except perhaps an input."""
     ends = dict.fromkeys(inputs, Lifetime.INPUT) | dict.fromkeys(outputs, Lifetime.OUTPUT)
     operands: list[Operand] = []
@@ -30,6 +33,7 @@ def assemble(drafts: Sequence[Draft], inputs: Sequence[Value], outputs: Sequence
     def number(values: Iterable[Value], prefix: str = "") -> tuple[int, ...]:
         for value in values:
             if value not in numbers:
+                allowance.spend(0 if value.data is None else value.data.nbytes)
                 numbers[value] = len(operands)
                 operands.append(_operand(value, value.name or f"{prefix}{len(operands)}", ends.get(value)))
         return tuple(numbers[value] for value in values)

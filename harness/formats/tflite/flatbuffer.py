@@ -7,6 +7,7 @@ from types import ModuleType
 
 import numpy as np
 
+from harness.formats.tflite.elements import element_of, from_ir
 from harness.formats.tflite.model import CUSTOM, Model, Node, Slot, Subgraph
 from harness.formats.tflite.versions import version_of
 from harness.ir import Array, TensorType
@@ -68,12 +69,14 @@ class _Packer:
     def _tensor(self, slot: Slot, index: int) -> int:
         fields = {
             "Shape": self._vector(slot.type.shape),
-            "Type": getattr(self._schema.TensorType, slot.type.kind.dtype.name.upper()),
+            "Type": getattr(self._schema.TensorType, slot.element or slot.type.kind.dtype.name.upper()),
         }
         # LiteRT's CompiledModel throws on a tensor that has no name.
         fields["Name"] = self._out.CreateString(slot.name or f"tensor_{index}", errors="replace")
         if slot.data is not None and slot.data.size:
-            fields["Buffer"] = self._buffer(slot.data)
+            fields["Buffer"] = self._buffer(
+                from_ir(slot.data, element_of(slot.element).dtype or slot.data.dtype.str)
+            )
         if slot.type.scale or slot.type.channel_scales:
             fields["Quantization"] = self._quantization(slot.type)
         if slot.variable:

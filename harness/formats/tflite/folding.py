@@ -142,15 +142,15 @@ _OF_SEVERAL: dict[str, Callable[[Site], Sequence[ArrayLike]]] = {
     "UNPACK": lambda s: list(np.moveaxis(_x(s), s.integer("Axis"), 0)[: len(s.outputs) + 1]),
     "SPLIT": lambda s: np.split(_x(s, 1), len(s.outputs), s.numbers(0, 1)[0]),
 }
+FOLDED = frozenset({*_OF_SHAPES, *_OF_VALUES, *_OF_SEVERAL})
 
 
 def fold(operator: str, s: Site) -> list[Value] | None:
     """The operator's results as constants, or None if it has to run."""
     given = [x for x in s.inputs if x is not None]
-    if operator not in _OF_SHAPES and any(x.data is None for x in given):
+    if operator not in FOLDED or (operator not in _OF_SHAPES and any(x.data is None for x in given)):
         return None
-    if not (single := _OF_SHAPES.get(operator) or _OF_VALUES.get(operator)) and operator not in _OF_SEVERAL:
-        return None
+    single = _OF_SHAPES.get(operator) or _OF_VALUES.get(operator)
     s.allowance.spend(sum(x.type.nbytes for x in given if x.data is not None))
     try:
         results = [single(s)] if single else _OF_SEVERAL[operator](s)

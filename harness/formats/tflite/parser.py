@@ -27,6 +27,7 @@ _OUT_OF_BOUNDS = (struct.error, IndexError, TypeError, ValueError, OverflowError
 _PYTHON_NUMBER = 32  # bytes
 _LONGEST_NAME = 1000
 _MOST_CUSTOM_OPTIONS = 64
+_LONGEST_CUSTOM_OPTIONS = 1024  # longer ones are a vendor's compiled program
 
 
 def parse(content: bytes, allowance: Allowance | None = None) -> Subgraph:
@@ -73,6 +74,7 @@ class _Parser:
         self._content = content
         self._allowance = allowance
         self._model = schema().Model.GetRootAs(content, 0)
+        self._buffers: list[Array] = []
 
     def main(self) -> Subgraph:
         with self._reading("the model"):
@@ -81,11 +83,15 @@ class _Parser:
             if not self._model.SubgraphsLength():
                 raise InputError("has no subgraph")
             main = self._model.Subgraphs(0)
+            buffers = _count(self._model, "Buffers", 2 * limits.MODEL_TENSORS)
             codes = [self._code(self._model.OperatorCodes(i)) for i in _count(self._model, "OperatorCodes")]
             tensors, operators = _count(main, "Tensors"), _count(main, "Operators")
             graph = Subgraph(
                 [], [], *(list(self._indexes(main, end, tensors)) for end in ("Inputs", "Outputs"))
             )
+        for index in buffers:  # all of them, so that no truncation goes unseen
+            with self._reading(f"buffer {index}"):
+                self._buffers.append(self._stored(self._model.Buffers(index)))
         for index in tensors:
             with self._reading(f"tensor {index}"):
                 tensor = main.Tensors(index)
@@ -113,6 +119,7 @@ class _Parser:
             raise InputError(f"{place} {error}") from None
 
     def _code(self, code: Table) -> str:
+        code.Version()  # of no use here, but converters put it in the last bytes of a file
         number = max(code.BuiltinCode(), code.DeprecatedBuiltinCode())
         name = _names("BuiltinOperator").get(number, f"BUILTIN_{number}")
         if name != "CUSTOM":
@@ -128,8 +135,7 @@ class _Parser:
         return Node(codes[code], inputs, self._indexes(operator, "Outputs", tensors), self._options(operator))
 
     def _options(self, operator: Table) -> Options | None:
-        if operator.CustomOptionsLength():
-            self._allowance.spend(operator.CustomOptionsLength() * _MOST_CUSTOM_OPTIONS)
+        if 0 < operator.CustomOptionsLength() <= _LONGEST_CUSTOM_OPTIONS:
             return Options(CUSTOM, _flexible_numbers(operator.CustomOptionsAsNumpy().tobytes()))
         name, table = _member(operator, "BuiltinOptions", "BuiltinOptions")
         if table is None:
@@ -185,9 +191,11 @@ class _Parser:
     def _buffer(self, index: int) -> Array:
         if not index:  # by convention the empty one
             return np.empty(0, "u1")
-        if index >= (count := self._model.BuffersLength()):
-            raise InputError(f"uses buffer {index}, but the model has {count}")
-        buffer = self._model.Buffers(index)
+        if index >= len(self._buffers):
+            raise InputError(f"uses buffer {index}, but the model has {len(self._buffers)}")
+        return self._buffers[index]
+
+    def _stored(self, buffer: Table) -> Array:
         if buffer.Offset() > 1:  # it follows the flatbuffer
             return np.frombuffer(self._content, "u1", buffer.Size(), buffer.Offset())
         return _vector(buffer, "Data")

@@ -82,7 +82,7 @@ class _Walk:
                 colon = ":" if self._allowance.is_spent or isinstance(error, InvalidGraph) else ""
                 raise InputError(f"{describe(self._graph, position)}{colon} {error}") from None
         outputs = self._outputs()
-        return Reading(assemble(self._drafts, inputs, outputs), self._graph, self._wirings)
+        return Reading(assemble(self._drafts, inputs, outputs, self._allowance), self._graph, self._wirings)
 
     def _value(self, index: int) -> Value:
         if index not in self._values:
@@ -113,7 +113,8 @@ class _Walk:
         try:
             site, results = self._raise(node, site)
         except NoCounterpart as error:
-            missing = f"NNAPI has no counterpart for this {node.operator}: {error}"
+            why = str(error).removeprefix(f"{node.operator}: ")
+            missing = f"NNAPI has no counterpart for this {node.operator}: {why}"
             site, results = replace(site, steps=[], main=0), [Value(slot.type) for slot in slots]
         self._store(written, results)
         fed = {index: x for index, x in given.items() if x.data is None}

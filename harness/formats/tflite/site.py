@@ -25,6 +25,8 @@ from harness.ir.ops import signatures
 from harness.ir.signature import F16, I32, Reader
 from harness.ir.validate import check_limits, check_type
 
+_OPERAND_BYTES = 512  # about what its objects take
+
 
 class NoCounterpart(Exception):
     """NNAPI cannot express the operator in this form. The message is a clause that says why."""
@@ -159,6 +161,7 @@ class Site:
     def _add(self, operation: str, arguments: Sequence[Argument], outs: Sequence[TensorType]) -> list[Value]:
         like = next((x.kind for x in arguments if isinstance(x, Value)), outs[0].kind)
         inputs = [_operand(x, like) for x in arguments]
+        self.allowance.spend(sum(_OPERAND_BYTES + len(x.type.channel_scales) for x in inputs))
         try:
             inferred = _infer(operation, inputs, outs)
         except InvalidGraph as error:

@@ -14,6 +14,8 @@ _DETECTIONS_PER_CLASS = 100  # TFLite's default
 
 @raising(DETECTION)
 def detection(s: Site) -> list[Value]:
+    if s.input(1).kind.is_quantized:
+        raise NoCounterpart("its scores are quantised, so many are equal, and NNAPI orders those differently")
     deltas, scores, anchors = (dequantized(s, s.input(position)) for position in range(3))
     if ranked(scores, 3).shape[2] == s.integer("num_classes"):  # NNAPI always has a background
         scores = s.helper("PAD", [scores, integers([[0, 0], [0, 0], [1, 0]])], REAL)

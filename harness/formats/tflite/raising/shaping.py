@@ -3,7 +3,7 @@
 import math
 
 from harness.errors import InputError
-from harness.formats.tflite.raising import raising
+from harness.formats.tflite.raising import raising, raising_as
 from harness.formats.tflite.raising.common import activation, axis_of, moved, relabelled, reshaped
 from harness.formats.tflite.site import NoCounterpart, Site, Value, integers
 from harness.ir import Shape
@@ -119,9 +119,11 @@ def tile(s: Site) -> Value:
     return moved(s, "TILE", s.input(0), s.input(1))
 
 
-@raising("BROADCAST_TO")
-def broadcast_to(s: Site) -> Value:
-    x, shape = s.input(0), s.numbers(1) or [1]
+@raising_as("BROADCAST_TO", "FILL")
+def broadcast_to(operator: str, s: Site) -> Value:
+    """NNAPI's FILL takes a scalar operand, which no operation can compute."""
+    source = 1 if operator == "FILL" else 0
+    x, shape = s.input(source), s.numbers(1 - source) or [1]
     x = reshaped(s, x, (1,) * (len(shape) - x.rank) + x.shape)
     times = [wanted if extent == 1 else 1 for wanted, extent in zip(shape, x.nnapi_type.shape, strict=False)]
     return moved(s, "TILE", x, integers(times))

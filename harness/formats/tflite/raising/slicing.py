@@ -1,4 +1,4 @@
-"""Operators that take parts of a tensor."""
+"""Operators that take parts of a tensor, or look them up."""
 
 from itertools import accumulate
 
@@ -6,9 +6,11 @@ from harness.errors import InputError
 from harness.formats.tflite.raising import raising
 from harness.formats.tflite.raising.common import axis_of, dequantized, moved, relabelled, reshaped
 from harness.formats.tflite.site import NoCounterpart, Site, Value, integers
+from harness.ir.ops.sampling import Projection
 from harness.ir.signature import I32
 
 _MASKS = ("BeginMask", "EndMask", "ShrinkAxisMask")
+_DENSE = 2  # in the schema's LSHProjectionType
 _MOST_ENTRIES = 32  # the bits of a mask
 
 
@@ -126,3 +128,14 @@ def gather(s: Site) -> Value:
 def embedding_lookup(s: Site) -> Value:
     table = dequantized(s, s.input(1)) if s.out.kind.is_float else relabelled(s, s.input(1), s.out)
     return s.emit("EMBEDDING_LOOKUP", [s.input(0), table])
+
+
+@raising("HASHTABLE_LOOKUP")
+def hashtable_lookup(s: Site) -> list[Value]:
+    return s.emit_many("HASHTABLE_LOOKUP", s.every_input(), s.outputs)
+
+
+@raising("LSH_PROJECTION")
+def lsh_projection(s: Site) -> Value:
+    projection = Projection.DENSE if s.integer("Type") == _DENSE else Projection.SPARSE
+    return s.emit("LSH_PROJECTION", [s.input(0), s.input(1), s.optional(2), projection])
