@@ -55,9 +55,8 @@ def with_derived(cases: Sequence[Case]) -> list[Case]:
 
 
 def _as_derived(case: Case, form: str) -> Case:
-    """A model's file holds its float32 graph, and its drift was measured on that graph in float32."""
-    tflite = case.tflite if form == "relaxed" else None
-    return replace(case, name=f"{case.name}_auto_{form}", version=None, drift=(), tflite=tflite)
+    """A model's file and its drift are those of the float32 form."""
+    return replace(case, name=f"{case.name}_auto_{form}", version=None, drift=(), tflite=None)
 
 
 def _in_form(case: Case, form: str, seen: _Seen) -> Case:

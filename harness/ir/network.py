@@ -19,6 +19,7 @@ class Layer(msgspec.Struct, frozen=True):
     operations: tuple[Operation, ...] = ()
     main: int = 0  # the position of the operation that the others only prepare or finish
     missing: str = ""
+    hybrid: bool = False  # float here, but in the file its weights are 8-bit, and TFLite quantises its inputs
 
 
 class Network(msgspec.Struct, frozen=True):

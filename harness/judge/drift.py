@@ -1,6 +1,6 @@
 """Measures how far rounding alone can move a graph's outputs. `docs/models.md` states the rule."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 
 import numpy as np
 from msgspec.structs import replace
@@ -18,11 +18,12 @@ _FLOAT32_NOISE = 2.0**-17
 _FLOAT16_NOISE = 2.0**-9
 
 # The error of a float sum goes with its terms, however small the result, so their noise stands for it.
+# TFLite's DEQUANTIZE is a sum too: it scales the value and the zero point apart.
 _SUMS = frozenset(
     """
     AVERAGE_POOL_2D BATCH_MATMUL BIDIRECTIONAL_SEQUENCE_LSTM BIDIRECTIONAL_SEQUENCE_RNN CONV_2D
-    DEPTHWISE_CONV_2D FULLY_CONNECTED GROUPED_CONV_2D INSTANCE_NORMALIZATION L2_NORMALIZATION L2_POOL_2D
-    LOG_SOFTMAX LSTM MEAN REDUCE_PROD REDUCE_SUM RESIZE_BILINEAR RNN SVDF TRANSPOSE_CONV_2D
+    DEPTHWISE_CONV_2D DEQUANTIZE FULLY_CONNECTED GROUPED_CONV_2D INSTANCE_NORMALIZATION L2_NORMALIZATION
+    L2_POOL_2D LOG_SOFTMAX LSTM MEAN REDUCE_PROD REDUCE_SUM RESIZE_BILINEAR RNN SVDF TRANSPOSE_CONV_2D
     UNIDIRECTIONAL_SEQUENCE_LSTM UNIDIRECTIONAL_SEQUENCE_RNN
     """.split()  # noqa: SIM905
 )
@@ -32,27 +33,27 @@ def with_drift(
     case: Case,
     stand_ins: Mapping[Operation, StandIn] | None = None,
     progress: Callable[[], None] | None = None,
+    coarse: Set[int] = frozenset(),
 ) -> Case:
-    """The case with a drift for each output of each input set. It must expect the reference's values."""
-    first, *others = (replace(each, drift=_measure(each, stand_ins, progress)) for each in case.each_set())
-    return first.followed_by(others)
+    """The case with a drift for each output of each input set. It must expect the reference's values.
 
-
-def _measure(
-    case: Case, stand_ins: Mapping[Operation, StandIn] | None, progress: Callable[[], None] | None
-) -> tuple[Drift, ...]:
+    `coarse` are the float operands that a correct device may quantise to 8 bits before it reads them.
+    """
     main = case.graphs[0]
-    restless = _restless(main)
-    drifts = [Drift()] * len(main.outputs)
-    for trial in range(TRIALS if restless else 0):
-        if progress:
-            progress()
-        values = run_chain(case, _Noise(case, restless, trial), stand_ins)
-        drifts = [
-            _widened(drift, main.operands[i].array(), values[i])
-            for drift, i in zip(drifts, main.outputs, strict=True)
-        ]
-    return tuple(drifts)
+    restless = _restless(main) | coarse
+
+    def measured(each: Case) -> Case:
+        drifts = [Drift()] * len(main.outputs)
+        for trial in range(TRIALS if restless else 0):
+            if progress:
+                progress()
+            values = run_chain(each, _Noise(each, restless, coarse, trial), stand_ins)
+            moved = zip(drifts, each.outputs, main.outputs, strict=True)
+            drifts = [_widened(drift, output.array(), values[i]) for drift, output, i in moved]
+        return replace(each, drift=tuple(drifts))
+
+    first, *others = map(measured, case.each_set())
+    return first.followed_by(others)
 
 
 def _restless(graph: Graph) -> set[int]:
@@ -70,8 +71,8 @@ def _restless(graph: Graph) -> set[int]:
 class _Noise:
     """One trial's rounding errors. An odd trial has those of the one before, with the other sign."""
 
-    def __init__(self, case: Case, restless: set[int], trial: int) -> None:
-        self._main, self._restless = case.graphs[0], restless
+    def __init__(self, case: Case, restless: Set[int], coarse: Set[int], trial: int) -> None:
+        self._main, self._restless, self._coarse = case.graphs[0], restless, coarse
         self._dice = np.random.RandomState(trial // 2)
         self._sign = -1 if trial % 2 else 1
         self._share = _FLOAT16_NOISE if may_use_float16(case) else _FLOAT32_NOISE
@@ -81,6 +82,8 @@ class _Noise:
         if index not in self._restless:
             return values
         kind = self._main.operands[index].type.kind
+        if index in self._coarse and kind.is_float:
+            return _requantized(values, 127 + self._sign * self._dice.uniform(0, 30))
         bits = np.frombuffer(self._dice.bytes(values.size), np.int8).reshape(values.shape)
         if kind.is_float:
             with np.errstate(all="ignore"):
@@ -93,6 +96,11 @@ class _Noise:
         steps = ((bits & 7 == 0).astype(np.int8) - (bits & 7 == 1)) * self._sign
         low, high = kind.bounds
         return _stepped(values, steps * ((values > low) & (values < high)), kind)
+
+
+def _requantized(values: Array, levels: float) -> Array:
+    step = float(np.abs(values[np.isfinite(values)]).max(initial=0)) / levels
+    return np.asarray(np.rint(values / step) * step, values.dtype) if step else values
 
 
 def _stepped(values: Array, steps: Array, kind: DataType) -> Array:

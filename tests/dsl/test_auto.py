@@ -38,7 +38,7 @@ def test_a_form_leaves_behind_the_drift_and_the_file_of_a_model():
     case = single("RELU", [tensor(F32, [-1, 2])], expected(F32, [0, 2]))
     derived = forms_of(replace(case, drift=(Drift(0.5, 0.1),), tflite=b"file"))
     assert {each.drift for each in derived.values()} == {()}
-    assert {form: each.tflite for form, each in derived.items() if each.tflite} == {"relaxed": b"file"}
+    assert {each.tflite for each in derived.values()} == {None}
 
 
 def test_each_channel_gets_its_own_scale_and_its_bias_follows():

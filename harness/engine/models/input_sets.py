@@ -9,6 +9,7 @@ from harness.engine.models.domains import into_domain
 from harness.engine.models.given import read_given
 from harness.engine.models.options import ModelOptions
 from harness.engine.models.seeding import STYLES, seeded
+from harness.errors import InputError
 from harness.ir import Array
 from harness.ir.network import Network
 
@@ -16,21 +17,33 @@ SEEDED_SETS = 4
 
 
 class InputSets:
-    def __init__(self, network: Network, options: ModelOptions) -> None:
+    def __init__(self, network: Network, options: ModelOptions, progress: Callable[[], None]) -> None:
         """Raises `InputError`. An input that holds data is a constant that must be fed, and keeps it."""
-        self._network, self._seed = network, options.seed
+        self._network, self._seed, self._progress = network, options.seed, progress
         free = [i for i in network.inputs if not network.operands[i].data]
         given = read_given(options.inputs, [network.operands[i] for i in free])
         self._given = {free[position]: samples for position, samples in given.items()}
-        self._count = max(map(len, given.values()), default=STYLES if free else 1)
-        self.first = self._set(0)
+        self._sets = self._usable(max(map(len, given.values()), default=STYLES if free else 1))
+        self.first = self._sets[0]
 
     def choose(self, answer: Callable[[Sequence[Array]], list[Array]]) -> list[list[Array]]:
         """The inputs of each set, followed by the outputs that `answer` gives for them."""
-        inputs = [self.first, *map(self._set, range(1, self._count))]
-        outputs = list(map(answer, inputs))
-        chosen = range(self._count) if self._given else _most_unlike(outputs)
-        return [inputs[number] + outputs[number] for number in chosen]
+        outputs = list(map(answer, self._sets))
+        chosen = range(len(outputs)) if self._given else _most_unlike(outputs)
+        return [self._sets[number] + outputs[number] for number in chosen]
+
+    def _usable(self, count: int) -> list[list[Array]]:
+        """A seeded set that cannot be brought into an operation's domain is left out, if others can."""
+        sets, refusals = [], []
+        for number in range(count):
+            self._progress()
+            try:
+                sets.append(self._set(number))
+            except InputError as error:
+                refusals.append(error)
+        if refusals and (self._given or not sets):
+            raise refusals[0]
+        return sets
 
     def _set(self, number: int) -> list[Array]:
         operands = list(self._network.operands)

@@ -60,7 +60,7 @@ class Model:
         relaxed = options.relaxed and any(x.type.kind is DataType.TENSOR_FLOAT32 for x in network.operands)
         self._bare = Case(name, (self._graph,), relaxed=relaxed)
         self._missing = {operations_of(each)[0]: stand_ins.of(each) for each in self.layers if each.missing}
-        self._inputs = InputSets(network, options)
+        self._inputs = InputSets(network, options, progress)
         self.feed(self._inputs.first)
 
     def part(self, layers: Sequence[Layer]) -> Case:
@@ -85,8 +85,9 @@ class Model:
         ]
         if not self._stand_ins.all_computed:
             return _without_answers(replace(cases[0], name=name))
-        first, *others = map(self.measured, cases)
-        return replace(first, name=name, tflite=self._content).followed_by(others)
+        coarse = {i for layer in self.layers if layer.hybrid for i in layer.inputs}
+        whole = replace(cases[0], name=name, tflite=self._content).followed_by(cases[1:])
+        return with_drift(whole, self._missing, self._progress, coarse)
 
     def feed(self, inputs: Sequence[Array]) -> None:
         """From now on, parts get the values that these inputs lead to."""
@@ -94,10 +95,10 @@ class Model:
         self._values = self._run(self._fed)
 
     def measured(self, case: Case) -> Case:
-        """A case of this model's, with its drift."""
+        """A part, with its drift."""
         if all(output.ignored for output in case.outputs):
             return case
-        return with_drift(case, self._missing, self._progress)
+        return with_drift(case, progress=self._progress)
 
     def _outputs(self, values: Sequence[Array]) -> list[Array]:
         return [values[i] for i in self._graph.outputs]
