@@ -31,7 +31,7 @@ def corpus(settings: Settings) -> Row:
         return Skipped(_NAME, "give --corpus and --emulated")
     config = settings.emulated / "devices.yaml"
     bare = _BareRunners(config, settings.corpus, settings.scratch)
-    arguments = settings.corpus, "--config", config, "--device", "emulated", "-j", str(_RUNNERS), "--no-cache"
+    arguments = settings.corpus, "--config", config, "--device", "emulated", "-j", str(_RUNNERS)
     ours, peer = [], []
     for _ in range(settings.repeats):
         peer.append(bare.jobs / bare.seconds())

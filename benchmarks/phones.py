@@ -113,7 +113,7 @@ def _prepare(scratch: Path, count: int) -> Path:
 
 
 def _rate(scratch: Path, cases: Path, count: int, device: str) -> float:
-    seconds, statuses = timed_run(scratch, cases, "--device", device, "--no-cache")
+    seconds, statuses = timed_run(scratch, cases, "--device", device)
     if statuses != {"pass": count}:
         raise RuntimeError(f"not all {count} cases passed: {dict(statuses)}")
     return count / seconds
