@@ -1,4 +1,4 @@
-"""Files that the first release wrote must open whole in every later one, and newer ones must be refused.
+"""Files that a release wrote must open whole in every later one, and newer ones must be refused.
 
 Nothing in tests/data/released may be written again. The run folder is as it was left, less its reports, with
 "." as its directory, and with its binary files kept as base64 in run-binaries.json.
@@ -9,6 +9,7 @@ import csv
 import json
 import shutil
 
+import msgspec
 import numpy as np
 import pytest
 
@@ -17,6 +18,8 @@ from harness.backends.registry import create_backend
 from harness.devices.config import Deadlines, Skip, load_config
 from harness.formats import cases as case_files
 from harness.results.baselines import read_baseline
+from harness.results.folder import RunFolder
+from harness.results.location import read_location
 from tests.report.runs import embedded
 from tests.support.cli import ROOT, Finished, harness
 
@@ -49,6 +52,13 @@ def statuses(folder):
     return {key: result["status"] for key, result in results(folder).items()}
 
 
+def holds(new, old):
+    """Whether some JSON has all that was stored, whatever keys it has gained."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    return len(new) == len(old) and all(map(holds, new, old)) if isinstance(old, list) else new == old
+
+
 def replace_in(path, old, new):
     assert old in path.read_text()
     path.write_text(path.read_text().replace(old, new))
@@ -72,7 +82,7 @@ def test_a_run_folder_is_reported_whole(here):
 def test_a_run_folder_is_merged_with_every_field_and_file(here):
     assert harness("merge", "run", "--out", "merged").returncode == 0
     for key, result in results(RELEASED / "run").items():
-        assert {"mode": "sync", **results(here / "merged")[key]}.items() >= result.items()
+        assert holds({"mode": "sync", **results(here / "merged")[key]}, result)
     assert np.load(here / "merged" / FAILURE / "actual_0.npy").ravel().tolist() == [120, 160, 95, 95, 115, 68]
     (case,) = api.load(here / "merged" / FAILURE / "case.cases.json.gz")
     assert case.outputs[0].array().ravel().tolist() == [120, 160, 180, 180, 220, 240]
@@ -113,18 +123,49 @@ def test_a_baseline_is_read_and_updated_whole(here):
     assert (here / "baseline.txt").read_text() == (RELEASED / "baseline.txt").read_text()
 
 
-def test_a_case_file_of_version_1_is_read_run_and_written_the_same(here):
+def test_a_case_file_of_version_1_is_read_and_run(here):
     relaxed, invalid, same, _, conv = api.load("version1.cases.json")
     assert (relaxed.relaxed, invalid.expect_failure, len(conv.more_sets)) == (True, True, 2)
     assert same.outputs[0].array().ravel().tolist() == [120, 160, 180, 180, 220, 240]
     assert conv.graphs[0].operands[1].type.channel_scales == pytest.approx((0.00394, 0.000984))
     assert harness("run", "version1.cases.json", "--device", "reference", "--out", "new").returncode == 0
     assert list(statuses(here / "new").values()) == ["pass"] * 5
-    assert harness("export", "version1.cases.json", "--out", "again").returncode == 0
-    again, original = (
-        json.loads((each / "version1.cases.json").read_text()) for each in (here / "again", here)
+
+
+def test_a_case_file_of_version_2_is_read_and_run(here):
+    layer, foreign, whole = api.load("version2.cases.json")
+    assert (layer.drift[0].largest, layer.drift[0].mean) == pytest.approx((1.13487e-4, 8.0228e-5), rel=1e-4)
+    assert foreign.graphs[0].operations[0].type == "TFLITE:COS"
+    assert (whole.tflite[4:8], [len(each.drift) for each in whole.more_sets]) == (b"TFL3", [1, 1, 1])
+    assert (
+        harness("run", "version2.cases.json", "--device", "reference,tflite", "--out", "new").returncode == 0
     )
-    assert again == original
+    assert {key for key, status in statuses(here / "new").items() if status != "unsupported"} == {
+        (layer.name, "reference"),
+        (layer.name, "tflite"),
+        (whole.name, "tflite"),
+    }
+    assert "no counterpart for this COS" in results(here / "new")[foreign.name, "tflite"]["message"]
+
+
+@pytest.mark.parametrize("name", ["version1.cases.json", "version2.cases.json"])
+def test_a_case_file_is_written_again_with_nothing_lost(here, name):
+    assert harness("export", name, "--out", "again").returncode == 0
+    assert json.loads((here / "again" / name).read_text()) == json.loads((here / name).read_text())
+
+
+def test_a_location_is_read_whole(here):
+    location = read_location(RunFolder(here))
+    assert (location.first_wrong.index, location.first_wrong.diagnosis) == (0, ("hidden-fp16",))
+    stored = json.loads((here / "locate.json").read_text())
+    assert holds(json.loads(msgspec.json.encode(location)), stored)
+
+
+def test_a_newer_location_is_refused(here):
+    replace_in(here / "locate.json", '"format_version": 1,', '"format_version": 2, "new": 1,')
+    replace_in(here / "locate.json", '"status": "fail"', '"status": "new"')
+    with pytest.raises(api.InputError, match="format version 2, and this release reads up to 1; upgrade"):
+        read_location(RunFolder(here))
 
 
 def test_devices_yaml_is_read_whole():
