@@ -19,6 +19,8 @@ each_page = pytest.mark.parametrize("page", manual.PAGES, ids=lambda page: page.
 
 # The examples are about the commands, so two specs stand in for the suite, which has tests of its own.
 SPECS = ("average_pool_2d.mod.py", "add.mod.py")
+# The same plug-ins whatever is installed.
+PYTEST = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1, "PYTEST_PLUGINS": "harness.pytest_plugin,xdist.plugin"}
 HARNESS = """#!{python}
 import pathlib, sys
 from harness import bundled
@@ -54,7 +56,7 @@ def run_shell(script, folder, place, failures="", lab=""):
     codes = folder.parent / "codes"
     codes.write_text("")
     command = ["bash", "-o", "pipefail", "-c", f"trap 'echo $? >>\"{codes}\"' ERR\n{script}\ntrue"]
-    environment = lab_environment(PYTEST_PLUGINS="harness.pytest_plugin")  # even if it is not installed
+    environment = lab_environment(**PYTEST)
     environment["PATH"] = f"{folder.parent / 'bin'}:{environment['PATH']}"
     done = subprocess.run(
         lab_command(command, *lab.split()) if lab or wants_a_phone(script) else command,

@@ -150,7 +150,7 @@ def test_models_are_collected_only_from_paths_that_are_given(tmp_path, session):
     write_model(tmp_path / "models")
     assert session("--device=reference").outcomes == {"good[reference]": "passed"}
     tested = session("--device=reference", "models")
-    assert (tested.code, tested.outcomes["net[reference]"]) == (0, "passed")
+    assert (tested.code, tested.outcomes["net_whole[reference]"]) == (0, "passed")
     assert len(tested.outcomes) > 1, "each layer is a test too"
 
 
