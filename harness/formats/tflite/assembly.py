@@ -20,6 +20,7 @@ class Draft(NamedTuple):
     steps: Sequence[Step] = ()
     main: int = 0
     missing: str = ""
+    hybrid: bool = False
 
 
 def assemble(
@@ -46,7 +47,14 @@ def assemble(
         )
         sides = number(draft.inputs), number(draft.outputs)
         return Layer(
-            draft.position, draft.operator, draft.name, *sides, operations, draft.main, draft.missing
+            draft.position,
+            draft.operator,
+            draft.name,
+            *sides,
+            operations,
+            draft.main,
+            draft.missing,
+            draft.hybrid,
         )
 
     fed = number(inputs)

@@ -62,8 +62,8 @@ def _quantize(s: Site) -> Array:
     if not s.out.scale:
         raise NoCounterpart("its result has no single scale")
     steps = real_values(s, s.input(0)) / np.float32(s.out.scale)
-    rounded: Array = np.trunc(steps + np.copysign(0.5, steps))
-    return np.clip(rounded + s.out.zero_point, *s.out.kind.bounds)
+    rounded = np.trunc(steps + np.copysign(0.5, steps))
+    return np.asarray(np.clip(rounded + s.out.zero_point, *s.out.kind.bounds))
 
 
 def _strided_slice(s: Site) -> ArrayLike:

@@ -47,8 +47,7 @@ def read_network(content: bytes) -> Network:
     """One layer for each operator of the main subgraph that is not folded away. Raises `InputError`.
 
     Shapes are worked out from those of the inputs, where an open extent is 1. A variable starts at zero.
-    int64 becomes int32. Quantised weights of a float operator become floats, so the layer lacks the noise of
-    TFLite's kernel, which quantises the activations too.
+    int64 becomes int32. Quantised weights of a float operator become floats, and the layer is `hybrid`.
     """
     return read(content).network
 
@@ -115,13 +114,18 @@ class _Walk:
         except NoCounterpart as error:
             why = str(error).removeprefix(f"{node.operator}: ")
             missing = f"NNAPI has no counterpart for this {node.operator}: {why}"
-            site, results = replace(site, steps=[], main=0), [Value(slot.type) for slot in slots]
+            site, results = (
+                replace(site, steps=[], main=0, hybrid=False),
+                [Value(slot.type) for slot in slots],
+            )
         self._store(written, results)
         fed = {index: x for index, x in given.items() if x.data is None}
         folded = {index: x for index, x in given.items() if x in self._folded}
         self._wirings[position] = Wiring(fed, dict(zip(written, results, strict=True)), folded)
         name, sides = slots[0].name if slots else node.operator, (list(fed.values()), results)
-        self._drafts.append(Draft(position, node.operator, name, *sides, site.steps, site.main or 0, missing))
+        self._drafts.append(
+            Draft(position, node.operator, name, *sides, site.steps, site.main or 0, missing, site.hybrid)
+        )
 
     def _updated(self, position: int, node: Node) -> list[int]:
         """The variables that an operator updates, if anything reads one of them afterwards."""

@@ -97,6 +97,7 @@ class Site:
     dynamic: bool = False  # the declared shapes are no more than a guess
     steps: list[Step] = field(default_factory=list)
     main: int | None = None
+    hybrid: bool = False  # its weights were quantised, and its activations are not
 
     @property
     def out(self) -> TensorType:
@@ -117,7 +118,9 @@ class Site:
         """The values of an input that is a constant list of integers."""
         value = self.input(position)
         if value.kind is not I32 or count not in (None, value.type.size):
-            raise InputError(f"needs {count or 'some'} integers as input {position}, but has {value.type}")
+            raise NoCounterpart(
+                f"it needs {count or 'some'} integers as input {position}, but has {value.type}"
+            )
         self.allowance.spend(value.type.nbytes * 8)
         return list(value.values.ravel().tolist())
 

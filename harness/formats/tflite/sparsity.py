@@ -33,7 +33,8 @@ def densified(stored: Array, shape: Shape, sparsity: Sparsity) -> Array:
         if level.segments is None or level.indices is None:
             places = (places[:, None] + np.arange(extent) * stride).ravel()
             continue
-        counts, indices = np.diff(level.segments.astype(np.int64)), level.indices.astype(np.int64)
+        counts: Array = np.diff(level.segments.astype(np.int64))
+        indices = level.indices.astype(np.int64)
         _require(len(counts) == len(places) and ((counts >= 0) & (counts <= extent)).all(), "segments")
         _require(counts.sum() == len(indices) and ((indices >= 0) & (indices < extent)).all(), "indices")
         places = np.repeat(places, counts) + indices * stride

@@ -89,7 +89,10 @@ def test_quantised_weights_of_a_float_operator_become_floats():
     f = File()
     weights = f.constant(PER_CHANNEL, [[1, 2], [-3, 4]], axis=0, scales=(0.5, 0.25))
     f.op("FULLY_CONNECTED", [f.input(F32, (1, 2)), weights], None, "FullyConnectedOptions")
-    (output,) = on_reference(read_network(f.content), [np.array([2, 1], np.float32)])
+    network = read_network(f.content)
+    assert network.layers[0].hybrid
+    assert not read_network(built("float16_weights")[0].content).layers[0].hybrid
+    (output,) = on_reference(network, [np.array([2, 1], np.float32)])
     assert output.tolist() == [[2, -0.5]]
 
 
@@ -129,3 +132,12 @@ def test_a_rank_beyond_nnapi_is_named():
     f = File()
     f.op("RELU", [f.input(I8, (1, 2, 1, 2, 3), 0.5)], f.tensor(I8, (1, 2, 1, 2, 3), 0.5))
     assert "has rank 5" in read_network(f.content).layers[0].missing
+
+
+def test_a_result_of_unknown_rank_costs_only_the_layer_that_needs_its_axes():
+    f = File()
+    x = f.input(F32, IMAGE)
+    f.op("SQUEEZE", [f.op("Mish", [x], f.tensor(F32))], None, "SqueezeOptions", SqueezeDims=(1,))
+    f.op("NEG", [x])
+    _, squeeze, last = read_network(f.content).layers
+    assert "axis 1 of a tensor of rank 0" in squeeze.missing and not last.missing

@@ -54,7 +54,7 @@ def strides(s: Site) -> list[int]:
 def axis_of(axis: int, rank: int) -> int:
     """An axis that may count from the end, as one that counts from the start."""
     if not -rank <= axis < rank:
-        raise InputError(f"names axis {axis} of a tensor of rank {rank}")
+        raise NoCounterpart(f"it names axis {axis} of a tensor of rank {rank}")
     return axis % rank
 
 
@@ -135,6 +135,7 @@ def weights_for(s: Site, x: Value, weights: Value) -> Value:
     """A float operator can have narrower weights. They are widened, as TFLite's NNAPI delegate does it."""
     if x.kind is not F32 or weights.kind is F32:
         return weights
+    s.hybrid |= weights.kind.is_quantized
     if weights.kind is U8 and weights.data is not None and not weights.type.zero_point:
         # The first converters stored such weights as int8, and called them uint8.
         weights = Value(replace(weights.type, kind=I8), weights.data.view("i1"), weights.name)

@@ -26,7 +26,7 @@ def strided_index(s: Site) -> list[range | int | None]:
 
     named = sum(not (has("Ellipsis", entry) or has("NewAxis", entry)) for entry in range(len(begins)))
     if named > len(shape):
-        raise InputError(f"slices {named} axes of a tensor of rank {len(shape)}")
+        raise NoCounterpart(f"it slices {named} axes of a tensor of rank {len(shape)}")
     axes, spare = [range(extent) for extent in shape], len(shape) - named
     index: list[range | int | None] = []
     for entry, (begin, end, step) in enumerate(zip(begins, ends, steps, strict=True)):

@@ -48,7 +48,7 @@ def _dilation(s: Site) -> list[int]:
 def conv_2d(s: Site) -> Value:
     x, weights, bias = _operands(s, 4)
     groups = ranked(x, 4).shape[3] // max(weights.shape[3], 1)
-    head = [x, weights, bias, scheme(s), *strides(s)]
+    head: list[Value | int] = [x, weights, bias, scheme(s), *strides(s)]
     if groups <= 1:
         return s.emit("CONV_2D", [*head, activation(s), *_dilation(s)])
     if _dilation(s):
