@@ -168,7 +168,7 @@ class _Search:
             layer = best.culprit.layer
             raise InputError(
                 f'no seeded input was found that keeps layer {layer.index} ({layer.operator} "{layer.name}") '
-                "inside its domain; give values with --input"
+                "inside its domain, which a constant or a padding may rule out; give values with --input"
             )
         return best.inputs
 

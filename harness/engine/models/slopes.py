@@ -174,7 +174,10 @@ def _windowed(op: Convolution | Pool2D, pull: Array) -> Array:
     transposed = isinstance(op, TransposeConv2D)
     small, large = (shape, pull.shape) if transposed else (pull.shape, shape)
     (top, _), (left, _) = window.padding
-    room = (large[1 + i] + window.padding[i][0] + window.span[i] + window.stride[i] for i in range(2))
+    room = (
+        max(window.padding[i][0] + large[1 + i], (small[1 + i] - 1) * window.stride[i] + window.span[i])
+        for i in range(2)
+    )
     padded = np.zeros((large[0], *room, large[3]))
     image = padded[:, top : top + large[1], left : left + large[2]]
     slope = np.zeros(shape) if transposed else image

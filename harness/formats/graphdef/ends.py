@@ -55,7 +55,7 @@ def declared(node: Node, kind: DataType | None, given: Shape | None) -> tuple[Da
         raise BadNode(f"{found}; give it with --input-shape NAME=1,224,224,3 or in a test.info")
     if 0 in shape:
         raise BadNode(f"its shape {list(shape)} has no element")
-    return kind or kind_of(own), ((1, *shape[1:]) if shape[:1] == (_UNKNOWN,) else shape)
+    return kind or kind_of(own or "DT_FLOAT"), ((1, *shape[1:]) if shape[:1] == (_UNKNOWN,) else shape)
 
 
 def _entries(graph: Structure, with_outputs: bool) -> list[Entry]:

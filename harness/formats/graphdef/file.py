@@ -1,6 +1,6 @@
 """From a file's bytes to its nodes, and from a node back to its place in the file."""
 
-import json
+import codecs
 import re
 from dataclasses import dataclass
 from itertools import islice
@@ -13,13 +13,15 @@ from google.protobuf.message import DecodeError
 from harness import limits
 from harness.errors import InputError, suggest
 from harness.formats.graphdef import schema
-from harness.formats.graphdef.node import Node, quoted
+from harness.formats.graphdef.node import Node, printable, quoted
 
 # Every binary node has a field whose tag is one of these, and no text does.
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _SNIFFED_BYTES = 4096
 _UNKNOWN_FIELD = re.compile(rf'Message type "{schema.PACKAGE}\.(\w+)" has no field named "(\w+)"\.$')
-_LONGEST_PROBLEM = 200
+_CONTENT = re.compile(r'tensor_content\s*:\s*"(?:[^"\\\n]++|\\.)*+"')
+_ESCAPES = re.compile(r'(?:\\.[^\\"]*+){1,1000}+')
+_LONGEST_PROBLEM = 1000
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,9 @@ class GraphFile:
     text: str  # empty for a binary file
 
     def error(self, node: Node, problem: object) -> InputError:
-        operation = f" ({quoted(node.op)[1:-1]})" if node.op else ""
-        return InputError(f"{self.path}{self._line(node)}: node {quoted(node.name)}{operation}: {problem}")
+        operation = f" ({printable(node.op)})" if node.op else ""
+        place = f"{self.path}{self._line(node)}: node {quoted(node.name)}{operation}"
+        return InputError(f"{place}: {printable(problem, _LONGEST_PROBLEM)}")
 
     def _line(self, node: Node) -> str:
         """The parser keeps no positions, so this looks for the name."""
@@ -47,6 +50,8 @@ def read_graph(path: Path) -> GraphFile:
     graph = _parse_text(path, text) if text else _parse_binary(path, data)
     if not graph.node:
         raise InputError(f"{path}: this is not a TensorFlow GraphDef, or an empty one: it has no node")
+    if len(graph.node) > limits.MODEL_TENSORS:
+        raise InputError(f"{path}: it has {len(graph.node):,} nodes; the limit is {limits.MODEL_TENSORS:,}")
     return GraphFile(path, [Node(*each) for each in enumerate(graph.node)], text)
 
 
@@ -60,7 +65,8 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def as_text(data: bytes) -> str:
-    text = data.decode(json.detect_encoding(data), errors="replace")
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -88,24 +94,35 @@ def _decoded(message: str, data: bytes) -> Any:
     return parsed
 
 
-def _parse_text(path: Path, text: str, tolerant: bool = False) -> Any:
+def _parse_text(path: Path, text: str) -> Any:
     """Skips fields that we do not know, unless the first looks like a slip for one that we do."""
-    try:
-        return text_format.Parse(text, schema.new("GraphDef"), allow_unknown_field=tolerant)
-    except RecursionError:
-        raise InputError(f"{path}: its braces are nested too deeply for a GraphDef") from None
-    except (text_format.ParseError, ValueError) as error:
-        line, problem = _explain(error, text)
+    # The parser takes 250 bytes of memory for each byte of one string, but joins neighbouring strings.
+    text = _CONTENT.sub(lambda content: _ESCAPES.sub(r'\g<0>" "', content[0]), text)
+    graph, line, problem = _attempt(text, tolerant=False)
     if unknown := _UNKNOWN_FIELD.match(problem):
         message, field = unknown.groups()
         for wrapper in ("SavedModel", "MetaGraphDef"):
             if message == "GraphDef" and field in schema.field_names(wrapper):
                 raise _not_frozen(path, wrapper.removesuffix("Def"))
         hint = suggest(field, schema.field_names(message))
-        if not hint and not tolerant:
-            return _parse_text(path, text, tolerant=True)
         problem = f"{message} has no field {quoted(field)}{hint}"
-    raise InputError(f"{path}{line}: not a valid text GraphDef: {quoted(problem[:_LONGEST_PROBLEM])[1:-1]}")
+        if not hint:
+            graph, later_line, later_problem = _attempt(text, tolerant=True)
+            if later_line != line:
+                line, problem = later_line, later_problem
+    if graph is None:
+        raise InputError(f"{path}{line}: not a valid text GraphDef: {printable(problem)}")
+    return graph
+
+
+def _attempt(text: str, tolerant: bool) -> tuple[Any, str, str]:
+    """The graph, or None with the line and the problem."""
+    try:
+        return text_format.Parse(text, schema.new("GraphDef"), allow_unknown_field=tolerant), "", ""
+    except RecursionError:
+        return None, "", "its braces are nested too deeply"
+    except (text_format.ParseError, ValueError) as error:
+        return None, *_explain(error, text)
 
 
 def _explain(error: Exception, text: str) -> tuple[str, str]:
@@ -115,7 +132,8 @@ def _explain(error: Exception, text: str) -> tuple[str, str]:
         return "", str(error)
     number, lines = int(found[1]), text.split("\n")
     problem = str(error)[found.end() :].removeprefix(f"'{lines[number - 1]}': ")
-    if text.count("{") > text.count("}") and not "".join(lines[number:]).strip():
+    at_the_end = not "".join(lines[number:]).strip()
+    if at_the_end and text.count("{") > text.count("}") and not _UNKNOWN_FIELD.match(problem):
         problem = f"it ends inside a node, so it is truncated or lacks a brace ({problem})"
     return f":{number}", problem
 

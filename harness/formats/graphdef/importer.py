@@ -19,17 +19,8 @@ from harness.formats.graphdef.structure import Structure
 from harness.ir import InvalidGraph, Lifetime, Operation, Shape
 from harness.ir.network import Layer, Network
 
-# Operations that usually serve another. The lower its number, the less one can be a layer's main operation.
-_SERVING = {
-    "RESHAPE": 0,
-    "CAST": 1,
-    "GATHER": 2,
-    "SELECT": 2,
-    "TRANSPOSE": 3,
-    "PAD": 3,
-    "MINIMUM": 4,
-    "MAXIMUM": 4,
-}
+# Operations that usually serve another. The earlier one stands, the less it can be a layer's main operation.
+_SERVING = ("RESHAPE", "CAST", "SELECT", "GATHER", "SLICE", "TRANSPOSE", "PAD", "MINIMUM", "MAXIMUM")
 
 
 def read_network(path: Path, shapes: Mapping[str, Shape], outputs: Sequence[str]) -> Network:
@@ -153,5 +144,5 @@ def _check_promise(entry: Entry, value: Value) -> None:
 
 
 def _main(operations: Sequence[Operation]) -> int:
-    weights = [_SERVING.get(op.type, len(_SERVING)) for op in operations]
+    weights = [(*_SERVING, op.type).index(op.type) for op in operations]
     return weights.index(max(weights))

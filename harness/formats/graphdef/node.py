@@ -116,15 +116,18 @@ class Node:
 
 def kind_of(type_name: str) -> DataType:
     if type_name not in KINDS:
-        raise BadNode(f"its type is {type_name or 'not given'}; use DT_FLOAT, DT_HALF or DT_INT32")
+        raise BadNode(f"its type is {type_name}; use DT_FLOAT, DT_HALF or DT_INT32")
     return KINDS[type_name]
 
 
+def printable(words: object, most: int = _LONGEST_NAME) -> str:
+    """Words from a file, fit for one line of a terminal."""
+    text = str(words)
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[:most]) + "..." * (len(text) > most)
+
+
 def quoted(name: object) -> str:
-    """A name from a file, fit for one line of a terminal."""
-    text = str(name)
-    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[:_LONGEST_NAME])
-    return f'"{shown}{"..." * (len(text) > _LONGEST_NAME)}"'
+    return f'"{printable(name)}"'
 
 
 def _elements(tensor: Any, type_name: str, shape: Shape) -> Array:

@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from harness.errors import suggest
 from harness.formats.graphdef.file import GraphFile
-from harness.formats.graphdef.node import Node, Port, quoted
+from harness.formats.graphdef.node import Node, Port, printable, quoted
 from harness.formats.graphdef.ops import converters
 
 _VARIABLES = {"Variable", "VariableV2", "VarHandleOp", "ReadVariableOp"}
@@ -32,23 +32,24 @@ class Structure:
     def absence(self, port: Port) -> str:
         """Why the graph has no such tensor, or nothing if it may have."""
         if port.node not in self.nodes:
-            hint = suggest(port.node, self.nodes) if quoted(port.node) == f'"{port.node}"' else ""
+            hint = suggest(printable(port.node), map(printable, self.nodes))
             return f"the graph has no node {quoted(port.node)}{hint}"
         op = self.nodes[port.node].op
         count = converters()[op].outputs if op in converters() else 0 if op in _WITHOUT_OUTPUTS else None
         if count is not None and port.number >= count:
-            return f"{quoted(port.node)} has no output {port.number}, since a {op} has {count}"
+            return f"{quoted(port.node)} has {count} output{'s' * (count != 1)}, so no output {port.number}"
         return ""
 
     def sinks(self) -> list[Port]:
         """The first output of each node that nothing reads."""
         read = {port.node for node in self.file.nodes for port in node.inputs}
         unread = [n for n in self.file.nodes if n.name not in read and n.op not in _WITHOUT_OUTPUTS]
-        # No node of a cycle is unread, and nor need any come after it.
-        loops = any(node.op == "NextIteration" for node in self.file.nodes)
-        if not loops:
+        # Every node of a cycle is read, so it would go unnoticed. A loop's cycle is legal.
+        if not any(node.op == "NextIteration" for node in self.file.nodes):
             self._sorted(self.file.nodes, ())
-        return [Port(node.name) for node in unread]
+        # A stray Const or Placeholder need not even be of a type that we read.
+        computing = [node for node in unread if node.op not in ("Const", "Placeholder")]
+        return [Port(node.name) for node in computing or unread]
 
     def schedule(self, outputs: Iterable[Port], fed: Collection[Port]) -> list[Node]:
         """The nodes between what is fed and the outputs: in the file's order, as far as the edges allow."""
