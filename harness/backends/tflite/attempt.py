@@ -17,6 +17,7 @@ from harness.formats.tflite import Inexpressible, Lowered, lower
 from harness.formats.tflite.elements import element_of
 from harness.formats.tflite.flatbuffer import is_builtin
 from harness.formats.tflite.model import ABSENT, Model, Node, Slot, Subgraph
+from harness.formats.tflite.raising.detection import DETECTION
 from harness.ir import Array, Job
 from harness.judge.status import Phase
 
@@ -24,7 +25,7 @@ from harness.judge.status import Phase
 _DELEGATE_DROPPED = "Restored original execution plan"
 _FAILED_NODE = re.compile(r"Node number \d+ \((.*?)\) failed to prepare")
 _UNRESOLVED = "unresolved custom op: "
-_CUSTOM_IN_TFLITE = ("TFLite_Detection_PostProcess", "AudioSpectrogram", "Mfcc", "NumericVerify")
+_CUSTOM_IN_TFLITE = (DETECTION, "AudioSpectrogram", "Mfcc", "NumericVerify")
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
+import numpy as np
+
 from harness.errors import InputError
 from harness.formats.tflite import Inexpressible, Lowered
 from harness.formats.tflite.elements import element_of, from_ir, to_ir
 from harness.formats.tflite.model import Model, Subgraph
 from harness.formats.tflite.parser import parse
+from harness.formats.tflite.raising.detection import DETECTION
 from harness.ir import Array, Graph
 
 _parse = lru_cache(maxsize=1)(parse)
@@ -41,4 +44,25 @@ def as_declared(main: Subgraph, outputs: Sequence[Array]) -> tuple[Array, ...]:
         to_ir(array, slot.type.kind) if array.dtype == element_of(slot.element).dtype else array
         for slot, array in zip(slots, outputs, strict=True)
     )
-    return tuple(array.reshape(array.shape or 1) for array in arrays)
+    return without_leftovers(main, main.outputs, [array.reshape(array.shape or 1) for array in arrays])
+
+
+def without_leftovers(main: Subgraph, tensors: Sequence[int], arrays: Sequence[Array]) -> tuple[Array, ...]:
+    """TFLite's detection operator never writes the slots beyond its count. They become 0, as in NNAPI."""
+    found = dict(zip(tensors, arrays, strict=True))
+    for node in main.nodes:
+        if (
+            node.operator != DETECTION
+            or not node.options
+            or not node.outputs
+            or node.outputs[-1] not in found
+        ):
+            continue
+        *lists, count = node.outputs
+        most = node.options.fields.get("max_detections")
+        for index in (i for i in lists if i in found and found[i].ndim > 1):
+            # A box can have a slot for each of several classes.
+            boxes = np.arange(slots := found[index].shape[1]) * np.asarray(most or slots) // slots
+            found[index] = found[index].copy()
+            found[index][:, boxes >= found[count].max(initial=0)] = 0
+    return tuple(found[index] for index in tensors)

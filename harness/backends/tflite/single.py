@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from harness.backends.tflite.delegates import Delegate, Kind
+from harness.backends.tflite.own_file import without_leftovers
 from harness.backends.tflite.packages import find_package, package_from_environment
 from harness.backends.tflite.runtime import Runtime
 from harness.formats.tflite.elements import element_of, from_ir, to_ir
@@ -41,6 +42,7 @@ def run_operator(
     arrays = runtime.compute(alone, {i: from_ir(x, dtypes[i]) for i, x in given.items()}, [*wiring.outputs])
     if arrays is None:
         return None
+    arrays = list(without_leftovers(reading.graph, [*wiring.outputs], arrays))
     types = [network.operands[index].type for index in layer.outputs]
     results = [to_ir(array, each.kind) for array, each in zip(arrays, types, strict=True)]
     if any(array.size != each.size for array, each in zip(results, types, strict=True)):

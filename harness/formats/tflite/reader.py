@@ -116,7 +116,7 @@ class _Walk:
             missing = f"NNAPI has no counterpart for this {node.operator}: {why}"
             site, results = (
                 replace(site, steps=[], main=0, hybrid=False),
-                [Value(slot.type) for slot in slots],
+                [Value(out) for out in site.outputs],
             )
         self._store(written, results)
         fed = {index: x for index, x in given.items() if x.data is None}

@@ -118,9 +118,7 @@ class Site:
         """The values of an input that is a constant list of integers."""
         value = self.input(position)
         if value.kind is not I32 or count not in (None, value.type.size):
-            raise NoCounterpart(
-                f"it needs {count or 'some'} integers as input {position}, but has {value.type}"
-            )
+            raise NoCounterpart(f"its input {position} is {value.type}, not {count or 'some'} integers")
         self.allowance.spend(value.type.nbytes * 8)
         return list(value.values.ravel().tolist())
 

@@ -90,6 +90,16 @@ def test_each_input_set_starts_from_a_fresh_state(cpu):
         np.testing.assert_allclose(outputs[0], on_reference(network, inputs)[0], atol=1e-5)
 
 
+def test_slots_without_a_detection_are_zero(cpu):
+    file, _ = built("detection_without_a_background")
+    file.graph.nodes[-1].options.fields["nms_score_threshold"] = 0.87
+    inputs = inputs_for(network := read_network(file.content))
+    wanted = on_reference(network, inputs)
+    assert wanted[-1].tolist() == [1]
+    for actual, expected in zip(outcome(cpu, file, inputs).outputs, wanted, strict=True):
+        np.testing.assert_allclose(actual, expected, atol=1e-5)
+
+
 def test_a_delegate_that_takes_the_whole_file_computes_it(delegated):
     done = outcome(delegated, doubling(), [X], [-X])
     assert [done.outputs[0].tolist(), done.more_outputs[0][0].tolist()] == [[[2, -4, 6]], [[-2, 4, -6]]]

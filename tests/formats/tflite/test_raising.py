@@ -12,7 +12,7 @@ from harness.formats.tflite.reader import COPY, read_network
 from harness.ir import Lifetime
 from harness.ir.signature import F32, I8, I16, I32, PER_CHANNEL
 from tests.support.generators import generators, random_case
-from tests.support.graphs import compute
+from tests.support.graphs import compute, typed
 from tests.support.tflite_files import File, inputs_for, on_reference, on_tflite
 from tests.support.tflite_forms import FORMS, IMAGE, STEP, built
 
@@ -141,3 +141,13 @@ def test_a_result_of_unknown_rank_costs_only_the_layer_that_needs_its_axes():
     f.op("NEG", [x])
     _, squeeze, last = read_network(f.content).layers
     assert "axis 1 of a tensor of rank 0" in squeeze.missing and not last.missing
+
+
+def test_layers_without_a_counterpart_still_have_their_real_shapes():
+    f, _ = built("detection_without_a_background")
+    scores = f.graph.slots[f.graph.nodes[-1].inputs[1]]
+    scores.type = typed(I8, (1, 20, 3), 1 / 256, -128)
+    f.op("RESHAPE", [f.input(F32, (1, 2, 1, 2, 3)), [-1, 3]])
+    network = read_network(f.content)
+    assert all(layer.missing for layer in network.layers[-2:])
+    assert [each.shape for each in output_types(network)] == [(1, 4, 4), (1, 4), (1, 4), (1,), (4, 3)]

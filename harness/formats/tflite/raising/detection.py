@@ -14,6 +14,10 @@ _DETECTIONS_PER_CLASS = 100  # TFLite's default
 
 @raising(DETECTION)
 def detection(s: Site) -> list[Value]:
+    # Files often declare no shapes for the results, and those are needed even without a counterpart.
+    slots = max(s.integer("max_detections"), 1) * max(s.integer("max_classes_per_detection"), 1)
+    if len(s.outputs) == 4:
+        s.outputs = [REAL.with_shape(shape) for shape in ((1, slots, 4), (1, slots), (1, slots), (1,))]
     if s.input(1).kind.is_quantized:
         raise NoCounterpart("its scores are quantised, so many are equal, and NNAPI orders those differently")
     deltas, scores, anchors = (dequantized(s, s.input(position)) for position in range(3))

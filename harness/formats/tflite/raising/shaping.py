@@ -37,6 +37,7 @@ def expanded_shape(s: Site) -> Shape:
 
 
 def _reshape(s: Site, shape: Shape) -> Value:
+    s.outputs = [s.out.with_shape(shape), *s.outputs[1:]]  # for later layers, should NNAPI refuse the rank
     return moved(s, "RESHAPE", s.input(0), integers(shape or (1,)))
 
 
