@@ -8,7 +8,7 @@ from harness.judge import compare
 from harness.judge.drift import with_drift
 from harness.reference.answers import answered
 from harness.triage.excerpts import excerpt
-from tests.support.graphs import constant, expected, result, single, tensor
+from tests.support.graphs import compute, constant, expected, result, single, tensor
 from tests.support.models import classifier
 
 HUNDREDS = np.full(100, 100, np.uint8)
@@ -56,3 +56,20 @@ def test_a_float_sum_may_be_taken_in_any_order_but_not_in_float16():
     assert compare(with_drift(case), [in_order]).passed
     assert not compare(with_drift(case), [halved]).passed
     assert compare(with_drift(replace(case, relaxed=True)), [halved]).passed
+
+
+def test_dequantize_may_scale_the_value_and_the_zero_point_apart():
+    stored, scale = np.arange(250, 256), np.float32(7.499548)
+    case = answered(single("DEQUANTIZE", [tensor(U8, stored, scale, 250)], result(F32)))
+    apart = stored.astype(np.float32) * scale - np.float32(250) * scale
+    assert (compare(case, [apart]).passed, compare(with_drift(case), [apart]).passed) == (False, True)
+
+
+def test_a_hybrid_kernel_may_quantise_what_it_reads():
+    case = classifier("float")
+    (fed,) = case.graphs[0].inputs
+    image = case.graphs[0].operands[fed].array()
+    step = np.abs(image).max() / 127
+    outputs = compute(case.holding({fed: np.rint(image / step) * step}))
+    assert not compare(with_drift(case), outputs).passed
+    assert compare(with_drift(case, coarse={fed}), outputs).passed
