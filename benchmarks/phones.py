@@ -28,7 +28,7 @@ _CONFIG = """devices:
   all: {backend: nnapi, adb: {}}
 """
 
-_Rates = tuple[float, float]  # ours and the peer's, in cases a second
+_Rates = list[float]  # ours, then each peer's, in cases a second
 
 
 def small_cases(settings: Settings) -> Row:
@@ -36,8 +36,13 @@ def small_cases(settings: Settings) -> Row:
     rates = _in_lab(settings, _beside_push_and_pull, 1, 0)
     if isinstance(rates, str):
         return Skipped(name, rates)
-    note = f"{_INSTANT_CASES:,} cases, start-up and reports included"
-    return Measured(name, *rates, "cases/s", "push, shell and pull for each case", at_least(200), note)
+    ours, peer, command = rates
+    note = (
+        f"{_INSTANT_CASES:,} cases, start-up and reports included. "
+        f"The `adb` command is quicker than adbutils, at {command:.1f} cases/s, a ratio of {ours / command:.0f}x"
+    )
+    beside = "push, shell and pull for each case, by adbutils"
+    return Measured(name, ours, peer, "cases/s", beside, at_least(200), note)
 
 
 def rack(settings: Settings) -> Row:
@@ -45,8 +50,9 @@ def rack(settings: Settings) -> Row:
     rates = _in_lab(settings, _beside_one_phone, _RACK_PHONES, _RACK_SLEEP)
     if isinstance(rates, str):
         return Skipped(name, rates)
+    ours, peer = rates
     note = f"{_RACK_CASES:,} cases, start-up and reports included"
-    return Measured(name, *rates, "cases/s", "1 such phone", at_least(7), note)
+    return Measured(name, ours, peer, "cases/s", "1 such phone", at_least(7), note)
 
 
 def _in_lab(
@@ -67,8 +73,7 @@ def _in_lab(
         return " ".join(done.stderr.split())
     if done.returncode:
         raise RuntimeError(f"the timing failed in the lab:\n{done.stderr}")
-    ours, peer = json.loads(done.stdout)
-    return ours, peer
+    return list(json.loads(done.stdout))
 
 
 # What follows runs in the lab.
@@ -79,13 +84,13 @@ def _beside_push_and_pull(scratch: Path, repeats: int) -> _Rates:
     ours = statistics.median(_rate(scratch, cases, _INSTANT_CASES, "one") for _ in range(repeats))
     job = scratch / "job"
     job.write_bytes(encode_job(addition(0).job()))
-    return ours, max(_round_trips(way, job) for way in (_by_adbutils, _by_command))
+    return [ours, _round_trips(_by_adbutils, job), _round_trips(_by_command, job)]
 
 
 def _beside_one_phone(scratch: Path, repeats: int) -> _Rates:
     cases = _prepare(scratch, _RACK_CASES)
     ours = statistics.median(_rate(scratch, cases, _RACK_CASES, "all") for _ in range(repeats))
-    return ours, _rate(scratch, cases, _RACK_CASES, "one")  # once, since it is long and nearly all sleep
+    return [ours, _rate(scratch, cases, _RACK_CASES, "one")]  # once, since it is long and nearly all sleep
 
 
 def addition(seed: int) -> Case:
