@@ -21,10 +21,11 @@ _RESTRICTED = {"SQRT": 0, "RSQRT": 0, "LOG": 0, "POW": 0, "DIV": 1}  # the input
 _INDEXING = {"GATHER": (0, 2), "EMBEDDING_LOOKUP": (1, 0)}  # the table and the indices
 _SIZES = (1, 4, 1 / 4, 16, 1 / 16, 256)
 _MOST_TRIALS = 400
-_LEAST_TRIALS = 16
-_WORK = 20_000_000  # elements that a search may compute
+_LEAST_TRIALS = 24
+_WORK = 6_000_000  # elements that a search may compute
 _OPERATION_WORK = 5_000  # what starting one operation costs, in elements
 _POLISHING_STEPS = 25
+_MOMENTUM = 0.6
 
 
 def into_domain(network: Network, inputs: list[Array], dice: np.random.RandomState) -> list[Array]:
@@ -107,7 +108,7 @@ class _Rule:
     def shortfall(self, x: Array, margin: float) -> Array:
         """How far each element must move to be that clear of 0."""
         if self.signed:
-            return np.where(x < 0, -1, 1) * np.maximum(margin - np.abs(x), 0)
+            return np.where(x < 0, np.minimum(-margin - x, 0), np.maximum(margin - x, 0))
         return np.where((x == 0) & self.zero, 0, np.maximum(margin - x, 0))
 
 
@@ -159,9 +160,11 @@ class _Search:
         with np.errstate(all="ignore"):
             if best.outside:
                 best = self._ranged(best)
-            best = self._descended(best)
-            if best.outside and best is not start:
-                best = min(best, self._descended(start))
+            # A range that leaves elements outside may leave them far outside, so it comes second.
+            for origin in (start, best) if best.outside and best is not start else (best,):
+                best = min(best, self._descended(origin))
+                if not best.outside:
+                    break
             if best.near and not start.outside:
                 best = self._ranged(best)
         if best.culprit:
@@ -209,34 +212,37 @@ class _Search:
         return _stored(size * (sign or np.where(unit < 0, -1, 1)) * (1 + 3 * np.abs(unit)) / 4, operand)
 
     def _descended(self, best: _Trial) -> _Trial:
-        """Each step is as long as would close every shortfall if the model were linear."""
         here, polishing = best, 0
+        speed: dict[int, Array] = {}
         for _ in range(self._allowed):
             polishing += not best.outside
-            if not best.near + best.outside or polishing > _POLISHING_STEPS:
+            if not best.near + best.outside or polishing > _POLISHING_STEPS or not (step := self._step(here)):
                 break
-            pulls: dict[int, Array] = {}
-            for rule in self._rules:
-                x = np.nan_to_num(self._trace.real(rule.operand, here.values), posinf=1, neginf=1)
-                # It aims well past the margin, so that neighbours' steps do not pull an element back.
-                pull = rule.shortfall(x, 3 * MARGIN) * (rule.shortfall(x, 1.5 * MARGIN) != 0)
-                pulls[rule.operand] = pulls.get(rule.operand, 0) + pull
-                if rule.outside(x).any():
-                    break  # what follows it is not a number yet
-            slopes = self._trace.pull_back(pulls, here.values)
-            moves = {i: slopes[i] for i in self._free if i in slopes}
-            steepness = sum(float(np.square(move).sum()) for move in moves.values())
-            if not 0 < steepness < math.inf:
-                break
-            length = sum(float(np.square(pull).sum()) for pull in pulls.values()) / steepness
+            speed = {i: move + _MOMENTUM * speed.get(i, 0) for i, move in step.items()}
             try:
-                here = self._try(
-                    here.inputs | {i: self._moved(i, here, length * m) for i, m in moves.items()}
-                )
+                here = self._try(here.inputs | {i: self._moved(i, here, move) for i, move in speed.items()})
             except InvalidGraph:
                 break
             best = min(best, here)
         return best
+
+    def _step(self, here: _Trial) -> dict[int, Array]:
+        """The move along the slopes that would close the shortfalls, if the model were linear."""
+        pulls: dict[int, Array] = {}
+        for rule in self._rules:
+            x = np.nan_to_num(self._trace.real(rule.operand, here.values), posinf=1, neginf=1)
+            # It aims well past the margin, so that neighbours' steps do not pull an element back.
+            pull = rule.shortfall(x, 3 * MARGIN) * (rule.shortfall(x, 1.5 * MARGIN) != 0)
+            pulls[rule.operand] = pulls.get(rule.operand, 0) + pull
+            if rule.outside(x).any():
+                break  # what follows it is not a number yet
+        slopes = self._trace.pull_back(pulls, here.values)
+        moves = {i: slopes[i] for i in self._free if i in slopes}
+        steepness = sum(float(np.square(move).sum()) for move in moves.values())
+        if not 0 < steepness < math.inf:
+            return {}
+        length = sum(float(np.square(pull).sum()) for pull in pulls.values()) / steepness
+        return {i: length * move for i, move in moves.items()}
 
     def _moved(self, index: int, trial: _Trial, step: Array) -> Array:
         real = self._trace.real(index, trial.inputs)

@@ -190,9 +190,9 @@ def _windowed(op: Convolution | Pool2D, pull: Array) -> Array:
         if weights is None:
             grid += pull / (window.size[0] * window.size[1])
         elif transposed:
-            slope += grid @ weights[:, *tap]
+            slope += grid @ weights[:, tap[0], tap[1]]
         else:
-            grid += _through(op, pull, weights[:, *tap]).reshape(grid.shape)
+            grid += _through(op, pull, weights[:, tap[0], tap[1]]).reshape(grid.shape)
     return slope
 
 

@@ -56,7 +56,8 @@ def squeeze(b: Builder, node: Node, x: Value) -> Value:
 
 @converts("ConcatV2")
 def concat(b: Builder, node: Node, first: Value, second: Value, *rest: Value) -> Value:
-    *parts, axis = first, second, *rest
+    parts = [first, second, *rest]
+    axis = parts.pop()
     at = forward(b.integers(axis, "axis", 1)[0], first.rank)
     _check_alike(node, parts, lambda x: (x.rank, *x.shape[:at], *x.shape[at + 1 :]))
     shape = (*first.shape[:at], sum(x.shape[at] for x in parts), *first.shape[at + 1 :])
