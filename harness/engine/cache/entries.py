@@ -39,7 +39,7 @@ _DECODER = msgspec.msgpack.Decoder(_Entry)
 
 
 def encoded(name: str, expansion: Expansion) -> bytes | None:
-    """None if it holds what MessagePack cannot, such as a name that is not Unicode."""
+    """None if it holds what MessagePack cannot, such as a name that is not Unicode, or is too large."""
     distinct = {id(x): x for case in expansion.cases for graph in case.graphs for x in graph.operands}
     numbers = {identity: number for number, identity in enumerate(distinct)}
     buffers: dict[bytes | None, int] = {}
@@ -53,9 +53,9 @@ def encoded(name: str, expansion: Expansion) -> bytes | None:
         body = msgspec.msgpack.encode(
             _Entry(list(expansion.reads), expansion.output, list(buffers), operands, cases)
         )
-    except (TypeError, OverflowError, UnicodeError):
+        return _checksum(name, body) + body
+    except (TypeError, OverflowError, UnicodeError, MemoryError):
         return None
-    return _checksum(name, body) + body
 
 
 def decoded(name: str, content: bytes) -> Expansion | None:

@@ -3,8 +3,12 @@
 import contextlib
 import os
 from collections.abc import Iterator
+from pathlib import Path
 
+from harness import limits
 from harness.engine.cache.reads import IRREGULAR, Kind, Read, observe
+
+_HASHED_BYTES = 256 * limits.MIB
 
 
 class Ledger:
@@ -18,7 +22,9 @@ class Ledger:
         if self.is_paused or not isinstance(subject, str | bytes | os.PathLike):
             return  # a descriptor was noted when it was opened
         name = os.fsdecode(subject)
-        if (kind, name) not in self.reads:
+        if kind is Kind.CONTENT and self._is_huge(name):  # hashing it could use up the spec's deadline
+            self.unpin(f"it opened {name}, which is over {limits.in_mib(_HASHED_BYTES)}")
+        elif (kind, name) not in self.reads:
             with self.paused():
                 read = self.reads[kind, name] = observe(kind, name)
             if read.state == IRREGULAR:
@@ -36,3 +42,8 @@ class Ledger:
             yield
         finally:
             self.is_paused = before
+
+    def _is_huge(self, name: str) -> bool:
+        with self.paused(), contextlib.suppress(OSError, ValueError):
+            return Path(name).stat().st_size > _HASHED_BYTES
+        return False

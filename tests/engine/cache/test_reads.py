@@ -84,6 +84,7 @@ UNPINNED = {
     "numpy-state-unseeded": "import numpy; numpy.random.RandomState()",
     "numpy-generator-unseeded": "import numpy; numpy.random.default_rng()",
     "every-variable": "import os; dict(os.environ)",
+    "huge-file": "open(here / 'n', 'wb', 0).truncate(1 << 29); open(here / 'n', 'rb').read(1)",
     "mtime": "here.stat().st_mtime",
     "other-package": "import yaml",
     "counts-its-runs": "(here / 'n').write_text(open(here / 'n', 'a+').name + (here / 'n').read_text())",
