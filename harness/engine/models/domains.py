@@ -103,7 +103,7 @@ class _Rule:
     zero: bool  # whether it may be exactly 0, as after a RELU or in a padding
 
     def outside(self, x: Array) -> Array:
-        return ~np.isfinite(x) | ((x < 0) & (not self.signed)) | ((x == 0) & (not self.zero))
+        return np.asarray(~np.isfinite(x) | ((x < 0) & (not self.signed)) | ((x == 0) & (not self.zero)))
 
     def shortfall(self, x: Array, margin: float) -> Array:
         """How far each element must move to be that clear of 0."""
