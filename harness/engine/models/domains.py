@@ -18,7 +18,7 @@ from harness.ir.network import Layer, Network
 MARGIN = 1 / 16  # from 0, where these operations magnify any rounding before them
 
 _RESTRICTED = {"SQRT": 0, "RSQRT": 0, "LOG": 0, "POW": 0, "DIV": 1}  # the input that has a domain
-_INDEXING = {"GATHER": (0, 2), "EMBEDDING_LOOKUP": (1, 0)}  # the table and the indices
+INDEXING = {"GATHER": (0, 2), "EMBEDDING_LOOKUP": (1, 0)}  # the table and the indices
 _SIZES = (1, 4, 1 / 4, 16, 1 / 16, 256)
 _MOST_TRIALS = 400
 _LEAST_TRIALS = 24
@@ -30,7 +30,7 @@ _MOMENTUM = 0.6
 
 def into_domain(network: Network, inputs: list[Array], dice: np.random.RandomState) -> list[Array]:
     """An input that holds data keeps it. Raises `InputError` if no values are found for the others."""
-    if not any(op.type in _RESTRICTED or op.type in _INDEXING for op in _operations(network)):
+    if not any(op.type in _RESTRICTED or op.type in INDEXING for op in _operations(network)):
         return inputs
     values = dict(zip(network.inputs, inputs, strict=True))
     origins = _origins(network)
@@ -69,10 +69,10 @@ def _indices(
     dice: np.random.RandomState,
 ) -> dict[int, Array]:
     """Values for the integer inputs that index a table."""
-    lookups = [op for op in _operations(network) if op.type in _INDEXING]
+    lookups = [op for op in _operations(network) if op.type in INDEXING]
     bounds: dict[int, int] = {}
     for op in lookups:
-        table, indices = (op.inputs[position] for position in _INDEXING[op.type])
+        table, indices = (op.inputs[position] for position in INDEXING[op.type])
         axis = int(network.operands[op.inputs[1]].array()) if op.type == "GATHER" else 0
         for i in origins.get(indices, ()):
             if network.operands[i].type.kind is DataType.TENSOR_INT32:

@@ -1,6 +1,8 @@
 """Reads the input values that a user gives with `--input`."""
 
+import itertools
 import math
+import operator
 import os
 import zipfile
 from collections.abc import Container, Sequence
@@ -9,7 +11,7 @@ import numpy as np
 
 from harness import limits
 from harness.errors import InputError, suggest
-from harness.ir import Array, Operand
+from harness.ir import Array, Operand, Shape
 from harness.reference.fixed_point import round_half_away
 
 MOST_SAMPLES = 64
@@ -85,12 +87,17 @@ def _position(name: str, inputs: Sequence[Operand], taken: Container[int]) -> in
 def _samples(values: Array, operand: Operand) -> list[Array]:
     """A first axis beyond the input's own, or in place of its batch of 1, counts samples."""
     shape = operand.type.shape
-    have, want = (tuple(n for n in each if n != 1) for each in (values.shape, shape))
-    if not values.size or (have != want and tuple(n for n in values.shape[1:] if n != 1) != want):
+    if not values.size or not (_merges_into(values.shape, shape) or _merges_into(values.shape[1:], shape)):
         raise InputError(f'it has shape {list(values.shape)}, but input "{operand.name}" has {list(shape)}')
     if (count := values.size // math.prod(shape)) > MOST_SAMPLES:
         raise InputError(f"it holds {count:,} samples, and the limit is {MOST_SAMPLES}")
     return list(_stored(np.asarray(values), operand).reshape(count, *shape))
+
+
+def _merges_into(given: Shape, declared: Shape) -> bool:
+    """NNAPI has few operations above rank 4, so an importer may have merged neighbouring axes."""
+    have, want = ({1, *itertools.accumulate(shape, operator.mul)} for shape in (given, declared))
+    return want <= have and max(want) == max(have)
 
 
 def _stored(values: Array, operand: Operand) -> Array:

@@ -5,15 +5,17 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from harness.engine.models.domains import into_domain
+from harness.engine.models.domains import INDEXING, into_domain
 from harness.engine.models.given import read_given
 from harness.engine.models.options import ModelOptions
 from harness.engine.models.seeding import STYLES, seeded
 from harness.errors import InputError
-from harness.ir import Array
+from harness.ir import Array, DataType, TensorType
 from harness.ir.network import Network
 
 SEEDED_SETS = 4
+
+_LARGEST_INTEGER = 20
 
 
 class InputSets:
@@ -53,9 +55,21 @@ class InputSets:
         if all(x.data for x in inputs):
             return [x.array() for x in inputs]
         dice = np.random.RandomState([self._seed, number])
-        drawn = [x.array() if x.data else seeded(x.type, number % STYLES, dice) for x in inputs]
+        drawn = [x.array() if x.data else self._drawn(x.type, number, dice) for x in inputs]
         moved = into_domain(replace(self._network, operands=tuple(operands)), drawn, dice)
         return [x.array() if x.data else values for x, values in zip(inputs, moved, strict=True)]
+
+    def _drawn(self, declared: TensorType, number: int, dice: np.random.RandomState) -> Array:
+        if declared.kind is DataType.TENSOR_INT32 and not _may_index(self._network):
+            return dice.randint(-_LARGEST_INTEGER, _LARGEST_INTEGER + 1, declared.shape, np.int32)
+        return seeded(declared, number % STYLES, dice)
+
+
+def _may_index(network: Network) -> bool:
+    """Whether an integer could be an index, for which 0 is the one safe start."""
+    return any(
+        layer.missing or any(op.type in INDEXING for op in layer.operations) for layer in network.layers
+    )
 
 
 def _most_unlike(outputs: Sequence[Sequence[Array]]) -> list[int]:

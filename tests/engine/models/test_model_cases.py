@@ -223,3 +223,24 @@ def test_a_model_whose_output_hides_everything_is_also_judged_before_its_last_la
     *_, trunk, whole = load(write_model(tmp_path, edit=flatten))
     assert trunk.name == "net_000_CONV_2D_to_006_FULLY_CONNECTED"
     assert [verdict(case, "faults: [fusion-bug]").status for case in (trunk, whole)] == ["fail", "pass"]
+
+
+def sum_of_integers(folder):
+    shape = " ".join(f"dim {{ size: {extent} }}" for extent in (2, 3, 1, 2, 4))
+    (folder / "sum.pbtxt").write_text(f"""
+        node {{ name: "x" op: "Placeholder" attr {{ key: "dtype" value {{ type: DT_INT32 }} }}
+               attr {{ key: "shape" value {{ shape {{ {shape} }} }} }} }}
+        node {{ name: "y" op: "AddV2" input: "x" input: "x" attr {{ key: "T" value {{ type: DT_INT32 }} }} }}
+    """)
+    return folder / "sum.pbtxt"
+
+
+def test_seeded_integers_vary(tmp_path):
+    (case,) = load(sum_of_integers(tmp_path))
+    assert len(np.unique(fed(case))) > 10
+
+
+def test_an_input_above_rank_4_is_given_in_its_own_shape(tmp_path):
+    np.save(tmp_path / "x.npy", np.arange(48).reshape(2, 3, 1, 2, 4))
+    (case,) = load(sum_of_integers(tmp_path), inputs=(str(tmp_path / "x.npy"),))
+    assert case.outputs[0].array().ravel().tolist() == list(range(0, 96, 2))
