@@ -39,7 +39,7 @@ def small_cases(settings: Settings) -> Row:
     ours, peer, command = rates
     note = (
         f"{_INSTANT_CASES:,} cases, start-up and reports included. "
-        f"The `adb` command is quicker than adbutils, at {command:.1f} cases/s, a ratio of {ours / command:.0f}x"
+        f"The `adb` command is quicker, at {command:.1f} cases/s, a ratio of {ours / command:.0f}x"
     )
     beside = "push, shell and pull for each case, by adbutils"
     return Measured(name, ours, peer, "cases/s", beside, at_least(200), note)
