@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,13 +37,13 @@ def write_spec(path, expected=(5, 20)):
 
 
 def harness(*arguments, cwd=None, env=None):
-    """The `CompletedProcess` of a command. With `env`, which Python reads as it starts, it is not forked."""
+    """The `CompletedProcess` of a command. Python starts afresh for `env`, and for a thread's sake."""
     words = [str(word) for word in arguments]
-    if env:
+    if env or threading.current_thread() is not threading.main_thread():
         done = subprocess.run(
             [*HARNESS, *words],
             cwd=cwd,
-            env={**os.environ, **env},
+            env={**os.environ, **(env or {})},
             capture_output=True,
             text=True,
             timeout=_DEADLINE,

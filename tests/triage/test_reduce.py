@@ -39,7 +39,7 @@ def test_ten_operations_reduce_to_the_faulty_one(tmp_path, form):
     big, small = reduce_first_failure(tmp_path, "pool-divisor-counts-padding", graphs)
     assert (len(operations(big)), operations(small)) == (10, ["AVERAGE_POOL_2D"])
     assert size(small) <= 12
-    again = run(tmp_path, "small", "--device", "d,tflite")
+    again = run(tmp_path, "small/reduced.mod.py", "small/reduced.cases.json", "--device", "d,tflite")
     assert sorted((result["device"], result["status"]) for result in again.results) == [
         *[("d", "fail")] * 2,
         *[("tflite", "pass")] * 2,
