@@ -1,7 +1,6 @@
 """The manual's examples run, and its links and flags exist. docs/testing.md has the convention."""
 
 import re
-import shutil
 import subprocess
 import sys
 
@@ -17,8 +16,22 @@ from tests.support.lab import lab_command, lab_environment, needs_lab
 
 each_page = pytest.mark.parametrize("page", manual.PAGES, ids=lambda page: page.name)
 
-# The examples are about the commands, so two specs stand in for the suite, which has tests of its own.
-SPECS = ("average_pool_2d.mod.py", "add.mod.py")
+# The examples are about the commands, so two small specs stand in for the suite, which has tests of its own.
+SPECS = {
+    "add.mod.py": """
+a, b = (Input(name, ("TENSOR_FLOAT32", [1, 2])) for name in "ab")
+y = Output("y", ("TENSOR_FLOAT32", [1, 2]))
+Model().Operation("ADD", a, b, 0).To(y)
+quant8 = DataTypeConverter().Identify({x: ("TENSOR_QUANT8_ASYMM", 0.5, 10) for x in (a, b, y)})
+Example({a: [1, 2], b: [3, 5], y: [4, 7]}).AddVariations(quant8)
+""",
+    "average_pool_2d.mod.py": """
+x, y = Input("x", ("TENSOR_FLOAT32", [1, 1, 3, 1])), Output("y", ("TENSOR_FLOAT32", [1, 1, 3, 1]))
+layout = BoolScalar("layout", False)
+Model().Operation("AVERAGE_POOL_2D", x, 0, 1, 0, 0, 1, 1, 2, 1, 0, layout).To(y)
+Example({x: [1, 3, 7], y: [2, 5, 7]}, name="explicit").AddNchw(x, y, layout)
+""",
+}
 # The same plug-ins whatever is installed.
 PYTEST = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1, "PYTEST_PLUGINS": "harness.pytest_plugin,xdist.plugin"}
 HARNESS = """#!{python}
@@ -36,8 +49,8 @@ def folder(tmp_path, monkeypatch):
     work, command = tmp_path / "work", tmp_path / "bin" / "harness"
     (work / "specs").mkdir(parents=True)
     (work / "scripts").symlink_to(ROOT / "scripts")
-    for name in SPECS:
-        shutil.copy(ROOT / "specs" / name, work / "specs")
+    for name, text in SPECS.items():
+        (work / "specs" / name).write_text(text)
     command.parent.mkdir()
     command.write_text(HARNESS.format(python=sys.executable, specs=str(work / "specs")))
     command.chmod(0o755)
