@@ -21,7 +21,7 @@ _PROJECT = Path(__file__).resolve().parents[1]
 _LAB_FAILED = 125
 _CASES_PER_FILE = 100
 _INSTANT_CASES, _PEER_CASES = 20_000, 20
-_RACK_PHONES, _RACK_CASES, _RACK_SLEEP = 8, 4_000, 0.02
+_RACK_PHONES, _RACK_CASES, _RACK_SLEEP = 8, 6_000, 0.02
 _ON_PHONE = "/data/local/tmp/case"
 _CONFIG = """devices:
   one: {backend: nnapi, adb: {serial: LAB0001}}

@@ -20,7 +20,7 @@ from harness.results.records import Identity
 _LANE_DELAY_SECONDS = 0.3
 # A lane takes about this much work at a time, so that a slow one never holds much while the others idle.
 _TURN_SECONDS = 0.5
-_FIRST_TURN, _LONGEST_TURN = 4, 64
+_FIRST_TURN, _LONGEST_TURN = 4, 128
 # A phone that loses this many cases in a row is set aside. It is tried again at growing intervals, until it
 # has been set aside this often.
 _LOSSES, _STINTS = 3, 3

@@ -7,7 +7,10 @@ enum {
     HOST_IN = 0,
     HOST_OUT = 1,
     LOG_LIMIT = 16384,  // of a worker's stdout and stderr, the end is kept
-    GATHER_MS = 2,      // while requests are queued, the host is written to only this often
+    // While requests are queued, answers go to the host together, once any of these is reached.
+    GATHER_MS = 50,
+    GATHER_ANSWERS = 16,
+    GATHER_BYTES = 1 << 18,
     EXIT_GRACE_MS = 2000,
     WATCH_MS = 100,     // the longest wait while a request runs, so that a stall shows; and before its phase is told
 };
@@ -18,6 +21,7 @@ static struct {
 } worker;
 static struct buffer request, from_worker, to_host, output_tail;
 static int64_t last_told;
+static int untold_answers;
 static const char *marker_prefix = "";
 static int (*write_logcat)(int priority, const char *tag, const char *text);
 
@@ -92,10 +96,12 @@ static _Noreturn void leave(int status) {
 static void tell_host(void) {
     if (!to_host.size) return;
     if (!flush(HOST_OUT, &to_host)) leave(0);
-    last_told = now_ms();
+    last_told = now_ms(), untold_answers = 0;
 }
 
-static bool is_time_to_tell(void) { return now_ms() - last_told >= GATHER_MS; }
+static bool is_time_to_tell(void) {
+    return now_ms() - last_told >= GATHER_MS || untold_answers >= GATHER_ANSWERS || to_host.size >= GATHER_BYTES;
+}
 
 static bool has_request(void) {
     struct pollfd ready = {HOST_IN, POLLIN, 0};
@@ -188,6 +194,7 @@ static void supervise(uint32_t id) {
         }
         if (is_time_to_tell()) tell_host();
     }
+    untold_answers++;
     if (!worker.pid || is_time_to_tell() || !has_request()) tell_host();
 }
 
