@@ -7,10 +7,10 @@ from pathlib import Path
 
 from harness.backends.base import Backend, Ending, Outcome
 from harness.backends.input_sets import run_all
-from harness.engine.loading import Loader
+from harness.engine.loading import Loader, as_they_are
 from harness.engine.opening import open_column
 from harness.engine.selection import Selection
-from harness.engine.sources import Source, find_sources
+from harness.engine.sources import find_sources
 from harness.engine.verdict import Judgement, judge
 from harness.errors import ConfigError, DeviceError, HarnessError, InputError
 from harness.ir import Case
@@ -43,7 +43,7 @@ def load(*paths: str | PathLike[str], select: str = "") -> list[Case]:
     `select` is an expression as `-k` takes it. Raises `InputError`, which names every bad file.
     """
     sources, problems = find_sources([Path(path) for path in paths])
-    loaded = list(Loader(selection=Selection(select)).map(_cases, sources))
+    loaded = list(Loader(selection=Selection(select)).map(as_they_are, sources))
     if problems := problems + [each.problem for each in loaded if each.problem]:
         raise InputError("\n".join(problems))
     return [case for each in loaded for case in each.value or ()]
@@ -74,7 +74,3 @@ def open_device(name: str = "reference", config: str | PathLike[str] | None = No
     """
     with open_column(name, None if config is None else Path(config)) as (_, _, backend):
         yield Device(backend)
-
-
-def _cases(_source: Source, cases: list[Case]) -> list[Case]:
-    return cases

@@ -4,12 +4,11 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from msgspec.structs import replace
 
 from harness._pytest.seat import Seat
 from harness._pytest.settings import Settings
-from harness.diagnosis import ranked
 from harness.engine.examiner import Finding
+from harness.engine.recorder import diagnosed
 from harness.engine.tasks import Task
 from harness.ir.modes import Mode
 from harness.ir.subject import subject_operations
@@ -37,7 +36,7 @@ class CaseItem(pytest.Item):
 
     def runtest(self) -> None:
         finding = self.seat.examine(self._task)
-        result = self.result = self._diagnosed(self._result(finding), finding)
+        result = self.result = diagnosed(self._result(finding), finding, self.seat.diagnoser)
         self.user_properties.append(("status", str(result.status)))
         if identity := self.seat.identity:
             self.user_properties.append(("device", printable(str(identity))))
@@ -79,16 +78,6 @@ class CaseItem(pytest.Item):
             simulated=bool(identity and identity.simulated),
             serial=identity.details.get("serial", "") if identity else "",
         )
-
-    def _diagnosed(self, result: Result, finding: Finding) -> Result:
-        """By this failure alone, since a test is reported before the next one runs."""
-        case, outcome = self._task.case, finding.outcome
-        if result.status is not Status.FAIL or case.expect_failure or not (outcome and outcome.outputs):
-            return result
-        fits, pattern = self.seat.diagnoser.diagnose(
-            case, finding.outputs, finding.judgement.failed_set, outcome.unwritten
-        )
-        return ranked([replace(result, fits=fits, pattern=pattern)])[0]
 
     def _describe(self, result: Result) -> str:
         text = f"{result.status}: {result.message}" if result.message else str(result.status)

@@ -16,7 +16,6 @@ from harness.engine.modes import parse_modes
 from harness.engine.resuming import describe_run
 from harness.errors import ConfigError
 from harness.ir.modes import Mode
-from harness.judge import Profile
 from harness.judge.baseline import Baseline
 from harness.results.baselines import read_baseline
 from harness.results.records import Run
@@ -56,9 +55,7 @@ class Settings:
         )
 
     def examiner(self, entry: DeviceEntry, column: str) -> Examiner:
-        return Examiner(
-            column, Profile(self.run.tolerance), entry.skips, self.baseline, self.retries, entry.overrides
-        )
+        return Examiner.of(entry, column, self.run.tolerance, self.baseline, self.retries)
 
 
 def _as_harness_run_reads(given: argparse.Namespace) -> argparse.Namespace:

@@ -10,7 +10,6 @@ from harness.cli import common
 from harness.errors import ConfigError, InputError
 
 if TYPE_CHECKING:
-    from harness.engine.sources import Source
     from harness.ir import Case
 
 _FILES = ("reduced.mod.py", "reduced.cases.json", "tflite")
@@ -64,19 +63,17 @@ def execute(options: argparse.Namespace) -> int:
 
 
 def _the_case(options: argparse.Namespace) -> "Case":
+    from harness.engine.loading import as_they_are
+
     options.variations = "auto" if any("_auto_" in name for name in options.cases) else "spec"
     reading = common.Reading(options)
-    cases = [case for _, found in reading.each(_cases) for case in found]
+    cases = [case for _, found in reading.each(as_they_are) for case in found]
     if len(cases) != 1:
         named = f' named "{options.cases[0]}"' if options.cases else ""
         raise InputError(
             f"{options.paths[0]} holds {len(cases)} cases{named}; name one with --case, from `harness list`"
         )
     return cases[0]
-
-
-def _cases(_source: "Source", cases: list["Case"]) -> list["Case"]:
-    return cases
 
 
 def _size(case: "Case") -> str:

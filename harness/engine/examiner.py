@@ -3,10 +3,11 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 from harness.backends.base import Backend, Ending, Outcome
 from harness.backends.input_sets import run_all
-from harness.devices.config import Skip
+from harness.devices.config import DeviceEntry, Skip
 from harness.engine.tasks import Task
 from harness.engine.verdict import Judgement, judge
 from harness.ir import Array
@@ -45,6 +46,12 @@ class Examiner:
     baseline: Baseline | None = None
     retries: int | None = None
     overrides: Sequence[Override] = ()
+
+    @classmethod
+    def of(
+        cls, entry: DeviceEntry, column: str, tolerance: str, baseline: Baseline | None, retries: int | None
+    ) -> Self:
+        return cls(column, Profile(tolerance), entry.skips, baseline, retries, entry.overrides)
 
     def examine(self, backend: Backend, tasks: Sequence[Task]) -> Iterator[Finding]:
         """One finding for each task, though not in their order."""

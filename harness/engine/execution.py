@@ -22,7 +22,6 @@ from harness.engine.spool import Spool, pack
 from harness.engine.tasks import TaskQueue
 from harness.errors import DeviceError, HarnessError, InputError
 from harness.ir.modes import Mode
-from harness.judge import Profile
 from harness.results.records import Identity
 
 _STOP_GRACE_SECONDS = 2.0
@@ -138,10 +137,7 @@ class Execution:
     def _column(self, entry: DeviceEntry, target: Target) -> Column:
         plan, recorder = self._plan, self._recorder
         queue = TaskQueue(iter(self._spool), partial(recorder.is_missing, target.column))
-        profile = Profile(recorder.run.tolerance)
-        examiner = Examiner(
-            target.column, profile, entry.skips, recorder.baseline, plan.retries, entry.overrides
-        )
+        examiner = Examiner.of(entry, target.column, recorder.run.tolerance, recorder.baseline, plan.retries)
         listener = _Listener(target.column, entry, recorder, self)
         return Column(target, queue, examiner, listener, self._slots, plan.jobs)
 

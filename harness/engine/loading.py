@@ -122,6 +122,11 @@ class Loader:
 # What follows runs in the worker.
 
 
+def as_they_are(_source: Source, cases: list[Case]) -> list[Case]:
+    """The action that brings the cases themselves."""
+    return cases
+
+
 def _load_here(
     action: Callable[[Source, list[Case]], T],
     source: Source,

@@ -100,7 +100,7 @@ class Recorder:
             self._add_problem(Problem(as_text(message), exit_code))
 
     def finding(self, column: str, identity: Identity, finding: Finding) -> None:
-        result = self._diagnosed(self._result(column, identity, finding), finding)
+        result = diagnosed(self._result(column, identity, finding), finding, self._diagnoser)
         with self._lock:
             self._folder.append(result)
             self._score.add(result)
@@ -163,22 +163,21 @@ class Recorder:
             artifacts=artifacts,
         )
 
-    def _diagnosed(self, result: Result, finding: Finding) -> Result:
-        """By this failure alone, until `finish` weighs it with the others."""
-        case, outcome = finding.task.case, finding.outcome
-        wrong = result.status in (Status.FAIL, Status.FLAKY) and not case.expect_failure
-        if not (wrong and outcome and outcome.ending is Ending.COMPUTED):
-            return result
-        fits, pattern = self._diagnoser.diagnose(
-            case, finding.outputs, finding.judgement.failed_set, outcome.unwritten
-        )
-        return ranked([replace(result, fits=fits, pattern=pattern)])[0]
-
     def _repeat_command(self, entry: str, task: Task) -> str:
         path = f"./{task.source.path}" if str(task.source.path).startswith("-") else str(task.source.path)
         words = ["harness", "run", path, *_flag("--case", task.case.name), *_flag("--device", entry)]
         modes = [] if task.mode is Mode.SYNC else ["--modes", task.mode]
         return as_text(shlex.join([*words, *modes, *self._repeat_flags]))
+
+
+def diagnosed(result: Result, finding: Finding, diagnoser: Diagnoser) -> Result:
+    """By this failure alone. When a run ends, it is weighed with the others."""
+    case, outcome = finding.task.case, finding.outcome
+    wrong = result.status in (Status.FAIL, Status.FLAKY) and not case.expect_failure
+    if not (wrong and outcome and outcome.ending is Ending.COMPUTED):
+        return result
+    fits, pattern = diagnoser.diagnose(case, finding.outputs, finding.judgement.failed_set, outcome.unwritten)
+    return ranked([replace(result, fits=fits, pattern=pattern)])[0]
 
 
 def _flag(name: str, value: str) -> list[str]:

@@ -9,7 +9,7 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import BinaryIO, Self, TypeVar
 
 import msgspec
 import numpy as np
@@ -32,6 +32,8 @@ BASELINE = "baseline.txt"
 LOCATION = "locate.json"
 
 DEFAULT_HOME = Path("reports")
+
+T = TypeVar("T")
 
 
 class _Version(msgspec.Struct):
@@ -91,7 +93,11 @@ class RunFolder:
         except OSError:  # some network file systems have no locks
             pass
         self._descriptor = descriptor
-        os.ftruncate(descriptor, (self.path / RESULTS).read_bytes().rfind(b"\n") + 1)
+        content = (self.path / RESULTS).read_bytes()
+        if not _is_cut_short(content[(whole := content.rfind(b"\n") + 1) :]):
+            self.close()
+            raise InputError(f"{self.path / RESULTS}: it is damaged: its lines end in CR alone")
+        os.ftruncate(descriptor, whole)
 
     def close(self) -> None:
         if self._descriptor is not None:
@@ -102,7 +108,10 @@ class RunFolder:
         replace_file(self.path / name, content)
 
     def write_run(self, run: Run) -> None:
-        self.write(RUN, msgspec.json.format(msgspec.json.encode(run)) + b"\n")
+        self.write_record(RUN, run)
+
+    def write_record(self, name: str, record: msgspec.Struct) -> None:
+        self.write(name, msgspec.json.format(msgspec.json.encode(record)) + b"\n")
 
     def append(self, result: Result) -> None:
         """Writes a whole line or, on a full disk, nothing."""
@@ -159,15 +168,19 @@ class RunFolder:
         return relative.as_posix()
 
     def read_run(self) -> Run:
-        path = self.path / RUN
+        return self.read_record(RUN, Run, FORMAT_VERSION)
+
+    def read_record(self, name: str, kind: type[T], known_version: int) -> T:
+        """A JSON file of the folder that has a `format_version`. Raises `InputError`."""
+        path = self.path / name
         try:
             content = path.read_bytes()
             version = msgspec.json.decode(content, type=_Version).format_version
-            if version > FORMAT_VERSION:
-                raise InputError(f"{path}: {newer_format(version, FORMAT_VERSION)}")
-            return msgspec.json.decode(content, type=Run)
+            if version > known_version:
+                raise InputError(f"{path}: {newer_format(version, known_version)}")
+            return msgspec.json.decode(content, type=kind)
         except OSError as error:
-            raise InputError(f"{self.path} is not a run folder: {RUN}: {error.strerror}") from None
+            raise InputError(f"{self.path} is not a run folder: {name}: {error.strerror}") from None
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise InputError(f"{path}: it is damaged: {error}") from None
 
@@ -188,9 +201,14 @@ class RunFolder:
             try:
                 yield offset, len(line), decoder.decode(line)
             except (msgspec.DecodeError, UnicodeDecodeError) as error:
-                if line.endswith(b"\n") and line.strip():
+                if line.strip() and not _is_cut_short(line):
                     raise InputError(f"{self.path / RESULTS}:{number}: it is damaged: {error}") from None
             offset += len(line)
+
+
+def _is_cut_short(line: bytes) -> bool:
+    """JSON escapes a CR, so one inside a line means that an editor has run whole lines together."""
+    return not line.endswith(b"\n") and b"\r" not in line.rstrip()
 
 
 def _new_folder(home: Path) -> Path:

@@ -2,7 +2,6 @@
 
 import msgspec
 
-from harness.errors import InputError, newer_format
 from harness.judge.status import Status
 from harness.results.folder import LOCATION, RunFolder
 from harness.results.records import Identity
@@ -85,23 +84,6 @@ class Location(msgspec.Struct, frozen=True):
     reproducer: Reproducer | None = None
 
 
-class _Version(msgspec.Struct):
-    format_version: int
-
-
-def write_location(location: Location, folder: RunFolder) -> None:
-    folder.write(LOCATION, msgspec.json.format(msgspec.json.encode(location)) + b"\n")
-
-
 def read_location(folder: RunFolder) -> Location:
     """Raises `InputError`."""
-    path = folder.path / LOCATION
-    try:
-        content = path.read_bytes()
-        if (version := msgspec.json.decode(content, type=_Version).format_version) > FORMAT_VERSION:
-            raise InputError(f"{path}: {newer_format(version, FORMAT_VERSION)}")
-        return msgspec.json.decode(content, type=Location)
-    except OSError as error:
-        raise InputError(f"{path}: cannot read it: {error.strerror}") from None
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path}: it is damaged: {error}") from None
+    return folder.read_record(LOCATION, Location, FORMAT_VERSION)

@@ -14,7 +14,6 @@ from harness.engine.tasks import Task
 from harness.engine.verdict import Judgement
 from harness.ir import Case
 from harness.ir.modes import Mode
-from harness.judge import Profile
 
 _NOWHERE = Source(Path(), "")
 
@@ -44,5 +43,4 @@ class Bench:
 @contextlib.contextmanager
 def open_bench(name: str, config: Path | None, tolerance: str) -> Iterator[Bench]:
     with open_column(name, config) as (entry, column, backend):
-        examiner = Examiner(column, Profile(tolerance), entry.skips, retries=0, overrides=entry.overrides)
-        yield Bench(entry, backend, examiner)
+        yield Bench(entry, backend, Examiner.of(entry, column, tolerance, None, retries=0))

@@ -65,3 +65,12 @@ def test_names_never_become_a_path_outside_the_folder_or_one_anothers(folder):
 def test_runs_in_the_same_second_get_a_folder_each(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert len({RunFolder.create().path for _ in range(3)}) == 3
+
+
+def test_lines_that_an_editor_ran_together_are_not_taken_for_one_that_was_cut_short(folder):
+    content = (RESULT_1 * 2).replace("\n", "\r").encode()
+    folder.write("results.jsonl", content)
+    for action in (folder.read_results, folder.claim):
+        with pytest.raises(InputError, match="it is damaged"):
+            action()
+    assert (folder.path / "results.jsonl").read_bytes() == content

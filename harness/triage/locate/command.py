@@ -9,8 +9,8 @@ from harness.engine.recorder import Recorder
 from harness.engine.sources import Source
 from harness.errors import DeviceError
 from harness.ir import Array, Case
-from harness.results.folder import RunFolder
-from harness.results.location import Location, Reproducer, write_location
+from harness.results.folder import LOCATION, RunFolder
+from harness.results.location import Location, Reproducer
 from harness.results.records import Identity, Problem, Result, Run
 from harness.triage.bench import Bench
 from harness.triage.locate.record import location_of, point_repeats, record_findings
@@ -76,7 +76,7 @@ class Locator:
         code = recorder.finish([], interrupted)
         point_repeats(search, folder, again)
         location = location_of(search, bench, self.source, folder, reproducer)
-        write_location(location, folder)
+        folder.write_record(LOCATION, location)
         return location, code
 
     def _reproducer(self, search: Search, scrub: bool) -> Reproducer | None:

@@ -114,7 +114,7 @@ def test_a_hang_is_blamed_and_not_met_again_in_each_layer_of_its_kind(tmp_path):
 def test_a_skipped_layer_reaches_the_device_in_no_other_part(tmp_path):
     device = Device()
     skips = entry(
-        "{backend: reference, skips: [{pattern: '*_ADD', reason: reboots}, {pattern: '*_whole', reason: too}]}"
+        "{backend: reference, skips: [{pattern: '*_ADD', reason: reboots}, {pattern: '*_whole', reason: so}]}"
     ).skips
     assert search(tmp_path, device, skips=skips).layers[4].status == "skip"
     assert not any("ADD" in operations(job) for job in device.jobs)
