@@ -6,6 +6,8 @@ import importlib
 import os
 from collections.abc import Iterator
 
+from harness import limits
+
 _LOADING = ("harness.engine.loading", "harness.dsl")
 _RUNNING = ("harness.engine.isolation", "harness.backends.reference")
 # What each command's workers import, the most needed first.
@@ -18,6 +20,7 @@ _WORKERS_NEED = {
     "locate": _RUNNING,
 }
 _BLAS_THREADS = "OPENBLAS_NUM_THREADS"
+_M_MMAP_THRESHOLD = -3
 
 
 @contextlib.contextmanager
@@ -44,3 +47,12 @@ def _tune() -> None:
         os.environ[_BLAS_THREADS] = "1"
         importlib.import_module("numpy")
         del os.environ[_BLAS_THREADS]
+    _return_large_blocks()
+
+
+def _return_large_blocks() -> None:
+    """Left alone, glibc comes to keep blocks of up to 32 MiB in each thread's heap, and a long run swells."""
+    import ctypes
+
+    with contextlib.suppress(AttributeError):  # it is not glibc
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, limits.MIB)
