@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harness.report.html import render_html
+from harness.report.html import html_parts
 from harness.report.junit import junit_parts
 from harness.report.markdown import render_markdown
 from harness.report.spreadsheet import csv_parts
@@ -16,5 +16,5 @@ def write_reports(folder: RunFolder, history: Path | None = None, flat: bool = F
     folder.write(JUNIT, junit_parts(summary))
     folder.write(MARKDOWN, render_markdown(summary))
     folder.write(CSV, csv_parts(summary))
-    folder.write(HTML, render_html(summary, folder))
+    folder.write(HTML, html_parts(summary, folder))
     return summary

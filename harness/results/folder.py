@@ -44,7 +44,7 @@ def is_run_folder(path: Path) -> bool:
     return all(os.path.lexists(path / name) for name in (RESULTS, RUN))
 
 
-def replace_file(path: Path, content: bytes | Iterable[bytes]) -> None:
+def replace_file(path: Path, content: bytes | Iterable[bytes | memoryview]) -> None:
     """Replaces a file in one step, so that neither a reader nor a full disk meets half of it."""
     partial = path.with_name(f".{path.name}.part")
     try:
@@ -104,7 +104,7 @@ class RunFolder:
             os.close(self._descriptor)
             self._descriptor = None
 
-    def write(self, name: str, content: bytes | Iterable[bytes]) -> None:
+    def write(self, name: str, content: bytes | Iterable[bytes | memoryview]) -> None:
         replace_file(self.path / name, content)
 
     def write_run(self, run: Run) -> None:

@@ -3,12 +3,13 @@
 import base64
 import hashlib
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
 import msgspec
 
-from harness.report.html.data import page_data
+from harness.report.html.data import json_parts, page_data
 from harness.report.html.elements import h
 from harness.report.html.first_screen import first_screen
 from harness.report.summary import Summary
@@ -22,6 +23,10 @@ _IMPORT = re.compile(r'^import [^;]* from "\./([\w.]+)";\n', re.MULTILINE)
 
 def render_html(summary: Summary, folder: RunFolder, limit: int = LIMIT_BYTES) -> bytes:
     """Every result's status is always there. Messages, graphs and tensors are left out to stay in `limit`."""
+    return b"".join(html_parts(summary, folder, limit))
+
+
+def html_parts(summary: Summary, folder: RunFolder, limit: int = LIMIT_BYTES) -> Iterator[bytes | memoryview]:
     script = _bundle("main.js", set())
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; img-src data:"
@@ -39,7 +44,9 @@ def render_html(summary: Summary, folder: RunFolder, limit: int = LIMIT_BYTES) -
     start = '<!doctype html>\n<html lang="en">\n{}\n<body>\n{}\n'.format(*markup).encode()
     start += b'<script type="application/json" id="data">'
     end = f'</script>\n<script type="module">{script}</script>\n</body>\n</html>\n'.encode()
-    return start + _encoded(page_data(summary, folder, limit - len(start) - len(end), _encoded)) + end
+    yield start
+    yield from json_parts(page_data(summary, folder, limit - len(start) - len(end), _encoded), _encoded)
+    yield end
 
 
 def _located(folder: RunFolder) -> ElementTree.Element | None:

@@ -7,6 +7,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
+import msgspec
+
 from harness.judge.status import Phase, Status
 from harness.report.findings import Finding, diagnosis_of
 from harness.report.history import Night, build_of
@@ -39,10 +41,38 @@ class _Pool(dict[T, int]):
         return len(self) - 1
 
 
+class _Listed:
+    """A list that is encoded as it grows. As objects, a large run's rows take ten times the room."""
+
+    def __init__(self, encode: Encode) -> None:
+        self._encode, self._text, self._length = encode, bytearray(b"["), 0
+
+    def add(self, value: object) -> int:
+        """Returns its position."""
+        self._text += b"," * bool(self._length) + self._encode(value)
+        self._length += 1
+        return self._length - 1
+
+    def closed(self) -> msgspec.Raw:
+        self._text += b"]"
+        return msgspec.Raw(self._text)
+
+
+class _Names(dict[str, int]):
+    """As `_Pool`, but numbered by their places in a list that several share."""
+
+    def __init__(self, listed: _Listed) -> None:
+        self._listed = listed
+
+    def __missing__(self, name: str) -> int:
+        self[name] = self._listed.add(printable(name))
+        return self[name]
+
+
 def page_data(summary: Summary, folder: RunFolder, room: int, encode: Encode) -> Json:
     """Takes at most `room` bytes, unless the statuses alone take more."""
     findings = summary.findings[:_FINDINGS_KEPT]
-    data, places = _grid(summary, findings)
+    data, places = _grid(summary, findings, encode)
     data |= {
         "marks": [{"name": mark.name.lower(), "sign": mark.sign, "words": mark.words} for mark in Mark],
         "statuses": [status for status, _ in summary.overall.counts],
@@ -53,7 +83,7 @@ def page_data(summary: Summary, folder: RunFolder, room: int, encode: Encode) ->
         "nights": [_night(night, summary) for night in reversed(summary.history.nights)],
         "times": _times(summary),
     }
-    room -= len(encode(data)) + _SLACK_BYTES
+    room -= sum(map(len, json_parts(data, encode))) + _SLACK_BYTES
     wanted = [
         *_in_turn(f for f in findings if not f.is_reason),
         *_in_turn(f for f in findings if f.is_reason),
@@ -63,26 +93,45 @@ def page_data(summary: Summary, folder: RunFolder, room: int, encode: Encode) ->
     return data | exhibits | _notes(wanted, places, summary, room, encode)
 
 
-def _grid(summary: Summary, findings: Sequence[Finding]) -> tuple[Json, dict[int, int]]:
-    """A row for each case and mode, and a cell for each device. Also gives each result's cell, by its id."""
+def json_parts(data: Json, encode: Encode) -> Iterator[bytes | memoryview]:
+    """The JSON of `data`, with no copy of what is encoded already."""
+    for position, (key, value) in enumerate(data.items()):
+        yield (b"," if position else b"{") + encode(key) + b":"
+        yield memoryview(value) if isinstance(value, msgspec.Raw) else encode(value)
+    yield b"}"
+
+
+def _grid(summary: Summary, findings: Sequence[Finding], encode: Encode) -> tuple[Json, dict[int, int]]:
+    """A row for each case and mode, and a cell for each device. Also gives, by id, each finding's cells."""
     finding_of = {id(result): number for number, each in enumerate(findings) for result in each.results}
     columns = {device: number for number, device in enumerate(summary.totals)}
     marks = {mark: number for number, mark in enumerate(Mark)}
-    names, outcomes = _Pool[str](), _Pool[tuple[Status, int, int, str, Phase | None] | None]({None: 0})
-    starts: dict[tuple[str, ...], int] = {}
+    outcomes = _Pool[tuple[Status, int, int, str, Phase | None] | None]({None: 0})
+    rows, names = _Listed(encode), _Listed(encode)
+    common = _Names(names)
     cells: list[int] = []
-    rows, places = [], {}
-    for result, standing in zip(summary.results, summary.standings, strict=True):
-        key = result.spec, result.case, result.mode, operation_of(result), result.type
-        if key not in starts:
-            starts[key] = len(cells)
-            cells += [0] * len(columns)
-            rows.append([names[text] for text in (*key, _variation(result))])
-        place = places[id(result)] = starts[key] + columns[result.device]
-        finding, caveat = finding_of.get(id(result), -1), printable(caveat_of(result))
-        cells[place] = outcomes[result.status, marks[standing.mark], finding, caveat, result.rejected_at]
-    grid: Json = {"rows": rows, "cells": cells, "outcomes": list(outcomes)}
-    return grid | {"names": list(map(printable, names))}, places
+    places = {}
+    pairs = zip(summary.results, summary.standings, strict=True)
+    for spec, of_spec in itertools.groupby(pairs, lambda pair: pair[0].spec):
+        own = _Names(names)
+        starts: dict[tuple[str, ...], int] = {}
+        for result, standing in of_spec:
+            key = result.case, result.mode, operation_of(result), result.type
+            if key not in starts:
+                starts[key] = len(cells)
+                cells += [0] * len(columns)
+                rows.add([own[spec], own[key[0]], *(common[text] for text in (*key[1:], _variation(result)))])
+            place = starts[key] + columns[result.device]
+            finding, caveat = finding_of.get(id(result), -1), printable(caveat_of(result))
+            cells[place] = outcomes[result.status, marks[standing.mark], finding, caveat, result.rejected_at]
+            if finding >= 0:
+                places[id(result)] = place
+    return {
+        "rows": rows.closed(),
+        "cells": cells,
+        "outcomes": list(outcomes),
+        "names": names.closed(),
+    }, places
 
 
 def _variation(result: Result) -> str:
@@ -212,5 +261,5 @@ def _notes(
             notes[places[id(result)]] = [texts[text] for text in words]
             room -= size
     everything = sum(len(finding.results) for finding in summary.findings)
-    failures = sum(bool(result.artifacts) for result in summary.results)
+    failures = sum(bool(result.artifacts) for each in summary.findings for result in each.results)
     return {"texts": list(texts), "notes": notes, "notesLeftOut": everything - len(notes), "kept": failures}
