@@ -1,7 +1,7 @@
 """Derives the other forms of a float32 case, with expected values that the reference computes anew."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import partial
 
 import numpy as np
@@ -47,11 +47,12 @@ def derive(case: Case, forms: Sequence[str] = FORMS) -> list[Case]:
 def with_derived(cases: Sequence[Case]) -> list[Case]:
     """Each case followed by its forms, other than those that are already there by name."""
     names = {case.name for case in cases}
-    return [
-        each
-        for case in cases
-        for each in (case, *derive(case, [f for f in FORMS if f"{case.name}_auto_{f}" not in names]))
-    ]
+    return [each for case in cases for each in (case, *forms_beside(case, names))]
+
+
+def forms_beside(case: Case, names: Container[str]) -> list[Case]:
+    """Its forms, other than those of these names."""
+    return derive(case, [form for form in FORMS if f"{case.name}_auto_{form}" not in names])
 
 
 def _as_derived(case: Case, form: str) -> Case:

@@ -8,19 +8,18 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from harness import limits
 from harness.engine.cache.entries import Expansion
-from harness.engine.cache.reads import Read
+from harness.engine.cache.reads import Kind, Read, observe
 from harness.engine.cache.store import Cache
 from harness.engine.expanding import expand, overdue
 from harness.engine.selection import Selection
 from harness.engine.sources import Source
 from harness.engine.worker import Worker, WorkerFailure, take_output
-from harness.engine.worker_main import set_deadline
+from harness.engine.worker_main import Heartbeat
 from harness.errors import InputError
 from harness.formats.cases import read_cases
 from harness.ir import Case
@@ -142,7 +141,7 @@ def _load_here(
             raise InputError(f"{source.path}: it is not a regular file, or it is a link to nothing")
         expansion, stored = _read(source, selection, seconds, cache)
         yield None  # the action gets a deadline of its own
-        value = action(source, selection.among(source.spec, expansion.cases))
+        value = action(source, selection.among(source.spec, expansion.cases, Heartbeat(seconds)))
     except InputError as error:
         yield Loaded(source, None, str(error), take_output(2))
     except OSError as error:
@@ -156,9 +155,10 @@ def _load_here(
 
 def _read(source: Source, selection: Selection, seconds: float, cache: Cache | None) -> tuple[Expansion, int]:
     if source.is_model:
-        from harness.engine.models.cases import model_cases
+        from harness.engine.models.cases import files_beside, model_cases
 
-        return Expansion(model_cases(source.path, selection.models, partial(set_deadline, seconds))), 0
+        reads = [observe(Kind.CONTENT, file) for file in files_beside(source.path, selection.models)]
+        return Expansion(model_cases(source.path, selection.models, Heartbeat(seconds)), reads=reads), 0
     return expand(source.path, seconds, cache) if source.is_code else (Expansion(read_cases(source.path)), 0)
 
 

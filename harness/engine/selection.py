@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NoReturn
 
@@ -29,10 +29,12 @@ class Selection:
     def __post_init__(self) -> None:
         self._holds_for("")
 
-    def among(self, spec: str, cases: Sequence[Case]) -> list[Case]:
+    def among(
+        self, spec: str, cases: Sequence[Case], progress: Callable[[], None] | None = None
+    ) -> list[Case]:
         """A spec's cases are dealt round the shards, so no other spec, path or filter can move one."""
         if self.derived:
-            cases = _with_derived(cases)
+            cases = _with_derived(cases, progress)
         if self.shard and cases:
             index, count = self.shard
             first = zlib.crc32(cases[0].name.encode())
@@ -51,17 +53,15 @@ class Selection:
             raise ConfigError("-k: the expression is nested too deeply") from None
 
 
-def _with_derived(cases: Sequence[Case]) -> list[Case]:
-    from harness.dsl.auto import with_derived
+def _with_derived(cases: Sequence[Case], progress: Callable[[], None] | None) -> list[Case]:
+    from harness.dsl.auto import forms_beside
     from harness.judge.drift import with_drift
 
-    given = {case.name: case for case in cases}
-    forms, from_model = [], False
-    for case in with_derived(cases):  # each is followed by its forms
-        if case.name in given:
-            from_model = bool(case.drift)
-        forms.append(with_drift(case) if from_model and case.name not in given else case)
-    return forms
+    names, every = {case.name for case in cases}, []
+    for case in cases:
+        forms = forms_beside(case, names)
+        every += [case, *(with_drift(form, progress=progress) if case.drift else form for form in forms)]
+    return every
 
 
 class _Evaluation:

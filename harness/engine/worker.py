@@ -80,10 +80,11 @@ class Worker:
 
     def _receive(self, seconds: float) -> Any:
         try:
-            message = self._channel.receive(seconds)
+            while isinstance(message := self._channel.receive(seconds), float):  # from `set_deadline`
+                seconds = message
         except TimeoutError:
             raise self._failure(f"did not finish within {seconds:g} s") from None
-        return self._receive(message) if isinstance(message, float) else message  # from `set_deadline`
+        return message
 
     def _failure(self, overdue: str = "") -> WorkerFailure:
         self.kill()

@@ -7,6 +7,7 @@ import select
 import signal
 import socket
 import threading
+import time
 
 from harness.engine.channel import Channel
 from harness.errors import HarnessError
@@ -40,6 +41,18 @@ def serve(descriptor: int) -> None:
 def set_deadline(seconds: float) -> None:
     """Allows the item under way this long from now, in place of what it had left."""
     _parent.send(float(seconds))
+
+
+class Heartbeat:
+    """Allows `seconds` from each call. It passes on about one a second, since each costs a message."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._last = seconds, time.monotonic()
+
+    def __call__(self) -> None:
+        if time.monotonic() - self._last > min(1, self._seconds / 4):
+            set_deadline(self._seconds)
+            self._last = time.monotonic()
 
 
 def _die_with_parent(descriptor: int) -> None:

@@ -40,14 +40,14 @@ def with_drift(
     `coarse` are the float operands that a correct device may quantise to 8 bits before it reads them.
     """
     main = case.graphs[0]
-    restless = _restless(main) | coarse
+    restless, report = _restless(main) | coarse, progress or (lambda: None)
 
     def measured(each: Case) -> Case:
         drifts = [Drift()] * len(main.outputs)
+        report()
         for trial in range(TRIALS if restless else 0):
-            if progress:
-                progress()
             values = run_chain(each, _Noise(each, restless, coarse, trial), stand_ins)
+            report()
             moved = zip(drifts, each.outputs, main.outputs, strict=True)
             drifts = [_widened(drift, output.array(), values[i]) for drift, output, i in moved]
         return replace(each, drift=tuple(drifts))

@@ -1,12 +1,13 @@
 """The cases of a model's file."""
 
-import time
 from collections.abc import Callable
 from pathlib import Path
 
+from harness.engine.models.given import name_and_path
 from harness.engine.models.model import trunk_of
 from harness.engine.models.opening import open_model
 from harness.engine.models.options import ModelOptions
+from harness.engine.sources import TFLITE_SUFFIX
 from harness.ir import Case
 from harness.ir.network import Layer
 from harness.judge import compare
@@ -14,7 +15,7 @@ from harness.judge import compare
 
 def model_cases(path: Path, options: ModelOptions, progress: Callable[[], None]) -> list[Case]:
     """A `.tflite` gives each layer and then the whole, and a GraphDef the whole. Raises `InputError`."""
-    with open_model(path, options, _Seldom(progress)) as model:
+    with open_model(path, options, progress) as model:
         whole = model.whole()
         if not model.is_tflite:
             return [whole]
@@ -25,20 +26,18 @@ def model_cases(path: Path, options: ModelOptions, progress: Callable[[], None])
         return [*(model.measured(model.part(layers)) for layers in parts), whole]
 
 
+def files_beside(path: Path, options: ModelOptions) -> list[str]:
+    """The other files that can decide a model's cases."""
+    files = [name_and_path(flag)[1] for flag in options.inputs]
+    if path.suffix.lower() == TFLITE_SUFFIX:
+        return files
+    from harness.formats.graphdef.info import find_info
+
+    return files + [str(info) for info in [find_info(path)] if info]
+
+
 def _is_blunt(whole: Case) -> bool:
     """Whether a device that took no notice of its inputs could pass."""
     first, *others = whole.each_set()
     answer = [output.array() for output in first.outputs]
     return bool(others) and all(compare(each, answer).passed for each in others)
-
-
-class _Seldom:
-    """Passes on about one call a second, since each costs a message to another process."""
-
-    def __init__(self, call: Callable[[], None]) -> None:
-        self._call, self._last = call, time.monotonic()
-
-    def __call__(self) -> None:
-        if time.monotonic() - self._last > 1:
-            self._call()
-            self._last = time.monotonic()

@@ -32,9 +32,14 @@ def read_given(flags: Sequence[str], inputs: Sequence[Operand]) -> dict[int, lis
     return given
 
 
+def name_and_path(flag: str) -> tuple[str, str]:
+    name, _, path = ("", "", flag) if os.path.lexists(flag) or "=" not in flag else flag.partition("=")
+    return name, path
+
+
 def _arrays(flag: str, inputs: Sequence[Operand]) -> list[tuple[str, Array]]:
     """Each array with the name of its input, or with none if it is for the next one."""
-    name, _, path = ("", "", flag) if os.path.lexists(flag) or "=" not in flag else flag.partition("=")
+    name, path = name_and_path(flag)
     arrays = _load(path)
     if len(arrays) == 1 and (name or len(inputs) == 1):  # whatever the array is called
         return [(name, values) for values in arrays.values()]

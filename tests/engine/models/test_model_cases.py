@@ -244,3 +244,12 @@ def test_an_input_above_rank_4_is_given_in_its_own_shape(tmp_path):
     np.save(tmp_path / "x.npy", np.arange(48).reshape(2, 3, 1, 2, 4))
     (case,) = load(sum_of_integers(tmp_path), inputs=(str(tmp_path / "x.npy"),))
     assert case.outputs[0].array().ravel().tolist() == list(range(0, 96, 2))
+
+
+def test_a_run_is_not_resumed_with_other_inputs(tmp_path):
+    np.save(tmp_path / "x.npy", np.zeros((2, 3, 1, 2, 4), int))
+    done = run(tmp_path, sum_of_integers(tmp_path).name, "--input", "x=x.npy", "--device", "reference")
+    assert (done.code, harness("run", "--resume", done.folder).returncode) == (0, 0)
+    np.save(tmp_path / "x.npy", np.ones((2, 3, 1, 2, 4), int))
+    refused = harness("run", "--resume", done.folder)
+    assert (refused.returncode, "changed: x.npy" in refused.stderr) == (2, True)
