@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,25 +15,34 @@ FORMAT_VERSION = 1
 
 
 def bundle(case: Case, *, substitute_types: bool) -> dict[str, bytes]:
-    """Each file's content, by its name. Raises `Inexpressible`."""
+    """Each file's content, by its name. A whole model keeps its own file. Raises `Inexpressible`."""
+    if case.tflite:
+        given = [case.graphs[0].operands[i] for i in case.graphs[0].inputs]
+        return _files(case, case.tflite, [(x.name, x.array()) for x in given], "", ())
     lowered = lower(case.graphs, substitute_types=substitute_types)
-    files = {"model.tflite": serialize(lowered.model)}
+    main = lowered.model.subgraphs[0]
+    fed = [(main.slots[slot].name, x) for slot, x in zip(main.inputs, lowered.inputs, strict=True)]
+    return _files(case, serialize(lowered.model), fed, lowered.computed_as, lowered.model.helper_operations)
+
+
+def _files(
+    case: Case, model: bytes, fed: Sequence[tuple[str, Array]], computed_as: str, helpers: Sequence[str]
+) -> dict[str, bytes]:
+    files = {"model.tflite": model}
 
     def entry(file: str, name: str, values: Array | None) -> dict[str, str | None]:
         if values is not None:
             files[file] = _npy(values)
         return {"name": name, "file": None if values is None else file}
 
-    main = lowered.model.subgraphs[0]
-    fed = zip(main.inputs, lowered.inputs, strict=True)
     manifest = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "case": case.name,
         "relaxed": case.relaxed,
-        "computed_as": lowered.computed_as,
-        "helper_operations": lowered.model.helper_operations,
-        "inputs": [entry(f"input{i}.npy", main.slots[slot].name, x) for i, (slot, x) in enumerate(fed)],
+        "computed_as": computed_as,
+        "helper_operations": helpers,
+        "inputs": [entry(f"input{i}.npy", name, x) for i, (name, x) in enumerate(fed)],
         "outputs": [entry(f"output{i}.npy", x.name, _expected(case, x)) for i, x in enumerate(case.outputs)],
     }
     return files | {"case.json": json.dumps(manifest, indent=2).encode() + b"\n"}

@@ -10,6 +10,8 @@ from harness.reference.answers import answered
 
 NAME = "scrubbed"
 
+_LONGEST_ATTRIBUTE = 12  # the paddings of six axes
+
 
 def scrubbed(case: Case, seed: int, spread: float) -> Case:
     """Shapes, quantisation and attributes stay. `spread` scales the constants. Raises as `answered` does."""
@@ -36,8 +38,9 @@ def scrubbed(case: Case, seed: int, spread: float) -> Case:
 
 
 def _is_attribute(operand: Operand) -> bool:
-    """Shapes, axes and paddings."""
-    return operand.type.kind is DataType.TENSOR_INT32 and operand.lifetime.is_constant
+    """Shapes, axes and paddings. A longer constant may be a table."""
+    is_short = operand.type.size <= _LONGEST_ATTRIBUTE
+    return operand.type.kind is DataType.TENSOR_INT32 and operand.lifetime.is_constant and is_short
 
 
 def _like(operand: Operand, factor: float, is_bias: bool, dice: np.random.RandomState) -> Array:

@@ -1,4 +1,5 @@
 import dataclasses
+import io
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from harness.engine.selection import Selection
 from harness.engine.verdict import judge
 from harness.errors import InputError
 from harness.formats.cases import read_cases, write_cases
+from harness.formats.tflite.bundle import bundle
 from harness.formats.tflite.model import CUSTOM, Options
 from harness.ir.subject import subject_operations
 from harness.reference.answers import activations
@@ -253,3 +255,11 @@ def test_a_run_is_not_resumed_with_other_inputs(tmp_path):
     np.save(tmp_path / "x.npy", np.ones((2, 3, 1, 2, 4), int))
     refused = harness("run", "--resume", done.folder)
     assert (refused.returncode, "changed: x.npy" in refused.stderr) == (2, True)
+
+
+def test_a_whole_model_is_bundled_with_its_own_file(tmp_path):
+    path = write_model(tmp_path, "float", edit=inserting("COS", 2))
+    whole = load(path)[-1]
+    files = bundle(whole, substitute_types=False)
+    assert files["model.tflite"] == path.read_bytes()
+    assert np.array_equal(np.load(io.BytesIO(files["input0.npy"])), fed(whole))
