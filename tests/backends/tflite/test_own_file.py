@@ -1,7 +1,9 @@
 """A job that brings its own `.tflite` file, and one operator of a file on its own."""
 
 import importlib.util
+from types import SimpleNamespace
 
+import flatbuffers
 import numpy as np
 import pytest
 
@@ -152,3 +154,14 @@ def test_an_unknown_operator_does_not_run_alone_but_its_neighbours_do():
     before, custom, after = (run_operator(content, network, layer, [X]) for layer in network.layers)
     assert custom is None
     assert before[0].tolist() == after[0].tolist() == [[2, -4, 6]]
+
+
+def test_an_open_batch_runs_as_one(delegated):
+    schema = pytest.importorskip("ai_edge_litert.schema_py_generated")
+    model, builder = schema.ModelT.InitFromPackedBuf(doubling().content), flatbuffers.Builder()
+    for tensor in model.subgraphs[0].tensors:
+        tensor.shapeSignature = [-1, 3]
+    builder.Finish(model.Pack(builder), b"TFL3")
+    done = outcome(delegated, SimpleNamespace(content=bytes(builder.Output())), [X])
+    assert done.ending is Ending.COMPUTED, done.message
+    np.testing.assert_array_equal(done.outputs[0], 2 * X)

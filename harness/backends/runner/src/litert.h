@@ -65,6 +65,7 @@ struct lrt_type {
     X(void, DestroyCompiledModel, (LrtCompiled *))                                                                \
     X(int, GetCompiledModelInputBufferRequirements, (LrtCompiled *, size_t, size_t, void **))                     \
     X(int, GetCompiledModelOutputBufferRequirements, (LrtCompiled *, size_t, size_t, void **))                    \
+    X(int, GetCompiledModelInputTensorLayout, (LrtCompiled *, size_t, size_t, struct lrt_layout *))               \
     X(int, GetCompiledModelOutputTensorLayouts, (LrtCompiled *, size_t, size_t, struct lrt_layout *, bool))       \
     X(int, RunCompiledModel, (LrtCompiled *, size_t, size_t, LrtBuffer **, size_t, LrtBuffer **))                 \
     X(int, CreateManagedTensorBufferFromRequirements, (LrtEnvironment *, const struct lrt_type *, void *, LrtBuffer **)) \

@@ -22,6 +22,7 @@ static bool create_buffers(struct run *run) {
               LRT_TRY(GetCompiledModelOutputTensorLayouts, compiled, 0, run->base.job.output_count, run->layouts, true);
     for (uint32_t i = 0; ok && i < run->base.job.input_count; i++) {
         ok = LRT_TRY(GetSubgraphInput, subgraph, i, &tensor) && LRT_TRY(GetRankedTensorType, tensor, &type) &&
+             LRT_TRY(GetCompiledModelInputTensorLayout, compiled, 0, i, &type.layout) &&  // with an open batch as 1
              LRT_TRY(GetCompiledModelInputBufferRequirements, compiled, 0, i, &needs) &&
              LRT_TRY(CreateManagedTensorBufferFromRequirements, lrt.environment, &type, needs, &run->inputs[i]);
     }
