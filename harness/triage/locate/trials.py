@@ -5,8 +5,6 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from harness.backends.base import Ending, Outcome
 from harness.engine.examiner import Finding
 from harness.engine.models.model import Model, operation_name
@@ -90,8 +88,10 @@ class Trials:
         for layers, case in cases.items():
             end = start + len(case.outputs)
             unwritten = tuple(position - start for position in outcome.unwritten if start <= position < end)
-            own = Outcome(Ending.COMPUTED, outputs=outcome.outputs[start:end], unwritten=unwritten)
-            own = replace(own, computed_as=outcome.computed_as)
+            outputs = outcome.outputs[start:end]
+            own = Outcome(
+                Ending.COMPUTED, outputs=outputs, unwritten=unwritten, computed_as=outcome.computed_as
+            )
             yield Trial(layers, self._settled(layers, self._judged(case, own, shared.log)), alone=False)
             start = end
 
