@@ -1,6 +1,6 @@
 """Cuts some operations out of a case, and puts cases side by side."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -32,13 +32,18 @@ def cut(
         return replace(operand, type=declared, lifetime=Lifetime.OUTPUT, data=None)
 
     operands = tuple(map(moved, kept))
-    renumbered = (
-        replace(op, inputs=tuple(kept[i] for i in op.inputs), outputs=tuple(kept[i] for i in op.outputs))
-        for op in operations
-    )
     calls = any(operand.lifetime is Lifetime.SUBGRAPH for operand in operands)
-    graphs = graph_of(operands, tuple(renumbered)), *(case.graphs[1:] if calls else ())
+    graphs = (
+        graph_of(operands, [renumbered(op, kept) for op in operations]),
+        *(case.graphs[1:] if calls else ()),
+    )
     return replace(case, graphs=graphs, drift=(), tflite=None)
+
+
+def renumbered(operation: Operation, places: Mapping[int, int] | Sequence[int]) -> Operation:
+    """`places` gives each operand's new index, by its old one."""
+    inputs, outputs = (tuple(places[i] for i in ends) for ends in (operation.inputs, operation.outputs))
+    return replace(operation, inputs=inputs, outputs=outputs)
 
 
 def graph_of(operands: Sequence[Operand], operations: Sequence[Operation]) -> Graph:
@@ -57,12 +62,9 @@ def side_by_side(graphs: Sequence[Graph]) -> Graph:
     inputs: list[int] = []
     outputs: list[int] = []
     for graph in graphs:
-        shift = len(operands).__add__
+        places = range(len(operands), len(operands) + len(graph.operands))
         operands += graph.operands
-        operations += (
-            replace(op, inputs=tuple(map(shift, op.inputs)), outputs=tuple(map(shift, op.outputs)))
-            for op in graph.operations
-        )
-        inputs += map(shift, graph.inputs)
-        outputs += map(shift, graph.outputs)
+        operations += (renumbered(op, places) for op in graph.operations)
+        inputs += (places[i] for i in graph.inputs)
+        outputs += (places[i] for i in graph.outputs)
     return Graph(tuple(operands), tuple(operations), tuple(inputs), tuple(outputs))

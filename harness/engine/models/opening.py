@@ -23,25 +23,22 @@ def _nothing() -> None:
 @contextlib.contextmanager
 def open_model(path: Path, options: ModelOptions, progress: Callable[[], None] = _nothing) -> Iterator[Model]:
     """Raises `InputError`. `progress` is called between the steps that take time."""
-    try:
-        network, content = _read(path, options)
-        _check_size(network)
-        stand_ins = StandIns(network, content)
-    except InputError as error:
-        raise _naming(path, error) from None
-    with contextlib.closing(stand_ins):
-        try:
+    with contextlib.ExitStack() as stack:
+        with _naming(path, InputError, InvalidGraph):
+            network, content = _read(path, options)
+            _check_size(network)
+            stand_ins = stack.enter_context(contextlib.closing(StandIns(network, content)))
             model = Model(_name(path), network, content, options, stand_ins, progress)
-        except (InputError, InvalidGraph) as error:
-            raise _naming(path, error) from None
-        try:
+        with _naming(path, InvalidGraph):  # other inputs than the first can also break a layer
             yield model
-        except InvalidGraph as error:  # other inputs than the first can also break a layer
-            raise _naming(path, error) from None
 
 
-def _naming(path: Path, error: Exception) -> InputError:
-    return InputError(str(error) if str(error).startswith(f"{path}:") else f"{path}: {error}")
+@contextlib.contextmanager
+def _naming(path: Path, *kinds: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except kinds as error:
+        raise InputError(str(error) if str(error).startswith(f"{path}:") else f"{path}: {error}") from None
 
 
 def _read(path: Path, options: ModelOptions) -> tuple[Network, bytes | None]:

@@ -10,6 +10,7 @@ import numpy as np
 from harness import limits
 from harness.formats.graphdef.node import BadNode, quoted
 from harness.ir import Array, DataType, Graph, Job, Lifetime, Operand, Operation, Shape, Tensor, TensorType
+from harness.ir.excerpts import renumbered
 from harness.ir.ops import signatures
 from harness.ir.signature import F16, F32, I32, Reader
 from harness.ir.validate import check_limits
@@ -213,11 +214,6 @@ class Builder:
     def _add(self, operand: Operand) -> int:
         self.operands.append(operand)
         return len(self.operands) - 1
-
-
-def renumbered(operation: Operation, places: dict[int, int]) -> Operation:
-    inputs, outputs = (tuple(places[i] for i in ends) for ends in (operation.inputs, operation.outputs))
-    return Operation(operation.type, inputs, outputs)
 
 
 def _result(name: str, inputs: list[Operand], output: Operand) -> TensorType:

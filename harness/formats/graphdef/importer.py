@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from harness.errors import InputError
-from harness.formats.graphdef.builder import Builder, Value, renumbered
+from harness.formats.graphdef.builder import Builder, Value
 from harness.formats.graphdef.ends import Ends, declared, settle
 from harness.formats.graphdef.file import GraphFile, read_graph
 from harness.formats.graphdef.info import Entry
@@ -17,6 +17,7 @@ from harness.formats.graphdef.node import BadNode, Node, Port, quoted
 from harness.formats.graphdef.ops import converters
 from harness.formats.graphdef.structure import Structure
 from harness.ir import InvalidGraph, Lifetime, Operation, Shape
+from harness.ir.excerpts import renumbered
 from harness.ir.network import Layer, Network
 
 # Operations that usually serve another. The earlier one stands, the less it can be a layer's main operation.
