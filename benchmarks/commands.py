@@ -75,16 +75,15 @@ def small_spec(scratch: Path) -> Path:
 
 @contextlib.contextmanager
 def as_installed(scratch: Path) -> Iterator[None]:
-    """Commands get compiled modules, as an installed package has, and a cache of their own."""
+    """Commands get compiled modules, as an installed package has."""
     paths = [str(Path(harness.__file__).parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])]
     changes = {
         "PYTHONDONTWRITEBYTECODE": "",
         "PYTHONPYCACHEPREFIX": str(scratch / "compiled"),
         "PYTHONPATH": os.pathsep.join(paths),
-        "HARNESS_CACHE_DIR": str(scratch / "cases"),
     }
     with mock.patch.dict(os.environ, changes):
         compile_all = [sys.executable, "-m", "compileall", "-q", *harness.__path__]
         subprocess.run(compile_all, check=True)
-        cost_on_reference(scratch, small_spec(scratch), "--no-cache")
+        cost_on_reference(scratch, small_spec(scratch))
         yield

@@ -22,7 +22,7 @@ def measure(settings: Settings) -> Iterator[Row]:
             copy = corpus / str(number) / spec.parent.relative_to(specs) / f"copy{number}_{spec.name}"
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(spec, copy)
-    flags = "-j", "2", "--no-cache"
+    flags = "-j", "2"
     once = median(
         [cost_on_reference(settings.scratch, corpus / "0", *flags) for _ in range(settings.repeats)]
     )

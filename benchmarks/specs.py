@@ -17,25 +17,18 @@ def measure(settings: Settings) -> Iterator[Row]:
         yield Skipped(_NAME, "give --aosp a NeuralNetworks tree that has its test generator")
         return
     run = settings.scratch, settings.aosp / SPECS, "-j", "2"
-    peers, colds, warms = [], [], []
-    cost_on_reference(*run)  # which fills the cache
+    peers, runs = [], []
     for _ in range(settings.repeats):
         try:
             peers.append(_generator_cost(settings.peer_python, settings.aosp, settings.scratch))
         except CommandFailed as error:
             yield Skipped(_NAME, f"the generator failed ({error}); give --peer-python one with NumPy 1")
             return
-        colds.append(cost_on_reference(*run, "--no-cache"))
-        warms.append(cost_on_reference(*run))
-    peer, cold, warm = median(peers), median(colds), median(warms)
-
-    def timed(how: str, ours: Cost, ratio: float) -> Measured:
-        note = f"{ours.cpu_seconds:.1f} s of CPU, against {peer.cpu_seconds:.1f} s"
-        return Measured(f"{_NAME}, {how}", ours.seconds, peer.seconds, "s", _PEER, at_most(ratio), note)
-
-    yield timed("no cache", cold, 0.5)
-    yield Measured(f"{_NAME}, largest process", cold.peak_mib, peer.peak_mib, "MiB", _PEER, at_most(0.5))
-    yield timed("warm cache", warm, 0.25)
+        runs.append(cost_on_reference(*run))
+    peer, ours = median(peers), median(runs)
+    note = f"{ours.cpu_seconds:.1f} s of CPU, against {peer.cpu_seconds:.1f} s"
+    yield Measured(_NAME, ours.seconds, peer.seconds, "s", _PEER, at_most(0.5), note)
+    yield Measured(f"{_NAME}, largest process", ours.peak_mib, peer.peak_mib, "MiB", _PEER, at_most(0.5))
 
 
 def _generator_cost(python: Path, aosp: Path, scratch: Path) -> Cost:

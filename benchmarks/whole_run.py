@@ -12,5 +12,5 @@ def timed_run(scratch: Path, *arguments: str | Path) -> tuple[float, Counter[str
     """Seconds, and how many results have each status. Raises `CommandFailed` if any is a failure."""
     with tempfile.TemporaryDirectory(dir=scratch) as parent:
         out = Path(parent, "run")
-        seconds = cost_of([*HARNESS, "run", *arguments, "--no-cache", "--out", out], scratch).seconds
+        seconds = cost_of([*HARNESS, "run", *arguments, "--out", out], scratch).seconds
         return seconds, Counter(str(result.status) for result in RunFolder(out).read_results())

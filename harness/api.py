@@ -7,14 +7,14 @@ from pathlib import Path
 
 from harness.backends.base import Backend, Ending, Outcome
 from harness.backends.input_sets import run_all
-from harness.engine.loading import Loader, as_they_are
 from harness.engine.opening import open_column
-from harness.engine.selection import Selection
-from harness.engine.sources import find_sources
 from harness.engine.verdict import Judgement, judge
 from harness.errors import ConfigError, DeviceError, HarnessError, InputError
 from harness.ir import Case
 from harness.judge import Comparison, Status, compare
+from harness.loading.loader import Loader, as_they_are
+from harness.loading.selection import Selection
+from harness.loading.sources import find_sources
 from harness.results.records import Identity
 
 __all__ = [

@@ -13,10 +13,10 @@ from pathlib import Path
 from fault_coverage import outcome
 
 from harness import api
-from harness.engine.models.cases import model_cases
-from harness.engine.models.options import ModelOptions
 from harness.faults import KINDS, Fault
 from harness.ir import Case
+from harness.models.cases import model_cases
+from harness.models.options import ModelOptions
 from harness.reference import Rounding
 
 

@@ -1,6 +1,3 @@
-import os
-
-import pytest
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -12,12 +9,6 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
-
-
-@pytest.fixture(scope="session", autouse=True)
-def _own_cache(tmp_path_factory):
-    """No test reads or fills the user's cache of expanded cases."""
-    os.environ["HARNESS_CACHE_DIR"] = str(tmp_path_factory.mktemp("cases"))
 
 
 def pytest_collection_modifyitems(items):

@@ -13,10 +13,10 @@ from harness._pytest import seat
 from harness.backends import Backend, Ending, Identity, Outcome
 from harness.backends.base import Target
 from harness.engine.examiner import Examiner
-from harness.engine.sources import Source
 from harness.engine.tasks import Task
 from harness.errors import DeviceError
 from harness.ir.modes import Mode
+from harness.loading.sources import Source
 from tests.support import mock_backend
 from tests.support.cli import ROOT, harness, run, write_spec
 from tests.support.lab import needs_lab, run_in_lab

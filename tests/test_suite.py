@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from harness import api, bundled
 from harness.dsl import load_spec
-from harness.engine.sources import find_sources
 from harness.faults import KINDS, Fault
 from harness.ir import OPERATION_CODES
 from harness.ir.subject import subject_operations
 from harness.judge import Profile
+from harness.loading.sources import find_sources
 from harness.reference import Rounding
 from scripts import fault_coverage
 

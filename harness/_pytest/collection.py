@@ -14,10 +14,10 @@ from harness._pytest.item import CaseItem
 from harness._pytest.seat import Seat
 from harness._pytest.settings import Settings
 from harness.backends.base import Target
-from harness.engine.loading import Loaded, Loader
-from harness.engine.sources import SPEC_SUFFIX, Source, find_sources
 from harness.engine.tasks import Task, tasks_of
 from harness.errors import HarnessError
+from harness.loading.loader import Loaded, Loader
+from harness.loading.sources import SPEC_SUFFIX, Source, find_sources
 from harness.report.summary import printable
 
 _TARGETS = "harness_targets"

@@ -13,10 +13,9 @@ from harness.cli import model_flags
 from harness.errors import InputError
 
 if TYPE_CHECKING:
-    from harness.engine.cache.store import Cache
-    from harness.engine.selection import Selection
-    from harness.engine.sources import Source
     from harness.ir import Case
+    from harness.loading.selection import Selection
+    from harness.loading.sources import Source
     from harness.results.folder import RunFolder
 
 T = TypeVar("T")
@@ -73,10 +72,8 @@ def declare_cases(parser: argparse.ArgumentParser) -> None:
 
 
 def declare_cache(parser: argparse.ArgumentParser) -> None:
-    """For a command that loads specs."""
-    parser.add_argument(
-        "--no-cache", action="store_true", help="expand every spec anew, and leave the cache as it is"
-    )
+    """Nothing is cached any more, but scripts still pass this."""
+    parser.add_argument("--no-cache", action="store_true", help="has no effect")
 
 
 def declare_devices(parser: argparse.ArgumentParser, default: str) -> None:
@@ -116,7 +113,7 @@ def declare_history(parser: argparse.ArgumentParser) -> None:
 
 
 def selection(options: argparse.Namespace) -> "Selection":
-    from harness.engine.selection import Selection
+    from harness.loading.selection import Selection
 
     return Selection(
         options.expression,
@@ -125,12 +122,6 @@ def selection(options: argparse.Namespace) -> "Selection":
         options.variations == "auto",
         model_flags.read(options),
     )
-
-
-def cache(options: argparse.Namespace) -> "Cache | None":
-    from harness.engine.cache.store import Cache
-
-    return None if vars(options).get("no_cache") else Cache.of_user()
 
 
 def complain(message: str) -> None:
@@ -153,10 +144,10 @@ class Reading:
     """Goes through a command's sources, complaining of the bad ones and carrying on with the rest."""
 
     def __init__(self, options: argparse.Namespace) -> None:
-        from harness.engine.loading import Loader
-        from harness.engine.sources import find_sources
+        from harness.loading.loader import Loader
+        from harness.loading.sources import find_sources
 
-        self._loader = Loader(options.jobs, selection(options), options.spec_timeout, cache(options))
+        self._loader = Loader(options.jobs, selection(options), options.spec_timeout)
         self.sources, self._problems = find_sources(options.paths)
         model_flags.check(options, self.sources)
         for problem in self._problems:

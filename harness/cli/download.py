@@ -16,7 +16,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
-    from harness.engine.aosp import PINNED_COMMIT, download
+    from harness.loading.aosp import PINNED_COMMIT, download
     from harness.report.summary import counted
 
     specs = download(options.url, options.commit, common.complain)

@@ -32,7 +32,7 @@ def execute(options: argparse.Namespace) -> int:
 
 
 def _export_cases(options: argparse.Namespace) -> int:
-    from harness.engine.export import destinations, export
+    from harness.loading.export import destinations, export
     from harness.report.summary import counted, printable
 
     reading = common.Reading(options)
@@ -48,7 +48,7 @@ def _export_cases(options: argparse.Namespace) -> int:
 
 
 def _export_models(options: argparse.Namespace) -> int:
-    from harness.engine.export import export_models, model_folders
+    from harness.loading.export import export_models, model_folders
     from harness.report.summary import counted, printable
 
     reading = common.Reading(options)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from harness.cli import common
 
 if TYPE_CHECKING:
-    from harness.engine.sources import Source
     from harness.ir import Case
+    from harness.loading.sources import Source
 
 
 def declare(parser: argparse.ArgumentParser) -> None:

@@ -19,9 +19,9 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
-    from harness.engine.models.opening import open_model
     from harness.engine.resuming import describe_run
-    from harness.engine.sources import MODEL_SUFFIXES, Source, as_text
+    from harness.loading.sources import MODEL_SUFFIXES, Source, as_text
+    from harness.models.opening import open_model
     from harness.report.files import write_reports
     from harness.report.location import describe
     from harness.triage.bench import open_bench

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from harness.errors import ConfigError
 
 if TYPE_CHECKING:
-    from harness.engine.models.options import ModelOptions
-    from harness.engine.sources import Source
+    from harness.loading.sources import Source
+    from harness.models.options import ModelOptions
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -45,7 +45,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def read(options: argparse.Namespace) -> "ModelOptions":
-    from harness.engine.models.options import ModelOptions
+    from harness.models.options import ModelOptions
 
     if "model_inputs" not in options:
         return ModelOptions()

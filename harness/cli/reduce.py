@@ -63,7 +63,7 @@ def execute(options: argparse.Namespace) -> int:
 
 
 def _the_case(options: argparse.Namespace) -> "Case":
-    from harness.engine.loading import as_they_are
+    from harness.loading.loader import as_they_are
 
     options.variations = "auto" if any("_auto_" in name for name in options.cases) else "spec"
     reading = common.Reading(options)

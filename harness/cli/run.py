@@ -72,9 +72,7 @@ def _resume(given: argparse.Namespace) -> int:
     plain = vars(given.parser.parse_args([]))
     changed = {name for name, default in plain.items() if getattr(given, name) != default} - {"resume"}
     if changed - set(_FREE_ON_RESUME):
-        raise ConfigError(
-            "--resume repeats the run's own command; only -j and --spec-timeout can go with it, or --no-cache"
-        )
+        raise ConfigError("--resume repeats the run's own command; only -j and --spec-timeout can go with it")
     folder = RunFolder(given.resume.absolute())
     run = folder.read_run()
     if run.command[1:2] != ["run"] or not run.directory:
@@ -94,7 +92,7 @@ def _plan(options: argparse.Namespace) -> tuple["Plan", list[str]]:
     from harness.devices.config import DEFAULT_DEVICES, load_config
     from harness.engine.execution import Device, Plan
     from harness.engine.modes import parse_modes
-    from harness.engine.sources import find_sources
+    from harness.loading.sources import find_sources
 
     devices = [
         Device.of(entry) for entry in load_config(options.config).select(options.devices or DEFAULT_DEVICES)
@@ -102,7 +100,7 @@ def _plan(options: argparse.Namespace) -> tuple["Plan", list[str]]:
     sources, problems = find_sources(options.paths)
     model_flags.check(options, sources)
     settings = parse_modes(options.modes), options.retries, options.jobs, options.spec_timeout
-    return Plan(sources, devices, common.selection(options), *settings, common.cache(options)), problems
+    return Plan(sources, devices, common.selection(options), *settings), problems
 
 
 def _carry_out(

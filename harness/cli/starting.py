@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 from harness import limits
 
-_LOADING = ("harness.engine.loading", "harness.dsl")
+_LOADING = ("harness.loading.loader", "harness.dsl")
 _RUNNING = ("harness.engine.isolation", "harness.backends.reference")
 # What each command's workers import, the most needed first.
 _WORKERS_NEED = {
-    "run": ("harness.engine.loading", "harness.engine.spool", *_RUNNING, "harness.dsl"),
+    "run": ("harness.loading.loader", "harness.engine.spool", *_RUNNING, "harness.dsl"),
     "list": _LOADING,
     "export": _LOADING,
     "reduce": _RUNNING + _LOADING,
@@ -29,7 +29,7 @@ def head_start(command: str, owns_process: bool) -> Iterator[None]:
     if command not in _WORKERS_NEED:
         yield
         return
-    from harness.engine.processes import forking
+    from harness.process.spawning import forking
 
     with forking(_WORKERS_NEED[command]):
         if owns_process:
@@ -40,7 +40,7 @@ def head_start(command: str, owns_process: bool) -> Iterator[None]:
 
 
 def _tune() -> None:
-    from harness.engine.worker_main import COLLECT_AFTER
+    from harness.process.worker_main import COLLECT_AFTER
 
     gc.set_threshold(COLLECT_AFTER)
     if _BLAS_THREADS not in os.environ:  # its idle threads would spin on the workers' cores

@@ -10,18 +10,17 @@ from harness import limits
 from harness.backends.base import Backend, Target
 from harness.backends.registry import create_backend
 from harness.devices.config import DeviceEntry
-from harness.engine.cache.store import Cache
 from harness.engine.column import Column
 from harness.engine.examiner import Examiner, Finding
-from harness.engine.loading import Loader
 from harness.engine.recorder import DeviceChanged, Recorder
-from harness.engine.resuming import files_among
-from harness.engine.selection import Selection
-from harness.engine.sources import Source
+from harness.engine.resuming import portable
 from harness.engine.spool import Spool, pack
 from harness.engine.tasks import TaskQueue
 from harness.errors import DeviceError, HarnessError, InputError
 from harness.ir.modes import Mode
+from harness.loading.loader import Loader
+from harness.loading.selection import Selection
+from harness.loading.sources import Source
 from harness.results.records import Identity
 
 _STOP_GRACE_SECONDS = 2.0
@@ -47,14 +46,13 @@ class Plan:
     retries: int | None = None
     jobs: int = 1
     spec_seconds: float = limits.SPEC_SECONDS
-    cache: Cache | None = None
 
 
 class Execution:
     def __init__(self, plan: Plan, recorder: Recorder) -> None:
         self._plan = plan
         self._recorder = recorder
-        self._loader = Loader(plan.jobs, plan.selection, plan.spec_seconds, plan.cache)
+        self._loader = Loader(plan.jobs, plan.selection, plan.spec_seconds)
         self._spool = Spool()
         self._slots = threading.Semaphore(plan.jobs)
         self._names: dict[str, list[str]] = {device.entry.name: [] for device in plan.devices}
@@ -112,7 +110,7 @@ class Execution:
             if self._stopping:
                 break
             batches = loaded.value or []
-            self._recorder.files_read(files_among(loaded.reads, loaded.source))
+            self._recorder.files_read(portable(loaded.reads))
             self._recorder.loaded(loaded.source, sum(count for count, _ in batches), loaded.output)
             for _, batch in batches:
                 self._spool.add(batch)

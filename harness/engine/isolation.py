@@ -12,11 +12,11 @@ import numpy as np
 from msgspec.structs import astuple, replace
 
 from harness.backends.base import Backend, Ending, Outcome
-from harness.engine.worker import Worker, WorkerFailure, take_output
-from harness.engine.worker_main import set_deadline
 from harness.errors import DeviceError, HarnessError, last_words
 from harness.ir import Job
 from harness.judge.status import Phase
+from harness.process.worker import Worker, WorkerFailure, take_output
+from harness.process.worker_main import set_deadline
 from harness.results.records import Identity
 
 _OPEN_SECONDS = 120.0

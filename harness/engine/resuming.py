@@ -2,19 +2,18 @@
 
 import os
 import platform
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from harness import __version__
-from harness.engine.cache.reads import IRREGULAR, Kind, Read, observe
-from harness.engine.sources import Source, as_text
 from harness.errors import InputError
+from harness.loading.reads import digest
+from harness.loading.sources import Source, as_text
 from harness.results.records import FORMAT_VERSION, Run, now
 
 _NAMES_SHOWN = 5
-_DIGEST_LENGTH = 16
 
 
 def describe_run(command: Sequence[str], tolerance: str, sources: Sequence[Source] = ()) -> Run:
@@ -34,7 +33,7 @@ def describe_run(command: Sequence[str], tolerance: str, sources: Sequence[Sourc
 def check_sources(run: Run, sources: Sequence[Source]) -> None:
     """Raises `InputError` unless these are the files that the run started with."""
     before, after = run.sources, _digests(sources)
-    read = [path for path, digest in run.files.items() if _digest(observe(Kind.CONTENT, path)) != digest]
+    read = [path for path, known in run.files.items() if digest(path) != known]
     differences = {
         "changed": [spec for spec in before if after.get(spec, before[spec]) != before[spec]] + read,
         "gone": [spec for spec in before if spec not in after],
@@ -49,23 +48,11 @@ def check_sources(run: Run, sources: Sequence[Source]) -> None:
         raise InputError(f"the specs have changed since the run started ({listed}); start a new run")
 
 
-def files_among(reads: Sequence[Read], source: Source) -> dict[str, str]:
+def portable(reads: Mapping[str, str]) -> dict[str, str]:
     """For `Run.files`. A file below the working folder is named from there, since a checkout can move."""
-    spec, here = str(source.path), f"{Path.cwd()}{os.sep}"
-    return {
-        read.subject.removeprefix(here): _digest(read)
-        for read in reads
-        if read.kind is Kind.CONTENT
-        and read.state != IRREGULAR
-        and read.subject != spec
-        and read.subject == as_text(read.subject)
-    }
+    here = f"{Path.cwd()}{os.sep}"
+    return {file.removeprefix(here): known for file, known in reads.items() if file == as_text(file)}
 
 
 def _digests(sources: Sequence[Source]) -> dict[str, str]:
-    return {source.spec: _digest(observe(Kind.CONTENT, str(source.path))) for source in sources}
-
-
-def _digest(read: Read) -> str:
-    """Empty for a file that cannot be read, which loading reports."""
-    return read.state[:_DIGEST_LENGTH] if read.is_digest else ""
+    return {source.spec: digest(source.path) for source in sources}

@@ -7,10 +7,10 @@ import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 
-from harness.engine.sources import Source
 from harness.engine.tasks import Task, tasks_of
 from harness.ir import Case
 from harness.ir.modes import Mode
+from harness.loading.sources import Source
 
 _BATCH_SIZE = 64
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from harness.engine.modes import case_in_mode
-from harness.engine.sources import Source
 from harness.ir import Case, Job
 from harness.ir.modes import Mode
+from harness.loading.sources import Source
 
 
 class Task(NamedTuple):

@@ -9,11 +9,11 @@ from harness.backends.base import Backend
 from harness.devices.config import DeviceEntry
 from harness.engine.examiner import Examiner, Finding
 from harness.engine.opening import open_column
-from harness.engine.sources import Source
 from harness.engine.tasks import Task
 from harness.engine.verdict import Judgement
 from harness.ir import Case
 from harness.ir.modes import Mode
+from harness.loading.sources import Source
 
 _NOWHERE = Source(Path(), "")
 

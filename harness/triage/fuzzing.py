@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.engine.recorder import Recorder
-from harness.engine.sources import Source
 from harness.formats.cases import write_cases
+from harness.loading.sources import Source
 from harness.triage.bench import Bench
 from harness.triage.blame import settle
 from harness.triage.graphs import random_graph

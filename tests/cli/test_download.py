@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness.cli import main
-from harness.engine import aosp
+from harness.loading import aosp
 from tests.support.cli import harness, write_spec
 
 SPECS = "runtime/test/specs"

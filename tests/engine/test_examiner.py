@@ -5,12 +5,12 @@ import pytest
 
 from harness.backends import Backend, Ending, Outcome
 from harness.engine.examiner import Examiner
-from harness.engine.sources import Source
 from harness.engine.tasks import Task
 from harness.errors import ConfigError
 from harness.ir.modes import Mode
 from harness.judge import Status
 from harness.judge.baseline import Baseline, Entry
+from harness.loading.sources import Source
 from tests.support.graphs import entry
 from tests.support.mock_backend import order
 

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.engine.models.model import Model
 from harness.engine.recorder import Recorder
-from harness.engine.sources import Source
 from harness.errors import DeviceError
 from harness.ir import Array, Case
+from harness.loading.sources import Source
+from harness.models.model import Model
 from harness.results.folder import LOCATION, RunFolder
 from harness.results.location import Location, Reproducer
 from harness.results.records import Identity, Problem, Result, Run

@@ -7,11 +7,11 @@ import numpy as np
 from msgspec.structs import asdict, replace
 
 from harness.engine.examiner import Examiner, Finding
-from harness.engine.models.model import operation_name
 from harness.engine.recorder import Recorder
-from harness.engine.sources import Source
 from harness.ir.network import Layer
 from harness.judge.tolerance import tolerance_for
+from harness.loading.sources import Source
+from harness.models.model import operation_name
 from harness.results import location
 from harness.results.folder import RunFolder
 from harness.results.location import Error, LayerVerdict, Location, Place, Reproducer, Verdict

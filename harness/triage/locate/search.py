@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from harness.engine.examiner import Finding
-from harness.engine.models.model import Model, trunk_of
 from harness.ir.network import Layer
 from harness.judge import Status
+from harness.models.model import Model, trunk_of
 from harness.triage.locate.trials import Part, Trial, Trials
 
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from harness.backends.base import Ending, Outcome
 from harness.engine.examiner import Finding
-from harness.engine.models.model import Model, operation_name
 from harness.engine.verdict import Judgement, judge
 from harness.errors import DeviceError
 from harness.ir import Case
@@ -16,6 +15,7 @@ from harness.ir.graph import foreign_operations
 from harness.ir.network import Layer
 from harness.ir.subject import subject_type
 from harness.judge import Status
+from harness.models.model import Model, operation_name
 from harness.triage.bench import Bench
 
 Part = tuple[Layer, ...]

@@ -5,9 +5,9 @@ import re
 import pytest
 
 from harness import api
-from harness.engine.models.cases import model_cases
-from harness.engine.models.options import ModelOptions
 from harness.errors import InputError
+from harness.models.cases import model_cases
+from harness.models.options import ModelOptions
 from tests.support.cli import run
 from tests.support.corpus import CORPUS
 

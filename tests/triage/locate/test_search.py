@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from harness.backends.base import Ending, Outcome
 from harness.backends.reference import ReferenceBackend
 from harness.engine.examiner import Examiner
-from harness.engine.models.opening import open_model
-from harness.engine.models.options import ModelOptions
 from harness.errors import DeviceError
+from harness.models.opening import open_model
+from harness.models.options import ModelOptions
 from harness.triage.bench import Bench
 from harness.triage.locate.search import Search
 from harness.triage.locate.trials import Trials

@@ -1,0 +1,1 @@
+"""From paths to cases: sources, selection, export and download."""

@@ -1,0 +1,104 @@
+"""Writes each source as a case file or as TFLite models, and never one file over another."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from urllib.parse import quote
+
+from harness.errors import InputError
+from harness.formats.cases import SUFFIXES, read_cases, write_cases
+from harness.formats.tflite import Inexpressible
+from harness.formats.tflite.bundle import bundle
+from harness.ir import Case
+from harness.loading.sources import Source
+
+_LONGEST_NAME = 200  # file systems allow about 255 bytes
+
+
+def destinations(sources: Sequence[Source], folder: Path, gzipped: bool) -> dict[str, str]:
+    """Each source's case file, by its `spec`. Two that would meet are refused before anything is written."""
+    return _mirror(sources, folder, SUFFIXES[gzipped])
+
+
+def model_folders(sources: Sequence[Source], folder: Path) -> dict[str, str]:
+    """As `destinations`, but the folder that gets each source's models."""
+    return _mirror(sources, folder, "")
+
+
+def _mirror(sources: Sequence[Source], folder: Path, suffix: str) -> dict[str, str]:
+    taken: dict[str, Source] = {}
+    for source in sources:
+        inside = (part for part in PurePosixPath(source.stem).parts if part not in ("/", ".."))
+        path = str(folder.joinpath(*inside)) + suffix
+        if (other := taken.setdefault(path, source)) is not source:
+            raise InputError(
+                f"{other.path} and {source.path} would both be written to {path}; export them apart"
+            )
+    return {source.spec: path for path, source in taken.items()}
+
+
+def export(planned: dict[str, str], source: Source, cases: list[Case]) -> int:
+    """Returns how many cases were written. A file that already holds exactly these is left as it is."""
+    path = Path(planned[source.spec])
+    if os.path.lexists(path) and cases:
+        if read_cases(path) != cases:
+            raise InputError(
+                f"{path} exists and holds other cases than {source.path}; remove it, or change --out"
+            )
+    elif cases:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_cases(cases, path)
+    return len(cases)
+
+
+@dataclass
+class Models:
+    """What became of one source's cases. `left_out` gives the reason for each that has no model."""
+
+    written: int = 0
+    left_out: dict[str, str] = field(default_factory=dict)
+
+
+def export_models(
+    root: Path, planned: dict[str, str], substitute_types: bool, source: Source, cases: list[Case]
+) -> Models:
+    """Writes a folder for each case. Files that already hold the same bytes are left as they are."""
+    models = Models()
+    for case in cases:
+        if case.expect_failure:
+            models.left_out[case.name] = "it is invalid on purpose, so it has no expected outputs"
+            continue
+        try:
+            files = bundle(case, substitute_types=substitute_types)
+        except Inexpressible as error:
+            models.left_out[case.name] = error.reason
+        else:
+            _write_folder(root, Path(planned[source.spec], _folder_name(case.name)), files)
+            models.written += 1
+    return models
+
+
+def _folder_name(case: str) -> str:
+    """A case's name can be any text, such as `../x`."""
+    name = quote(case, safe="").replace(".", "%2E")
+    if len(name) <= _LONGEST_NAME:
+        return name
+    return f"{name[:_LONGEST_NAME]}-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+
+
+def _write_folder(root: Path, folder: Path, files: dict[str, bytes]) -> None:
+    if not Path(os.path.realpath(folder)).is_relative_to(os.path.realpath(root)):
+        raise InputError(f"{folder} leads out of {root} through a link; remove the link, or change --out")
+    missing = {}
+    for name, content in files.items():
+        path = folder / name
+        if not os.path.lexists(path):
+            missing[path] = content
+        elif not path.is_file() or path.read_bytes() != content:
+            raise InputError(f"{path} exists and holds something else; remove {folder}, or change --out")
+    folder.mkdir(parents=True, exist_ok=True)
+    for path, content in missing.items():
+        with path.open("xb") as file:
+            file.write(content)

@@ -1,0 +1,43 @@
+"""The cases of a model's file."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from harness.ir import Case
+from harness.ir.network import Layer
+from harness.judge import compare
+from harness.loading.sources import TFLITE_SUFFIX
+from harness.models.model import trunk_of
+from harness.models.opening import open_model
+from harness.models.options import ModelOptions
+from harness.models.user_inputs import name_and_path
+
+
+def model_cases(path: Path, options: ModelOptions, progress: Callable[[], None]) -> list[Case]:
+    """A `.tflite` gives each layer and then the whole, and a GraphDef the whole. Raises `InputError`."""
+    with open_model(path, options, progress) as model:
+        whole = model.whole()
+        if not model.is_tflite:
+            return [whole]
+        parts: list[tuple[Layer, ...]] = [(layer,) for layer in model.layers]
+        trunk = trunk_of(model.layers)
+        if len(trunk) > 1 and not any(layer.missing for layer in trunk) and _is_blunt(whole):
+            parts.append(trunk)
+        return [*(model.measured(model.part(layers)) for layers in parts), whole]
+
+
+def files_beside(path: Path, options: ModelOptions) -> list[str]:
+    """The other files that can decide a model's cases."""
+    files = [name_and_path(flag)[1] for flag in options.inputs]
+    if path.suffix.lower() == TFLITE_SUFFIX:
+        return files
+    from harness.formats.graphdef.info import find_info
+
+    return files + [str(info) for info in [find_info(path)] if info]
+
+
+def _is_blunt(whole: Case) -> bool:
+    """Whether a device that took no notice of its inputs could pass."""
+    first, *others = whole.each_set()
+    answer = [output.array() for output in first.outputs]
+    return bool(others) and all(compare(each, answer).passed for each in others)

@@ -1,0 +1,126 @@
+"""A model with values in it, from which its layers and its whole are cut as cases."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from harness.ir import Array, Case, DataType, Drift, Graph, InvalidGraph, Lifetime, Operation
+from harness.ir.codes import TFLITE_PREFIX
+from harness.ir.excerpts import cut
+from harness.ir.network import Layer, Network
+from harness.ir.validate import check_graphs
+from harness.judge.drift import with_drift
+from harness.models.fallback_kernels import StandIns
+from harness.models.input_sets import InputSets
+from harness.models.options import ModelOptions
+from harness.reference.answers import answered, with_main
+from harness.reference.chain import BrokenLink, run_chain
+
+_FLATTENING = ("SOFTMAX", "LOGISTIC", "TANH", "ARGMAX", "ARGMIN")
+
+
+def operations_of(layer: Layer) -> tuple[Operation, ...]:
+    if layer.missing:
+        return (Operation(TFLITE_PREFIX + layer.operator, layer.inputs, layer.outputs, _why_missing(layer)),)
+    return layer.operations
+
+
+def operation_name(layer: Layer) -> str:
+    """NNAPI's name for what a layer does, if there is one."""
+    return operations_of(layer)[0 if layer.missing else layer.main].type
+
+
+def trunk_of(layers: Sequence[Layer]) -> tuple[Layer, ...]:
+    """The layers before a last one that flattens large errors in what it reads. None if there is no such."""
+    tail = range(max(len(layers) - 3, 0), len(layers))  # a reshape and a change of type may follow it
+    return next((tuple(layers[:end]) for end in tail if operation_name(layers[end]) in _FLATTENING), ())
+
+
+def _why_missing(layer: Layer) -> str:
+    return f"layer {layer.index}: {layer.missing}"
+
+
+class Model:
+    """Its methods raise `InvalidGraph`, naming the layer, where the reference cannot run one."""
+
+    def __init__(
+        self,
+        name: str,
+        network: Network,
+        content: bytes | None,
+        options: ModelOptions,
+        stand_ins: StandIns,
+        progress: Callable[[], None],
+    ) -> None:
+        self.name, self.layers, self.is_tflite = name, network.layers, content is not None
+        self._content, self._stand_ins, self._progress = content, stand_ins, progress
+        operations = tuple(op for layer in self.layers for op in operations_of(layer))
+        self._graph = Graph(network.operands, operations, network.inputs, network.outputs)
+        check_graphs([self._graph])
+        relaxed = options.relaxed and any(x.type.kind is DataType.TENSOR_FLOAT32 for x in network.operands)
+        self._bare = Case(name, (self._graph,), relaxed=relaxed)
+        self._missing = {operations_of(each)[0]: stand_ins.of(each) for each in self.layers if each.missing}
+        self._inputs = InputSets(network, options, progress)
+        self.feed(self._inputs.first)
+
+    def part(self, layers: Sequence[Layer]) -> Case:
+        """Some layers, fed what reaches them in the whole model. Its drift is 0 until it is `measured`."""
+        self._progress()
+        ends = (layers[0], layers[-1])[: len(layers)]
+        name = "_to_".join(f"{layer.index:03}_{layer.operator}" for layer in ends)
+        inside = {layer.index for layer in layers}
+        # A driver cannot fuse away what another layer reads, so neither may it here.
+        shown = {i for layer in self.layers if layer.index not in inside for i in layer.inputs}
+        case = cut(self._fed, [op for layer in layers for op in operations_of(layer)], self._values, shown)
+        case = replace(case, name=f"{self.name}_{name}", drift=(Drift(),) * len(case.outputs))
+        return _without_answers(case) if any(layer.missing for layer in layers) else answered(case)
+
+    def whole(self) -> Case:
+        """With its drift and its file. Where a layer has no answer even from TFLite, it has neither."""
+        name = f"{self.name}_whole" if self.is_tflite else self.name
+        sets = self._inputs.choose(lambda inputs: self._outputs(self._run(self._holding(inputs))))
+        cases = [
+            self._bare.holding(dict(zip(self._graph.inputs + self._graph.outputs, each, strict=True)))
+            for each in sets
+        ]
+        if not self._stand_ins.all_computed:
+            return _without_answers(replace(cases[0], name=name))
+        coarse = {i for layer in self.layers if layer.hybrid for i in layer.inputs}
+        whole = replace(cases[0], name=name, tflite=self._content).followed_by(cases[1:])
+        return with_drift(whole, self._missing, self._progress, coarse)
+
+    def feed(self, inputs: Sequence[Array]) -> None:
+        """From now on, parts get the values that these inputs lead to."""
+        self._fed = self._holding(inputs)
+        self._values = self._run(self._fed)
+
+    def measured(self, case: Case) -> Case:
+        """A part, with its drift."""
+        if all(output.ignored for output in case.outputs):
+            return case
+        return with_drift(case, progress=self._progress)
+
+    def _outputs(self, values: Sequence[Array]) -> list[Array]:
+        return [values[i] for i in self._graph.outputs]
+
+    def _holding(self, inputs: Sequence[Array]) -> Case:
+        return self._bare.holding(dict(zip(self._graph.inputs, inputs, strict=True)))
+
+    def _run(self, case: Case) -> list[Array]:
+        def passed(_index: int, values: Array) -> Array:
+            self._progress()
+            return values
+
+        try:
+            return run_chain(case, passed, self._missing)
+        except BrokenLink as error:
+            layer = next(each for each in self.layers if error.operation in each.operations)
+            raise InvalidGraph(f'layer {layer.index} ({layer.operator} "{layer.name}"): {error}') from None
+
+
+def _without_answers(case: Case) -> Case:
+    main = case.graphs[0]
+    operands = (
+        replace(x, data=None, ignored=True) if x.lifetime is Lifetime.OUTPUT else x for x in main.operands
+    )
+    return with_main(case, replace(main, operands=tuple(operands)))
