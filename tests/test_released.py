@@ -75,8 +75,8 @@ def test_a_run_folder_is_reported_whole(here):
     assert rows["pool_same", "faulty"]["diagnosis"] == "pool-divisor-counts-padding"
     assert rows["others_invalid", "sound"]["rejected_at"] == "execute"
     assert 'tests="8" failures="0" errors="0"' in (here / "run/junit.xml").read_text()
-    (exhibit,) = json.loads(embedded((here / "run/index.html").read_text()))["exhibits"].values()
-    assert exhibit["outputs"][0]["worst"][0] == [[0, 1, 2, 0], "240", "68", "-172"]
+    (artifact,) = json.loads(embedded((here / "run/index.html").read_text()))["artifacts"].values()
+    assert artifact["outputs"][0]["worst"][0] == [[0, 1, 2, 0], "240", "68", "-172"]
 
 
 def test_a_run_folder_is_merged_with_every_field_and_file(here):

@@ -28,7 +28,7 @@ def execute(options: argparse.Namespace) -> int:
 
 
 def show(probes: Sequence["Probe"], indent: str = "") -> None:
-    from harness.devices.rack import InUse
+    from harness.devices.pool import InUse
     from harness.report.summary import printable
 
     width = max(len(each.column) for each in probes)

@@ -10,25 +10,25 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from harness.devices.adb import AdbServer
-from harness.devices.selector import PhoneSelector, Sighting, as_listed, examine, listed
+from harness.devices.selector import DeviceInfo, PhoneSelector, as_listed, examine, listed
 from harness.devices.stream import LinkError
 from harness.errors import DeviceError, HarnessError
 
 # Once a phone has been found, the others have this long, or longer if that one was slow too.
 _GRACE_SECONDS = 3.0
 
-_Report = list[Sighting] | Sighting | Exception
+_Report = list[DeviceInfo] | DeviceInfo | Exception
 
 
 @dataclass(frozen=True)
 class Discovery:
     """`kinds` holds the phones of each model and build, under a label that tells the kinds apart."""
 
-    kinds: dict[str, list[Sighting]]
+    kinds: dict[str, list[DeviceInfo]]
     left_out: list[str]
 
 
-def survey(server: AdbServer) -> list[Sighting]:
+def survey(server: AdbServer) -> list[DeviceInfo]:
     """All that a server sees. Raises `HarnessError` if it does not answer."""
     search = _Search([PhoneSelector(server)])
     if search.silent:
@@ -39,7 +39,7 @@ def survey(server: AdbServer) -> list[Sighting]:
 def discover(selectors: Sequence[PhoneSelector]) -> Discovery:
     """If no phone matches, the `DeviceError` says what adb does see."""
     search = _Search(selectors)
-    unique: dict[str, Sighting] = {}
+    unique: dict[str, DeviceInfo] = {}
     for phone in search.seen:
         if any(selector.matches(phone) for selector in selectors):
             unique.setdefault(phone.identity, phone)  # it may be attached in two ways
@@ -51,7 +51,7 @@ def discover(selectors: Sequence[PhoneSelector]) -> Discovery:
     return Discovery(_labelled(list(unique.values()), absent), left_out)
 
 
-def _labelled(phones: Sequence[Sighting], absent: Sequence[Sighting]) -> dict[str, list[Sighting]]:
+def _labelled(phones: Sequence[DeviceInfo], absent: Sequence[DeviceInfo]) -> dict[str, list[DeviceInfo]]:
     """No label holds the build, so that an update keeps it. Nor does a frozen phone change the others'."""
     kinds = defaultdict(list)
     for phone in sorted(phones, key=lambda phone: (phone.model, phone.serial_number, phone.name)):
@@ -73,7 +73,7 @@ class _Search:
             server: LinkError(f"adb at {server} does not answer") for server in self._servers
         }
         self._unlisted = set(self._servers)
-        self._phones: dict[tuple[AdbServer, str], Sighting] = {}
+        self._phones: dict[tuple[AdbServer, str], DeviceInfo] = {}
         self._asked: set[tuple[AdbServer, str]] = set()
         self._reports: queue.Queue[tuple[AdbServer, _Report]] = queue.Queue()
         for server in self._servers:
@@ -81,7 +81,7 @@ class _Search:
         self._collect()
 
     @property
-    def seen(self) -> list[Sighting]:
+    def seen(self) -> list[DeviceInfo]:
         """In the order of the servers, and USB before TCP."""
         phones = sorted(
             self._phones.values(), key=lambda p: (self._servers.index(p.server), p.is_networked, p.serial)
@@ -95,7 +95,7 @@ class _Search:
         adb = f"adb at {selector.server}" if len(self._servers) > 1 else "adb"
         return f"{selector.lack}. {adb} sees {sees or 'no device: plug one in and turn on USB debugging'}"
 
-    def _list(self, server: AdbServer) -> list[Sighting]:
+    def _list(self, server: AdbServer) -> list[DeviceInfo]:
         for selector in self._selectors:
             if selector.server == server:
                 with contextlib.suppress(LinkError):
@@ -126,7 +126,7 @@ class _Search:
             self.silent[server] = report
         elif isinstance(report, Exception):
             raise report
-        elif isinstance(report, Sighting):
+        elif isinstance(report, DeviceInfo):
             self._phones[server, report.serial] = report
             self._asked.discard((server, report.serial))
         else:
@@ -140,7 +140,7 @@ class _Search:
     def _is_met(self, selector: PhoneSelector) -> bool:
         return any(map(selector.matches, self._phones.values()))
 
-    def _is_awaited(self, phone: Sighting) -> bool:
+    def _is_awaited(self, phone: DeviceInfo) -> bool:
         return any(
             selector.might_match(phone) or (selector.server == phone.server and not self._is_met(selector))
             for selector in self._selectors

@@ -12,7 +12,7 @@ from pathlib import Path
 from harness.devices import logcat
 from harness.devices.adb import ShellStream
 from harness.devices.health import Battery
-from harness.devices.selector import Sighting, examine
+from harness.devices.selector import DeviceInfo, examine
 from harness.devices.stream import LinkError, Stream
 from harness.devices.transport import Replaced, Transport
 from harness.errors import DeviceError
@@ -64,18 +64,18 @@ read -r never
 class Phone(Transport):
     """The columns of one phone share this object, and with it one log and one hold on the screen."""
 
-    def __init__(self, sighting: Sighting) -> None:
-        properties = sighting.properties
-        self.serial = sighting.serial
+    def __init__(self, info: DeviceInfo) -> None:
+        properties = info.properties
+        self.serial = info.serial
         self.abis = properties.get("ro.product.cpu.abilist", properties.get("ro.product.cpu.abi", "")).split(
             ","
         )
         known = {name: properties[key] for name, key in _DETAILS.items() if properties.get(key)}
-        self.details = {"serial": sighting.name, **known}
+        self.details = {"serial": info.name, **known}
         self.simulated = any(properties.get(key) == "1" for key in _SIMULATED_IF)
         self._closed = threading.Event()
-        self._server = replace(sighting.server, stopped=self._closed)
-        self._found = replace(sighting, server=self._server)
+        self._server = replace(info.server, stopped=self._closed)
+        self._found = replace(info, server=self._server)
         self._lock = threading.Lock()
         self._logcat: logcat.Logcat | None = None
         self._awake: ShellStream | None = None

@@ -21,7 +21,7 @@ _PLACEHOLDERS = ("unknown", "0123456789abcdef")
 
 
 @dataclass(frozen=True)
-class Sighting:
+class DeviceInfo:
     """Something that an adb server lists. Only a usable phone has properties."""
 
     server: AdbServer
@@ -72,15 +72,15 @@ class Sighting:
         return f"{self.name} ({facts or 'no model'})" + (f": {self.advice}" if self.advice else "")
 
 
-def listed(server: AdbServer) -> list[Sighting]:
+def listed(server: AdbServer) -> list[DeviceInfo]:
     """What the server says, with no phone asked."""
     return [
-        Sighting(server, serial, "no permissions" if state == "no" else state, model)
+        DeviceInfo(server, serial, "no permissions" if state == "no" else state, model)
         for serial, state, model in server.attached()
     ]
 
 
-def examine(phone: Sighting) -> Sighting:
+def examine(phone: DeviceInfo) -> DeviceInfo:
     """Reads a listed phone's properties."""
     try:
         _, listing = phone.server.run(phone.serial, "getprop")
@@ -116,7 +116,7 @@ class PhoneSelector:
         ]
         return f"no phone matches {' and '.join(criteria)}" if criteria else "no phone is ready"
 
-    def matches(self, phone: Sighting) -> bool:
+    def matches(self, phone: DeviceInfo) -> bool:
         return (
             phone.usable
             and phone.server == self.server
@@ -124,7 +124,7 @@ class PhoneSelector:
             and fnmatchcase(phone.model.lower(), self.model.lower() or "*")
         )
 
-    def might_match(self, phone: Sighting) -> bool:
+    def might_match(self, phone: DeviceInfo) -> bool:
         """For a phone of which only adb's listing is known."""
         vague = not phone.model or not self.model or "[" in self.model
         return (

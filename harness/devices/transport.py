@@ -27,7 +27,7 @@ class Transport(ABC):
     details: dict[str, str]
     simulated = False
     #: How often a driver here has died or hung. Each user of the place checks its own driver after that.
-    casualties = 0
+    crash_count = 0
 
     @abstractmethod
     def install(self, file: Path) -> str:

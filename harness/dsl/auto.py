@@ -11,7 +11,7 @@ from harness.dsl.calibration import WEIGHTED, Scheme, calibrate
 from harness.ir import Array, Case, DataType, Graph, InvalidGraph, Lifetime, Operand, TensorType
 from harness.ir.signature import F16, F32, I8, U8
 from harness.reference import LoopLimit
-from harness.reference.answers import activations, answered
+from harness.reference.answers import activations, with_reference_outputs
 from harness.reference.fixed_point import round_half_away
 
 _SCHEMES = {
@@ -79,7 +79,7 @@ def _observe(case: Case) -> _Seen:
 
 def _answered(case: Case, convert: Callable[[Graph], Graph]) -> Case:
     first, *others = (replace(each, graphs=tuple(map(convert, each.graphs))) for each in case.each_set())
-    return answered(first.followed_by(others))
+    return with_reference_outputs(first.followed_by(others))
 
 
 def _retyped(operand: Operand, declared: TensorType, store: Callable[[Array], Array]) -> Operand:

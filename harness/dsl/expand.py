@@ -10,7 +10,7 @@ from harness.dsl.converters import AllInputsAsInternalCoverter, AllTensorsAsInpu
 from harness.dsl.draft import Draft, Names, Slot
 from harness.dsl.example import Example, Feed
 from harness.dsl.model import Model
-from harness.dsl.one.habits import modernized
+from harness.dsl.one.legacy_operands import modernized
 from harness.dsl.problems import SpecError
 from harness.dsl.state import Spec
 from harness.ir import Case, InvalidGraph, Lifetime

@@ -93,7 +93,7 @@ class Job(msgspec.Struct, frozen=True):
         main = self.graphs[0]
         return [
             first,
-            *(replace(first, graphs=_holding(self.graphs, main.inputs, data)) for data in self.more_inputs),
+            *(replace(first, graphs=_with_data(self.graphs, main.inputs, data)) for data in self.more_inputs),
         ]
 
 
@@ -147,15 +147,17 @@ class Case(msgspec.Struct, frozen=True):
         return [
             first,
             *(
-                replace(first, graphs=_holding(self.graphs, ends, s.inputs + s.outputs), drift=s.drift)
+                replace(first, graphs=_with_data(self.graphs, ends, s.inputs + s.outputs), drift=s.drift)
                 for s in self.more_sets
             ),
         ]
 
-    def holding(self, values: Mapping[int, Array]) -> "Case":
+    def with_values(self, values: Mapping[int, Array]) -> "Case":
         """This case with other values in some operands of its main graph."""
         data = [array.tobytes() or None for array in values.values()]
-        return replace(self, graphs=_holding(self.graphs, list(values), data))
+        return replace(self, graphs=_with_data(self.graphs, list(values), data))
+
+    holding = with_values  # its released name
 
     def followed_by(self, others: Sequence["Case"]) -> "Case":
         """This case with the values of others, which have the same graph, as its further sets."""
@@ -172,7 +174,7 @@ def foreign_operations(graphs: Sequence[Graph]) -> list[Operation]:
     return [op for graph in graphs for op in graph.operations if is_foreign(op.type)]
 
 
-def _holding(
+def _with_data(
     graphs: Sequence[Graph], indexes: Sequence[int], values: Sequence[bytes | None]
 ) -> tuple[Graph, ...]:
     operands = list(graphs[0].operands)

@@ -33,20 +33,20 @@ def with_drift(
     case: Case,
     stand_ins: Mapping[Operation, StandIn] | None = None,
     progress: Callable[[], None] | None = None,
-    coarse: Set[int] = frozenset(),
+    dynamically_quantized: Set[int] = frozenset(),
 ) -> Case:
     """The case with a drift for each output of each input set. It must expect the reference's values.
 
-    `coarse` are the float operands that a correct device may quantise to 8 bits before it reads them.
+    `dynamically_quantized` are the float operands that a correct device may quantise to 8 bits first.
     """
     main = case.graphs[0]
-    restless, report = _restless(main) | coarse, progress or (lambda: None)
+    perturbable, report = _perturbable(main) | dynamically_quantized, progress or (lambda: None)
 
     def measured(each: Case) -> Case:
         drifts = [Drift()] * len(main.outputs)
         report()
-        for trial in range(TRIALS if restless else 0):
-            values = run_chain(each, _Noise(each, restless, coarse, trial), stand_ins)
+        for trial in range(TRIALS if perturbable else 0):
+            values = run_chain(each, _Noise(each, perturbable, dynamically_quantized, trial), stand_ins)
             report()
             moved = zip(drifts, each.outputs, main.outputs, strict=True)
             drifts = [_widened(drift, output.array(), values[i]) for drift, output, i in moved]
@@ -56,7 +56,7 @@ def with_drift(
     return first.followed_by(others)
 
 
-def _restless(graph: Graph) -> set[int]:
+def _perturbable(graph: Graph) -> set[int]:
     """The operands that another correct device may hold otherwise. The tolerance covers a last rounding."""
     read = {i for op in graph.operations for i in op.inputs}
     found: set[int] = set()
@@ -71,18 +71,24 @@ def _restless(graph: Graph) -> set[int]:
 class _Noise:
     """One trial's rounding errors. An odd trial has those of the one before, with the other sign."""
 
-    def __init__(self, case: Case, restless: Set[int], coarse: Set[int], trial: int) -> None:
-        self._main, self._restless, self._coarse = case.graphs[0], restless, coarse
+    def __init__(
+        self, case: Case, perturbable: Set[int], dynamically_quantized: Set[int], trial: int
+    ) -> None:
+        self._main, self._perturbable, self._dynamically_quantized = (
+            case.graphs[0],
+            perturbable,
+            dynamically_quantized,
+        )
         self._dice = np.random.RandomState(trial // 2)
         self._sign = -1 if trial % 2 else 1
         self._share = _FLOAT16_NOISE if may_use_float16(case) else _FLOAT32_NOISE
         self._dequantized = {op.inputs[0] for op in self._main.operations if op.type == "DEQUANTIZE"}
 
     def __call__(self, index: int, values: Array) -> Array:
-        if index not in self._restless:
+        if index not in self._perturbable:
             return values
         kind = self._main.operands[index].type.kind
-        if index in self._coarse and kind.is_float:
+        if index in self._dynamically_quantized and kind.is_float:
             return _requantized(values, 127 + self._sign * self._dice.uniform(0, 30))
         bits = np.frombuffer(self._dice.bytes(values.size), np.int8).reshape(values.shape)
         if kind.is_float:

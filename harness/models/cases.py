@@ -7,7 +7,7 @@ from harness.ir import Case
 from harness.ir.network import Layer
 from harness.judge import compare
 from harness.loading.sources import TFLITE_SUFFIX
-from harness.models.model import trunk_of
+from harness.models.model import backbone
 from harness.models.opening import open_model
 from harness.models.options import ModelOptions
 from harness.models.user_inputs import name_and_path
@@ -20,9 +20,9 @@ def model_cases(path: Path, options: ModelOptions, progress: Callable[[], None])
         if not model.is_tflite:
             return [whole]
         parts: list[tuple[Layer, ...]] = [(layer,) for layer in model.layers]
-        trunk = trunk_of(model.layers)
-        if len(trunk) > 1 and not any(layer.missing for layer in trunk) and _is_blunt(whole):
-            parts.append(trunk)
+        body = backbone(model.layers)
+        if len(body) > 1 and not any(layer.missing for layer in body) and _is_input_insensitive(whole):
+            parts.append(body)
         return [*(model.measured(model.part(layers)) for layers in parts), whole]
 
 
@@ -36,7 +36,7 @@ def files_beside(path: Path, options: ModelOptions) -> list[str]:
     return files + [str(info) for info in [find_info(path)] if info]
 
 
-def _is_blunt(whole: Case) -> bool:
+def _is_input_insensitive(whole: Case) -> bool:
     """Whether a device that took no notice of its inputs could pass."""
     first, *others = whole.each_set()
     answer = [output.array() for output in first.outputs]

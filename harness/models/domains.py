@@ -28,15 +28,15 @@ _POLISHING_STEPS = 25
 _MOMENTUM = 0.6
 
 
-def into_domain(network: Network, inputs: list[Array], dice: np.random.RandomState) -> list[Array]:
+def into_domain(network: Network, inputs: list[Array], rng: np.random.RandomState) -> list[Array]:
     """An input that holds data keeps it. Raises `InputError` if no values are found for the others."""
     if not any(op.type in _RESTRICTED or op.type in INDEXING for op in _operations(network)):
         return inputs
     values = dict(zip(network.inputs, inputs, strict=True))
     origins = _origins(network)
-    values |= _indices(network, origins, values, dice)
+    values |= _indices(network, origins, values, rng)
     if rules := list(_rules(network, origins)):
-        values = _Search(network, rules, origins, values, dice).run()
+        values = _Search(network, rules, origins, values, rng).run()
     return [values[i] for i in network.inputs]
 
 
@@ -66,7 +66,7 @@ def _indices(
     network: Network,
     origins: dict[int, frozenset[int]],
     values: dict[int, Array],
-    dice: np.random.RandomState,
+    rng: np.random.RandomState,
 ) -> dict[int, Array]:
     """Values for the integer inputs that index a table."""
     lookups = [op for op in _operations(network) if op.type in INDEXING]
@@ -83,7 +83,7 @@ def _indices(
     trace = Trace(network, [i for op in lookups for i in op.outputs if i in origins])
     # Arithmetic on the way can take an index beyond its table, so the range narrows until none is.
     for halvings in range(max(bounds.values()).bit_length()):
-        drawn = {i: dice.randint(max(n >> halvings, 1), size=values[i].shape) for i, n in bounds.items()}
+        drawn = {i: rng.randint(max(n >> halvings, 1), size=values[i].shape) for i, n in bounds.items()}
         drawn = {i: each.astype(values[i].dtype) for i, each in drawn.items()}
         try:
             trace.run(values | drawn)
@@ -143,9 +143,9 @@ class _Search:
         rules: Sequence[_Rule],
         origins: dict[int, frozenset[int]],
         seeded: dict[int, Array],
-        dice: np.random.RandomState,
+        rng: np.random.RandomState,
     ) -> None:
-        self._operands, self._rules, self._seeded, self._dice = network.operands, rules, seeded, dice
+        self._operands, self._rules, self._seeded, self._dice = network.operands, rules, seeded, rng
         self._free = sorted(frozenset().union(*(origins[rule.operand] for rule in rules)))
         self._trace = Trace(network, [rule.operand for rule in rules])
         work = self._trace.size + _OPERATION_WORK * len(self._trace.operations)

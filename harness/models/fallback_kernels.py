@@ -37,8 +37,8 @@ class StandIns:
         if layer.index not in self._refused and (outputs := self._ask_tflite(layer, inputs)) is not None:
             return outputs
         self._refused.add(layer.index)
-        dice = np.random.RandomState(layer.index)
-        return [seeded(self._network.operands[i].type, 0, dice) for i in layer.outputs]
+        rng = np.random.RandomState(layer.index)
+        return [seeded(self._network.operands[i].type, 0, rng) for i in layer.outputs]
 
     def _ask_tflite(self, layer: Layer, inputs: Sequence[Array]) -> Sequence[Array] | None:
         if self._content is None:

@@ -54,15 +54,15 @@ class InputSets:
         inputs = [operands[i] for i in self._network.inputs]
         if all(x.data for x in inputs):
             return [x.array() for x in inputs]
-        dice = np.random.RandomState([self._seed, number])
-        drawn = [x.array() if x.data else self._drawn(x.type, number, dice) for x in inputs]
-        moved = into_domain(replace(self._network, operands=tuple(operands)), drawn, dice)
+        rng = np.random.RandomState([self._seed, number])
+        drawn = [x.array() if x.data else self._drawn(x.type, number, rng) for x in inputs]
+        moved = into_domain(replace(self._network, operands=tuple(operands)), drawn, rng)
         return [x.array() if x.data else values for x, values in zip(inputs, moved, strict=True)]
 
-    def _drawn(self, declared: TensorType, number: int, dice: np.random.RandomState) -> Array:
+    def _drawn(self, declared: TensorType, number: int, rng: np.random.RandomState) -> Array:
         if declared.kind is DataType.TENSOR_INT32 and not _may_index(self._network):
-            return dice.randint(-_LARGEST_INTEGER, _LARGEST_INTEGER + 1, declared.shape, np.int32)
-        return seeded(declared, number % STYLES, dice)
+            return rng.randint(-_LARGEST_INTEGER, _LARGEST_INTEGER + 1, declared.shape, np.int32)
+        return seeded(declared, number % STYLES, rng)
 
 
 def _may_index(network: Network) -> bool:

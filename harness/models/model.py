@@ -13,7 +13,7 @@ from harness.judge.drift import with_drift
 from harness.models.fallback_kernels import StandIns
 from harness.models.input_sets import InputSets
 from harness.models.options import ModelOptions
-from harness.reference.answers import answered, with_main
+from harness.reference.answers import with_main, with_reference_outputs
 from harness.reference.chain import BrokenLink, run_chain
 
 _FLATTENING = ("SOFTMAX", "LOGISTIC", "TANH", "ARGMAX", "ARGMIN")
@@ -30,7 +30,7 @@ def operation_name(layer: Layer) -> str:
     return operations_of(layer)[0 if layer.missing else layer.main].type
 
 
-def trunk_of(layers: Sequence[Layer]) -> tuple[Layer, ...]:
+def backbone(layers: Sequence[Layer]) -> tuple[Layer, ...]:
     """The layers before a last one that flattens large errors in what it reads. None if there is no such."""
     tail = range(max(len(layers) - 3, 0), len(layers))  # a reshape and a change of type may follow it
     return next((tuple(layers[:end]) for end in tail if operation_name(layers[end]) in _FLATTENING), ())
@@ -73,21 +73,23 @@ class Model:
         shown = {i for layer in self.layers if layer.index not in inside for i in layer.inputs}
         case = cut(self._fed, [op for layer in layers for op in operations_of(layer)], self._values, shown)
         case = replace(case, name=f"{self.name}_{name}", drift=(Drift(),) * len(case.outputs))
-        return _without_answers(case) if any(layer.missing for layer in layers) else answered(case)
+        return (
+            _without_answers(case) if any(layer.missing for layer in layers) else with_reference_outputs(case)
+        )
 
     def whole(self) -> Case:
         """With its drift and its file. Where a layer has no answer even from TFLite, it has neither."""
         name = f"{self.name}_whole" if self.is_tflite else self.name
         sets = self._inputs.choose(lambda inputs: self._outputs(self._run(self._holding(inputs))))
         cases = [
-            self._bare.holding(dict(zip(self._graph.inputs + self._graph.outputs, each, strict=True)))
+            self._bare.with_values(dict(zip(self._graph.inputs + self._graph.outputs, each, strict=True)))
             for each in sets
         ]
         if not self._stand_ins.all_computed:
             return _without_answers(replace(cases[0], name=name))
-        coarse = {i for layer in self.layers if layer.hybrid for i in layer.inputs}
+        dynamically_quantized = {i for layer in self.layers if layer.hybrid for i in layer.inputs}
         whole = replace(cases[0], name=name, tflite=self._content).followed_by(cases[1:])
-        return with_drift(whole, self._missing, self._progress, coarse)
+        return with_drift(whole, self._missing, self._progress, dynamically_quantized)
 
     def feed(self, inputs: Sequence[Array]) -> None:
         """From now on, parts get the values that these inputs lead to."""
@@ -104,7 +106,7 @@ class Model:
         return [values[i] for i in self._graph.outputs]
 
     def _holding(self, inputs: Sequence[Array]) -> Case:
-        return self._bare.holding(dict(zip(self._graph.inputs, inputs, strict=True)))
+        return self._bare.with_values(dict(zip(self._graph.inputs, inputs, strict=True)))
 
     def _run(self, case: Case) -> list[Array]:
         def passed(_index: int, values: Array) -> Array:

@@ -18,15 +18,15 @@ _STYLES = (
 STYLES = len(_STYLES)
 
 
-def seeded(declared: TensorType, style: int, dice: np.random.RandomState) -> Array:
+def seeded(declared: TensorType, style: int, rng: np.random.RandomState) -> Array:
     """Floats lie from -1 to 1, quantised values across their type, and integers are 0."""
     kind, shape = declared.kind, declared.shape
     if kind is DataType.TENSOR_BOOL8:
-        return np.asarray(dice.uniform(size=shape) < 0.5)
+        return np.asarray(rng.uniform(size=shape) < 0.5)
     if not (kind.is_float or kind.is_quantized):
         return np.zeros(shape, kind.dtype)
     cells, slow, fast, centred = _STYLES[style]
-    unit = slow * _pattern(shape, cells, dice) + fast * dice.uniform(-1, 1, shape)
+    unit = slow * _pattern(shape, cells, rng) + fast * rng.uniform(-1, 1, shape)
     unit /= max(1.0, float(np.abs(unit).max(initial=0)))
     if kind.is_float:
         return np.asarray(unit, kind.dtype)
@@ -35,8 +35,8 @@ def seeded(declared: TensorType, style: int, dice: np.random.RandomState) -> Arr
     return np.asarray(np.clip(np.rint(middle + unit * (high - low) / 2), low, high), kind.dtype)
 
 
-def _pattern(shape: tuple[int, ...], cells: int, dice: np.random.RandomState) -> Array:
+def _pattern(shape: tuple[int, ...], cells: int, rng: np.random.RandomState) -> Array:
     """Blocks of one value. A short axis, such as an image's channels, has a block for each element."""
     counts = [extent if extent <= 4 else min(extent, cells) for extent in shape]
     places = (np.arange(extent) * count // extent for extent, count in zip(shape, counts, strict=True))
-    return np.asarray(dice.uniform(-1, 1, counts))[np.ix_(*places)]
+    return np.asarray(rng.uniform(-1, 1, counts))[np.ix_(*places)]

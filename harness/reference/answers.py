@@ -6,7 +6,7 @@ from harness.ir import Array, Case, Graph, InvalidGraph, Lifetime
 from harness.reference.interpreter import Interpreter
 
 
-def answered(case: Case) -> Case:
+def with_reference_outputs(case: Case) -> Case:
     """The case with the reference's shapes and values as its expected ones. Raises as `Interpreter.run`."""
     first, *others = map(_answered_once, case.each_set())
     if any([x.type for x in each.outputs] != [x.type for x in first.outputs] for each in others):

@@ -26,7 +26,7 @@ def run_chain(
     """The value of each operand of the main graph, for the first input set. Raises `BrokenLink`."""
     main = case.graphs[0]
     if change:
-        case = case.holding({i: change(i, main.operands[i].array()) for i in main.inputs})
+        case = case.with_values({i: change(i, main.operands[i].array()) for i in main.inputs})
     values = [x.array() for x in case.graphs[0].operands]
     for operation in main.operations:
         if stand_ins and operation in stand_ins:

@@ -12,7 +12,7 @@ from harness.ir import Array, Case
 from harness.ir.excerpts import cut
 from harness.judge import Profile, Status, compare
 from harness.judge.tolerance import tolerance_for
-from harness.reference.answers import activations, answered
+from harness.reference.answers import activations, with_reference_outputs
 from harness.reference.chain import run_chain
 from harness.triage.bench import Bench
 
@@ -30,14 +30,14 @@ def settle(bench: Bench, whole: Finding) -> Finding:
     exact = activations(case)
     values = list(exact)
     for operation in main.operations:
-        alone = answered(cut(case, [operation], values))
+        alone = with_reference_outputs(cut(case, [operation], values))
         finding = bench.try_one(alone)
         if finding.judgement.status.is_failure or finding.judgement.status is Status.LOST:
             return finding
         results = finding.outputs or [output.array() for output in alone.outputs]
         for index, result in zip(sorted(operation.outputs), results, strict=True):
             values[index] = result
-    composed = case.holding({i: values[i] for i in main.outputs})
+    composed = case.with_values({i: values[i] for i in main.outputs})
     if compare(composed, actual, Profile.CTS).passed or _within_drift(case, exact, actual):
         return replace(
             whole, judgement=Judgement(Status.PASS, "errors within tolerance add up along the chain")
@@ -55,12 +55,12 @@ def _well_formed(finding: Finding) -> bool:
 def _within_drift(case: Case, exact: Sequence[Array], actual: Sequence[Array]) -> bool:
     """A driver that fuses operations rounds in other places. That moves its result about as far as
     moving every intermediate value by its tolerance does."""
-    main, dice = case.graphs[0], np.random.RandomState(0)
+    main, rng = case.graphs[0], np.random.RandomState(0)
 
     def nudge(trial: int, index: int, values: Array) -> Array:
         if index in main.inputs:
             return values
-        return _nudged(case, index, values, dice.choice([-1, 1], values.shape if trial > 1 else ()))
+        return _nudged(case, index, values, rng.choice([-1, 1], values.shape if trial > 1 else ()))
 
     drift = dict.fromkeys(main.outputs, 0.0)
     for trial in range(_TRIALS):

@@ -8,7 +8,7 @@ from harness.ir import Array, Case, DataType, InvalidGraph, Lifetime, Operand, O
 from harness.ir.excerpts import cut, graph_of
 from harness.ir.ops import signatures
 from harness.ir.signature import F16, F32, I8, I32, U8
-from harness.reference.answers import answered
+from harness.reference.answers import with_reference_outputs
 from harness.triage.steps import ENDINGS, POSITIVE, STEPS, Argument, Dice
 
 LONGEST_CHAIN = 6
@@ -22,13 +22,13 @@ _COMMON = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "ADD", "MUL", "REL
 
 def random_graph(seed: int, number: int, length: int | None = None, form: str | None = None) -> Case:
     """The `number`-th graph of a seed, with its answers. `form` is `float32` or one of `FORMS`."""
-    dice = Dice([seed, number])
-    length = length or (1 if dice.chance(0.4) else dice.between(2, LONGEST_CHAIN))
-    form = form or dice.pick(("float32", "float32", *FORMS))
+    rng = Dice([seed, number])
+    length = length or (1 if rng.chance(0.4) else rng.between(2, LONGEST_CHAIN))
+    form = form or rng.pick(("float32", "float32", *FORMS))
     kind = F16 if form == "float16" else I8 if "signed" in form else U8 if "8" in form else F32
     names = [name for name in STEPS if kind in signatures()[name].kinds]
     while True:
-        case = _Chain(dice).grown(names, length)
+        case = _Chain(rng).grown(names, length)
         # Only a graph with a filter has a per-channel form; another gets the plain one.
         forms = (
             [case]
@@ -40,11 +40,11 @@ def random_graph(seed: int, number: int, length: int | None = None, form: str | 
 
 
 class _Chain:
-    def __init__(self, dice: Dice) -> None:
-        self._dice = dice
-        image = dice.between(1, 2), dice.between(2, 9), dice.between(2, 9), dice.pick((1, 2, 3, 4, 5, 8, 17))
-        shape = image[dice.pick((0, 0, 0, 0, 1, 2, 3)) :]
-        first = dice.reals(shape, dice.pick((-3, -3, -1, 0.25)), dice.pick((1, 3, 7)))
+    def __init__(self, rng: Dice) -> None:
+        self._dice = rng
+        image = rng.between(1, 2), rng.between(2, 9), rng.between(2, 9), rng.pick((1, 2, 3, 4, 5, 8, 17))
+        shape = image[rng.pick((0, 0, 0, 0, 1, 2, 3)) :]
+        first = rng.reals(shape, rng.pick((-3, -3, -1, 0.25)), rng.pick((1, 3, 7)))
         self._operands = [_holding(first, F32, Lifetime.INPUT)]
         self._operations: list[Operation] = []
         self._last, self._values = 0, first
@@ -57,7 +57,7 @@ class _Chain:
                 self._extend(name)
         operands = [replace(operand, name=f"op{i}") for i, operand in enumerate(self._operands)]
         operands[-1] = replace(operands[-1], lifetime=Lifetime.OUTPUT)
-        return answered(Case("", (graph_of(operands, self._operations),)))
+        return with_reference_outputs(Case("", (graph_of(operands, self._operations),)))
 
     def _extend(self, name: str) -> None:
         """Adds the operation, if it is valid here and gives values that are worth going on with."""
@@ -71,7 +71,9 @@ class _Chain:
         operation = Operation(name, tuple(inputs), (len(operands) - 1,))
         known = [self._values] * (len(operands) - 1) + [np.zeros(())]  # only those two are read
         try:
-            (result,) = answered(cut(Case("", (graph_of(operands, ()),)), [operation], known)).outputs
+            (result,) = with_reference_outputs(
+                cut(Case("", (graph_of(operands, ()),)), [operation], known)
+            ).outputs
         except InvalidGraph:
             return
         values = result.array()

@@ -8,10 +8,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from harness.ir import Array, Case, Lifetime, Operand
-from harness.reference.answers import answered, with_main
+from harness.reference.answers import with_main, with_reference_outputs
 from harness.triage.excerpts import excerpt
 
-#: Makes a candidate with its expected values. It raises as `answered` does if the candidate is invalid.
+#: Makes a candidate with its expected values. It raises as the reference does if the candidate is invalid.
 Candidate = Callable[[], Case]
 
 _MOST_CHUNKS = 8
@@ -83,7 +83,7 @@ def _edited(case: Case, edit: Callable[[int, Operand], Operand], reshaped: bool)
                 )
         sets.append(with_main(each, replace(main, operands=tuple(operands))))
     edited = sets[0].followed_by(sets[1:])
-    return excerpt(edited, edited.graphs[0].operations) if reshaped else answered(edited)
+    return excerpt(edited, edited.graphs[0].operations) if reshaped else with_reference_outputs(edited)
 
 
 def _trimmed(axes: tuple[tuple[int, int], ...], part: slice, index: int, operand: Operand) -> Operand:

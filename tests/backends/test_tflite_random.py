@@ -9,7 +9,8 @@ from harness.backends.tflite import TFLiteBackend
 from harness.ir import Lifetime
 from harness.ir.signature import F16, F32, FLOAT, I32, NUMERIC, PER_CHANNEL, QUANT8
 from harness.judge import compare
-from tests.support.graphs import answered, entry, result, single, tensor
+from harness.reference.answers import with_reference_outputs
+from tests.support.graphs import entry, result, single, tensor
 
 
 class Draw:
@@ -121,7 +122,9 @@ MAKERS = {
 
 
 def random_case(operation, seed):
-    return replace(answered(MAKERS[operation](Draw(seed), operation)), name=f"{operation} {seed}")
+    return replace(
+        with_reference_outputs(MAKERS[operation](Draw(seed), operation)), name=f"{operation} {seed}"
+    )
 
 
 @pytest.mark.parametrize("operation", MAKERS)

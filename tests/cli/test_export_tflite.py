@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from harness.formats.cases import write_cases
 from harness.ir.signature import F16
+from harness.reference.answers import with_reference_outputs
 from tests.support.cli import harness, write_spec
 from tests.support.generators import random_case
-from tests.support.graphs import answered, result, single, tensor
+from tests.support.graphs import result, single, tensor
 
 
 def export(folder, *arguments):
@@ -20,7 +21,7 @@ def export(folder, *arguments):
 
 
 def named(name, operation="MAXIMUM", seed=0):
-    return replace(answered(random_case(operation, seed)), name=name)
+    return replace(with_reference_outputs(random_case(operation, seed)), name=name)
 
 
 def files(folder):
@@ -108,7 +109,9 @@ def test_a_link_out_of_the_folder_is_refused(tmp_path):
 
 @pytest.mark.parametrize(("flags", "computed_as"), [((), "float32"), (("--keep-types",), "")])
 def test_types_can_be_kept_for_a_delegate(tmp_path, flags, computed_as):
-    write_cases([answered(single("NEG", [tensor(F16, [1])], result(F16)))], tmp_path / "a.cases.json")
+    write_cases(
+        [with_reference_outputs(single("NEG", [tensor(F16, [1])], result(F16)))], tmp_path / "a.cases.json"
+    )
     assert export(tmp_path, "a.cases.json", *flags).returncode == 0
     assert json.loads((tmp_path / "out/a/case/case.json").read_text())["computed_as"] == computed_as
 

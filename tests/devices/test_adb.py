@@ -17,8 +17,8 @@ from tests.support.lab import needs_lab
 
 
 def the_phone():
-    (sighting,) = survey(AdbServer())
-    return Phone(sighting)
+    (info,) = survey(AdbServer())
+    return Phone(info)
 
 
 def shell(command):

@@ -8,9 +8,9 @@ import pytest
 from harness import api, bundled
 from harness.faults import KINDS
 from harness.judge import Status
+from harness.reference.answers import with_reference_outputs
 from tests.diagnosis.accuracy import DAMAGE, damaged, firsts, random_graph, with_fault
 from tests.support.generators import random_case
-from tests.support.graphs import answered
 
 SPECS = ("matrices", "pairs", "pools", "resize")
 
@@ -20,7 +20,7 @@ def cases():
     alone = ("CONV_2D", "DEPTHWISE_CONV_2D", "DEQUANTIZE", "MAXIMUM")
     return [
         *api.load(*(bundled.SPECS / f"{name}.mod.py" for name in SPECS)),
-        *(answered(random_case(operation, seed)) for operation in alone for seed in range(6)),
+        *(with_reference_outputs(random_case(operation, seed)) for operation in alone for seed in range(6)),
         *map(random_graph, range(20)),
     ]
 

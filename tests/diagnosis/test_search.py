@@ -7,10 +7,11 @@ from harness.diagnosis import Diagnoser, ranked, search
 from harness.ir.signature import F32, I32, U8
 from harness.judge import Status
 from harness.reference import Rounding
+from harness.reference.answers import with_reference_outputs
 from harness.results.records import Fit, Result
 from tests.support.faults import chain, faulty, large_cases, link
 from tests.support.generators import Draw
-from tests.support.graphs import answered, compute, constant, result, single, tensor, with_outputs
+from tests.support.graphs import compute, constant, result, single, tensor, with_outputs
 
 CONVOLUTION = chain(Draw(3), ["CONV_2D"], U8, (1, 8, 8, 6))
 
@@ -46,7 +47,9 @@ def test_the_evidence_names_the_one_faulty_operation():
 
 def test_float16_arithmetic_is_recognised_in_any_order():
     x, weights = Draw(0).tensor(F32, (4, 64)), Draw(1).tensor(F32, (3, 64))
-    case = answered(single("FULLY_CONNECTED", [x, weights, constant(F32, [0] * 3), 0], result(F32)))
+    case = with_reference_outputs(
+        single("FULLY_CONNECTED", [x, weights, constant(F32, [0] * 3), 0], result(F32))
+    )
     products = x.array().astype(np.float16)[:, None] * weights.array().astype(np.float16)
     assert told(case, [products.cumsum(-1)[..., -1].astype(np.float32)])[0] == ["hidden-fp16"]
 
@@ -63,12 +66,12 @@ def test_a_wrong_expectation_or_another_rounding_is_no_fault():
         "no fault: the reference, with double rounding, gives this output too",
     )
     inputs = [tensor(U8, [[15], [4]], 1, 10), constant(U8, [[1]], 1), constant(I32, [0], 1), 0]
-    tie = answered(single("FULLY_CONNECTED", inputs, result(U8, (), 4, 10)))
+    tie = with_reference_outputs(single("FULLY_CONNECTED", inputs, result(U8, (), 4, 10)))
     assert "with single rounding" in told(tie, faulty(tie, rounding=Rounding.SINGLE)[0])[1]
 
 
 def test_no_value_of_a_lone_element_is_enough_for_a_name():
-    case = answered(
+    case = with_reference_outputs(
         single("ADD", [tensor(U8, [[9]], 1, 50), tensor(U8, [[7]], 2, 9), 1], result(U8, (), 0.7, 99))
     )
     assert {tuple(told(case, [np.full((1, 1), value, np.uint8)])[0]) for value in range(0, 256, 3)} == {()}
@@ -118,7 +121,7 @@ def test_unknown_damage_is_described(damage, words):
 
 
 def test_channels_are_found_in_either_layout():
-    case = answered(
+    case = with_reference_outputs(
         single("MAX_POOL_2D", [Draw(0).tensor(F32, (1, 8, 5, 6)), 2, 1, 1, 1, 1, 0, True], result(F32))
     )
     assert "only the last 3 of 8 channels" in told(case, [added(np.s_[:, 5:])(compute(case)[0].copy())])[1]

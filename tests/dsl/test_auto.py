@@ -8,9 +8,10 @@ from harness.ir.ops import signatures
 from harness.ir.signature import F16, F32, I8, U8
 from harness.ir.subject import subject_type
 from harness.ir.validate import check_case
+from harness.reference.answers import with_reference_outputs
 from tests.support.cli import run
 from tests.support.generators import generators, random_case
-from tests.support.graphs import answered, constant, expected, single, tensor
+from tests.support.graphs import constant, expected, single, tensor
 
 
 def forms_of(case):
@@ -43,7 +44,7 @@ def test_a_form_leaves_behind_the_drift_and_the_file_of_a_model():
 
 def test_each_channel_gets_its_own_scale_and_its_bias_follows():
     weights, bias = constant(F32, np.reshape([1.27, 12.7], (2, 1, 1, 1))), constant(F32, [1, 1])
-    case = answered(
+    case = with_reference_outputs(
         single(
             "CONV_2D",
             [tensor(F32, [[[[2.55]]]]), weights, bias, 2, 1, 1, 0],
@@ -62,7 +63,7 @@ def test_every_operation_gets_the_forms_that_nnapi_allows(operation):
     cases = (random_case(operation, seed) for seed in range(200))
     found = set()
     for case in [case for case in cases if subject_type(case) == "float32"][:3]:
-        for form, each in forms_of(answered(case)).items():
+        for form, each in forms_of(with_reference_outputs(case)).items():
             check_case(each)
             found.add(form)
     kinds = signatures()[operation].kinds

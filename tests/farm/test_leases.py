@@ -12,8 +12,8 @@ from harness.devices.adb import AdbServer, is_address
 from harness.devices.config import load_config
 from harness.devices.health import Battery, Limits
 from harness.devices.leases import FOLDER_VARIABLE, Lease
-from harness.devices.rack import InUse, Rack
-from harness.devices.selector import Sighting
+from harness.devices.pool import DevicePool, InUse
+from harness.devices.selector import DeviceInfo
 from harness.errors import ConfigError, DeviceError
 
 
@@ -23,8 +23,8 @@ def folder(tmp_path, monkeypatch):
     return tmp_path / "leases"
 
 
-def sighting(serial, number, port=1):
-    return Sighting(AdbServer("127.0.0.1", port), serial, "device", "Pixel", {"ro.serialno": number})
+def info(serial, number, port=1):
+    return DeviceInfo(AdbServer("127.0.0.1", port), serial, "device", "Pixel", {"ro.serialno": number})
 
 
 def held(phone):
@@ -84,16 +84,18 @@ def test_a_folder_that_cannot_be_used_is_an_error_with_the_way_out(folder):
 
 
 def test_a_phone_is_known_by_its_own_serial_number_unless_that_is_a_placeholder():
-    assert sighting("R58", "R58").identity == sighting("rack:5555", "R58", port=2).identity
-    assert sighting("a", "0123456789ABCDEF").identity != sighting("b", "0123456789ABCDEF").identity
+    assert info("R58", "R58").identity == info("pool:5555", "R58", port=2).identity
+    assert info("a", "0123456789ABCDEF").identity != info("b", "0123456789ABCDEF").identity
     serials = ("10.0.0.7:5555", "phone.lan:5555", "[::1]:5555", "R58M12", "12:30", "adb-R58._adb-tls._tcp")
     assert list(map(is_address, serials)) == [True] * 3 + [False] * 3
 
 
 def test_a_rack_gives_a_free_phone_and_one_process_shares_its_lease():
-    phones = [sighting("a", "A"), sighting("b", "B")]
+    phones = [info("a", "A"), info("b", "B")]
     held(phones[0].identity)
-    (phone, one), (_, two) = (Rack(phones).take(phones, 0, threading.Event(), pytest.fail) for _ in range(2))
+    (phone, one), (_, two) = (
+        DevicePool(phones).take(phones, 0, threading.Event(), pytest.fail) for _ in range(2)
+    )
     assert (phone.serial, one) == ("b", two)
     one.leave()
     assert not Lease(phone.identity).try_acquire()
@@ -101,37 +103,37 @@ def test_a_rack_gives_a_free_phone_and_one_process_shares_its_lease():
     assert Lease(phone.identity).try_acquire()
 
 
-def test_a_wait_is_announced_once_and_only_while_the_run_has_no_phone_of_the_rack(monkeypatch):
-    monkeypatch.setattr("harness.devices.rack._QUIET_SECONDS", 0.1)
-    rack, never, said = Rack([sighting("a", "A"), sighting("b", "B")]), threading.Event(), []
-    held(rack.phones[0].identity)
+def test_a_wait_is_announced_once_and_only_while_the_run_has_no_phone_of_the_pool(monkeypatch):
+    monkeypatch.setattr("harness.devices.pool._QUIET_SECONDS", 0.1)
+    pool, never, said = DevicePool([info("a", "A"), info("b", "B")]), threading.Event(), []
+    held(pool.phones[0].identity)
 
     def wait():
         with pytest.raises(InUse, match=r"still after 0.6 s \(lease_timeout\): a by process"):
-            rack.take(rack.phones[:1], 0.6, never, said.append)
+            pool.take(pool.phones[:1], 0.6, never, said.append)
         return len(said)
 
-    _, tenancy = rack.take(rack.phones, 0, never, said.append)
+    _, reservation = pool.take(pool.phones, 0, never, said.append)
     assert wait() == 0
-    tenancy.leave()
+    reservation.leave()
     assert wait() == 1
 
 
 def test_users_of_one_phone_take_turns():
-    phones, never, order = [sighting("a", "A")], threading.Event(), []
-    _, tenancy = Rack(phones).take(phones, 0, never, pytest.fail)
+    phones, never, order = [info("a", "A")], threading.Event(), []
+    _, reservation = DevicePool(phones).take(phones, 0, never, pytest.fail)
 
     def second():
-        with tenancy.turn(never):
+        with reservation.turn(never):
             order.append("second")
 
-    with tenancy.turn(never):
+    with reservation.turn(never):
         thread = threading.Thread(target=second)
         thread.start()
         thread.join(0.2)
         order.append("first")
     thread.join()
-    tenancy.leave()
+    reservation.leave()
     assert order == ["first", "second"]
 
 

@@ -11,16 +11,17 @@ from harness.faults.scheduling import FUSED_PAIRS
 from harness.ir import DataType, InvalidGraph
 from harness.ir.signature import F32, I32, U8
 from harness.judge import compare
+from harness.reference.answers import with_reference_outputs
 from tests.support.faults import chain, deep_cases, faulty, large_cases, shuffled_again, with_inputs
 from tests.support.generators import Draw, random_case
-from tests.support.graphs import answered, constant, result, single, tensor
+from tests.support.graphs import constant, result, single, tensor
 
 SEEDS = range(120)
 
 
 @cache
 def generated(operation, seed):
-    return answered(random_case(operation, seed))
+    return with_reference_outputs(random_case(operation, seed))
 
 
 def caught(case, fault):
@@ -35,16 +36,18 @@ def floats(change):
 def fine_cases(operation):
     """Those whose generators never give values that float16 would spoil enough."""
     if operation == "QUANTIZE":
-        yield answered(single(operation, [tensor(F32, [1e5])], result(U8, (), 1e3)))
+        yield with_reference_outputs(single(operation, [tensor(F32, [1e5])], result(U8, (), 1e3)))
     if operation == "LSH_PROJECTION":
         inputs = [tensor(F32, [range(1, 17)]), tensor(I32, [1]), tensor(F32, [1e-9]), 2]
-        yield answered(single(operation, inputs, result(I32)))
+        yield with_reference_outputs(single(operation, inputs, result(I32)))
 
 
 def filling_cases(operation):
     if operation == "FILL":
         yield counted_again(
-            answered(single(operation, [constant(I32, [2]), tensor(DataType.INT32, 1)], result(I32)))
+            with_reference_outputs(
+                single(operation, [constant(I32, [2]), tensor(DataType.INT32, 1)], result(I32))
+            )
         )
 
 

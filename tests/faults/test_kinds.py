@@ -13,10 +13,11 @@ from harness.faults.scheduling import FUSED_PAIRS
 from harness.ir import DataType
 from harness.ir.signature import F32, I32, PER_CHANNEL, U8
 from harness.judge import compare
+from harness.reference.answers import with_reference_outputs
 from tests.support.cli import harness
 from tests.support.faults import chain, faulty, link, shuffled_again, with_inputs
 from tests.support.generators import Draw
-from tests.support.graphs import answered, compute, constant, entry, result, single, tensor
+from tests.support.graphs import compute, constant, entry, result, single, tensor
 
 
 def image(*rows):
@@ -107,7 +108,7 @@ def test_a_placeholder_is_never_fused():
     operands = list(graph.operands)
     operands[zero], operands[activation] = constant(F32, [0]), constant(DataType.INT32, 0)
     graph = replace(graph, operands=tuple(operands), inputs=graph.inputs[:1])
-    assert passes(answered(replace(case, graphs=(graph,))), "fusion-bug") == [True]
+    assert passes(with_reference_outputs(replace(case, graphs=(graph,))), "fusion-bug") == [True]
 
 
 def test_a_stale_output_lags_by_one_execution_and_starts_afresh_with_each_compilation():

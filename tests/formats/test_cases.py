@@ -10,8 +10,8 @@ from harness import limits
 from harness.errors import InputError
 from harness.formats.cases import read_cases, write_cases
 from harness.ir import float32
+from harness.reference.answers import with_reference_outputs
 from tests.support.generators import generators, random_case
-from tests.support.graphs import answered
 
 # Format version 1, which every later release must still read.
 VERSION_1 = """{"format": "npu-harness-cases", "format_version": 1,
@@ -51,7 +51,7 @@ def test_reads_version_1_however_it_was_saved(tmp_path, content):
 
 @pytest.mark.parametrize("name", ["a.cases.json", "a.cases.json.gz"])
 def test_cases_of_every_operation_survive_a_round_trip(tmp_path, name):
-    cases = [answered(random_case(operation, 0)) for operation in generators()]
+    cases = [with_reference_outputs(random_case(operation, 0)) for operation in generators()]
     for number, case in enumerate(cases):
         write_cases([case], tmp_path / f"{number}{name}")
         assert read_cases(tmp_path / f"{number}{name}") == [case]

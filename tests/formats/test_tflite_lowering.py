@@ -15,12 +15,13 @@ from msgspec.structs import replace
 from harness import api
 from harness.api import Status
 from harness.formats.tflite import Inexpressible, lower, serialize
-from harness.formats.tflite.ops import lowerings
+from harness.formats.tflite.exporter import lowerings
 from harness.ir import Case, DataType, Graph, Lifetime, Operand, Operation
 from harness.ir.ops import signatures
 from harness.ir.signature import BOOL8, F16, F32, I8, I32, U8
+from harness.reference.answers import with_reference_outputs
 from tests.support.generators import generators, random_case
-from tests.support.graphs import answered, constant, omitted, result, single, tensor, typed
+from tests.support.graphs import constant, omitted, result, single, tensor, typed
 
 SEEDS = range(int(os.environ.get("NPU_HARNESS_SEEDS", "20")))
 NO_COUNTERPART = {
@@ -47,7 +48,9 @@ def tflite():
 @pytest.fixture(scope="module")
 def judged(tflite):
     """Each operation's random cases, with their judgements."""
-    cases = {name: [answered(random_case(name, seed)) for seed in SEEDS] for name in generators()}
+    cases = {
+        name: [with_reference_outputs(random_case(name, seed)) for seed in SEEDS] for name in generators()
+    }
     return {name: [(case, tflite.check(case)) for case in each] for name, each in cases.items()}
 
 
@@ -60,7 +63,7 @@ def is_wrong(judgement):
 
 
 def assert_passes(tflite, case):
-    judgement = tflite.check(answered(case))
+    judgement = tflite.check(with_reference_outputs(case))
     assert judgement.status is Status.PASS, judgement.message
 
 

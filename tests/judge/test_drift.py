@@ -6,7 +6,7 @@ from harness.ir import Drift
 from harness.ir.signature import F32, U8
 from harness.judge import compare
 from harness.judge.drift import with_drift
-from harness.reference.answers import answered
+from harness.reference.answers import with_reference_outputs
 from harness.triage.excerpts import excerpt
 from tests.support.graphs import compute, constant, expected, result, single, tensor
 from tests.support.models import classifier
@@ -43,9 +43,9 @@ def test_one_quantised_operation_has_no_drift_and_a_chain_has_some():
 
 
 def test_a_float_sum_may_be_taken_in_any_order_but_not_in_float16():
-    dice = np.random.RandomState(0)
-    x, w = (dice.normal(0, 3, shape).astype(np.float32) for shape in ((1, 9216), (64, 9216)))
-    case = answered(
+    rng = np.random.RandomState(0)
+    x, w = (rng.normal(0, 3, shape).astype(np.float32) for shape in ((1, 9216), (64, 9216)))
+    case = with_reference_outputs(
         single(
             "FULLY_CONNECTED", [tensor(F32, x), constant(F32, w), constant(F32, np.zeros(64)), 0], result(F32)
         )
@@ -60,7 +60,7 @@ def test_a_float_sum_may_be_taken_in_any_order_but_not_in_float16():
 
 def test_dequantize_may_scale_the_value_and_the_zero_point_apart():
     stored, scale = np.arange(250, 256), np.float32(7.499548)
-    case = answered(single("DEQUANTIZE", [tensor(U8, stored, scale, 250)], result(F32)))
+    case = with_reference_outputs(single("DEQUANTIZE", [tensor(U8, stored, scale, 250)], result(F32)))
     apart = stored.astype(np.float32) * scale - np.float32(250) * scale
     assert (compare(case, [apart]).passed, compare(with_drift(case), [apart]).passed) == (False, True)
 
@@ -70,6 +70,6 @@ def test_a_hybrid_kernel_may_quantise_what_it_reads():
     (fed,) = case.graphs[0].inputs
     image = case.graphs[0].operands[fed].array()
     step = np.abs(image).max() / 127
-    outputs = compute(case.holding({fed: np.rint(image / step) * step}))
+    outputs = compute(case.with_values({fed: np.rint(image / step) * step}))
     assert not compare(with_drift(case), outputs).passed
-    assert compare(with_drift(case, coarse={fed}), outputs).passed
+    assert compare(with_drift(case, dynamically_quantized={fed}), outputs).passed

@@ -23,10 +23,10 @@ def weights(*shape):
 
 
 def moved(network, style=0):
-    dice = np.random.RandomState(style)
+    rng = np.random.RandomState(style)
     operands = [network.operands[i] for i in network.inputs]
-    drawn = [x.array() if x.data else seeded(x.type, style, dice) for x in operands]
-    return drawn, into_domain(network, drawn, dice)
+    drawn = [x.array() if x.data else seeded(x.type, style, rng) for x in operands]
+    return drawn, into_domain(network, drawn, rng)
 
 
 def alone(operation, inputs, output):
@@ -124,9 +124,9 @@ def test_what_follows_a_missing_layer_is_left_alone(tmp_path):
     ],
 )
 def test_slopes_predict_a_small_change(tmp_path, text):
-    network, dice = read(tmp_path, AB + text), np.random.RandomState(0)
+    network, rng = read(tmp_path, AB + text), np.random.RandomState(0)
     (a,), (y,), trace = network.inputs, network.outputs, Trace(network, network.outputs)
-    x, step = dice.uniform(-1, 1, (2, *SHAPE)).astype(np.float32)
+    x, step = rng.uniform(-1, 1, (2, *SHAPE)).astype(np.float32)
     before = trace.run({a: x})
     change = trace.run({a: x + step / 500})[y] - before[y]
     predicted = (trace.pull_back({y: change}, before)[a] * step / 500).sum()

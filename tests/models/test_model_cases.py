@@ -222,9 +222,9 @@ def test_a_model_whose_output_hides_everything_is_also_judged_before_its_last_la
             last, options=Options("SoftmaxOptions", {"Beta": 1e-3})
         )
 
-    *_, trunk, whole = load(write_model(tmp_path, edit=flatten))
-    assert trunk.name == "net_000_CONV_2D_to_006_FULLY_CONNECTED"
-    assert [verdict(case, "faults: [fusion-bug]").status for case in (trunk, whole)] == ["fail", "pass"]
+    *_, body, whole = load(write_model(tmp_path, edit=flatten))
+    assert body.name == "net_000_CONV_2D_to_006_FULLY_CONNECTED"
+    assert [verdict(case, "faults: [fusion-bug]").status for case in (body, whole)] == ["fail", "pass"]
 
 
 def sum_of_integers(folder):

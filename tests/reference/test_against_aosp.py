@@ -10,9 +10,10 @@ import pytest
 from harness.backends import Ending
 from harness.backends.nnapi import NnapiBackend
 from harness.judge import compare
+from harness.reference.answers import with_reference_outputs
 from tests.support import emulated
 from tests.support.generators import generators, random_case
-from tests.support.graphs import answered, entry, with_outputs
+from tests.support.graphs import entry, with_outputs
 
 pytestmark = emulated.needs_emulated
 
@@ -27,7 +28,7 @@ def aosp():
 
 @pytest.mark.parametrize("operation", [name for name in generators() if name != "DENSIFY"])
 def test_the_reference_passes_with_aosps_answers_as_the_expected_ones(aosp, operation):
-    cases = [answered(random_case(operation, seed)) for seed in SEEDS]
+    cases = [with_reference_outputs(random_case(operation, seed)) for seed in SEEDS]
     disagreements = []
     for seed, case, outcome in zip(SEEDS, cases, aosp.run_many([c.job() for c in cases]), strict=True):
         if outcome.ending is not Ending.COMPUTED:

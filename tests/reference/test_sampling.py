@@ -4,8 +4,9 @@ import pytest
 from harness.ir.ops.sampling import Projection
 from harness.ir.signature import F32, I32, U8
 from harness.judge import compare
+from harness.reference.answers import with_reference_outputs
 from tests.support.generators import Draw, random_case
-from tests.support.graphs import answered, compute, omitted, result, tensor
+from tests.support.graphs import compute, omitted, result, tensor
 from tests.support.moving import assert_invalid, ints, ramp, run
 
 INTS = result(I32)
@@ -70,7 +71,7 @@ def test_seeds_of_zero_are_repeatable_too():
 
 @pytest.mark.parametrize("seed", range(20))
 def test_each_class_is_drawn_about_as_often_as_it_is_likely(seed):
-    case = answered(random_case("RANDOM_MULTINOMIAL", seed))
+    case = with_reference_outputs(random_case("RANDOM_MULTINOMIAL", seed))
     assert compare(case, compute(case)).passed
 
 

@@ -15,13 +15,14 @@ from harness.ir.signature import U8
 from harness.ir.subject import subject_operations, subject_type
 from harness.judge import Status, compare
 from harness.judge.baseline import Baseline, Entry
+from harness.reference.answers import with_reference_outputs
 from harness.report import terminal
 from harness.report.files import write_reports
 from harness.report.summary import Summary
 from harness.results.folder import RunFolder
 from harness.results.records import Identity, Result
 from harness.results.score import Score
-from tests.support.graphs import answered, compute, single, tensor
+from tests.support.graphs import compute, single, tensor
 from tests.support.graphs import result as output
 
 HOSTILE = "=1+1</script><img src=x onerror=alert(1)>[/bold]\x1b[31m\x00|`*_[a](b)\n::error::/../.."
@@ -61,7 +62,7 @@ def pool_failure(name="pool_nchw", channels_first=True):
     errors[0, 2, 1, 3], errors[0, 0, 0, 0] = 7, -1
     order = (0, 1, 2, 3) if channels_first else (0, 2, 3, 1)
     inputs = [tensor(U8, image.transpose(order), 0.5, 3), 1, 1, 1, 1, 1, 1, channels_first]
-    case = answered(single("AVERAGE_POOL_2D", inputs, output(U8, (), 0.5, 3), name))
+    case = with_reference_outputs(single("AVERAGE_POOL_2D", inputs, output(U8, (), 0.5, 3), name))
     return Computed(case, [(compute(case)[0] + errors.transpose(order)).astype(np.uint8)], "E npu: overflow")
 
 

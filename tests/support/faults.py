@@ -7,8 +7,9 @@ from harness.faults import Fault, machine_for
 from harness.ir import Case, Graph, Lifetime, Operation
 from harness.ir.signature import BOOL8, F32, I8, I16, I32, U8, U16
 from harness.reference import Interpreter, Rounding
+from harness.reference.answers import with_reference_outputs
 from tests.support.generators import Draw
-from tests.support.graphs import answered, constant, result, single, tensor
+from tests.support.graphs import constant, result, single, tensor
 
 
 def faulty(case, *faults, rounding=Rounding.DOUBLE):
@@ -26,7 +27,9 @@ def with_inputs(case, change):
             with np.errstate(all="ignore"):
                 values = np.asarray(change(x.array(), x.type), x.type.kind.dtype)
             operands[index] = replace(x, data=values.tobytes())
-    return answered(replace(case, graphs=(replace(main, operands=tuple(operands)), *case.graphs[1:])))
+    return with_reference_outputs(
+        replace(case, graphs=(replace(main, operands=tuple(operands)), *case.graphs[1:]))
+    )
 
 
 def link(draw, operation, x):
@@ -61,7 +64,7 @@ def link(draw, operation, x):
         "PAD": ([constant(I32, [[0, 0], [1, 0], [0, 2], [0, 0]])], alike),
         "RESIZE_BILINEAR": ([7, 5, False, False, draw.chance()], alike),
     }[operation]
-    return answered(single(operation, [x, *inputs], output))
+    return with_reference_outputs(single(operation, [x, *inputs], output))
 
 
 def chain(draw, operations, kind=F32, shape=(1, 6, 5, 5)):
@@ -105,7 +108,7 @@ def large_cases(operation):
         "SELECT": ([draw.tensor(BOOL8, shape), a, b], out),
     }.get(operation, (None, None))
     if inputs:
-        yield answered(single(operation, inputs, output))
+        yield with_reference_outputs(single(operation, inputs, output))
     elif "LSTM" not in operation:
         yield from (link(draw, operation, draw.tensor(U8, shape)) for _ in range(8))
 
@@ -134,7 +137,7 @@ def deep_cases(operation):
         "TRANSPOSE_CONV_2D": ([pixel, pixel, bias, 0, 0, 0, 0, 1, 1, 0, False], out),
     }.get(operation, (None, None))
     if inputs:
-        yield answered(single(operation, inputs, output))
+        yield with_reference_outputs(single(operation, inputs, output))
     if operation == "QUANTIZED_16BIT_LSTM":
         # The weights meet the inputs in the opposite order, which is all one when they are alike.
         wide, square = (tensor(U8, np.full((1, n), 255), 1 / 128, 128) for n in (300, 1))
@@ -142,4 +145,4 @@ def deep_cases(operation):
         state = tensor(I16, [[0]], 2**-11)
         outputs = [result(I16, (), 2**-11), result(U8, (), 1 / 128, 128)]
         biases = [tensor(I32, [0], weights[0].type.scale / 128)] * 4
-        yield answered(single(operation, [wide, *weights, *biases, state, square], outputs))
+        yield with_reference_outputs(single(operation, [wide, *weights, *biases, state, square], outputs))

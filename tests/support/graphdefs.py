@@ -55,7 +55,7 @@ def as_case(network, inputs=()):
     operations = tuple(op for layer in network.layers for op in layer.operations)
     case = Case("case", (Graph(network.operands, operations, network.inputs, network.outputs),))
     free = [i for i in network.inputs if not network.operands[i].data]
-    return case.holding(dict(zip(free, inputs, strict=True)))
+    return case.with_values(dict(zip(free, inputs, strict=True)))
 
 
 def evaluate(folder, op, *arguments, port=0, **attributes):

@@ -9,7 +9,6 @@ from harness.devices.config import DeviceEntry
 from harness.devices.options import Options
 from harness.ir import Case, DataType, Graph, Lifetime, Operand, Operation, TensorType, float32
 from harness.reference import Interpreter
-from harness.reference.answers import answered as answered
 
 _SCALARS = {bool: DataType.BOOL, int: DataType.INT32, float: DataType.FLOAT32, np.float16: DataType.FLOAT16}
 

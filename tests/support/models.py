@@ -13,7 +13,7 @@ from harness.formats.tflite.model import Node, Slot
 from harness.ir import Case, DataType, Lifetime, Operand, Operation
 from harness.ir.excerpts import graph_of
 from harness.ir.signature import F32
-from harness.reference.answers import answered
+from harness.reference.answers import with_reference_outputs
 from tests.support.graphs import constant, tensor, typed
 
 SHAPE = (1, 12, 12, 3)
@@ -31,17 +31,17 @@ FORMS = {"float": None, "uint8": "quant8", "int8": "quant8_signed", "per-channel
 _SAME, _VALID, _NONE, _RELU6 = 1, 2, 0, 3
 
 
-def _weights(dice, shape):
+def _weights(rng, shape):
     """Their range puts int8's zero point at 0, so the writer needs no helper operator."""
     terms = np.prod(shape[1:]) if shape[0] > 1 else 9  # a depthwise filter has its channels last
-    values = dice.normal(0, 1.5 / np.sqrt(max(terms, 9)), shape)
+    values = rng.normal(0, 1.5 / np.sqrt(max(terms, 9)), shape)
     values.flat[:2] = np.abs(values).max() * np.array([1, -128 / 127])
     return values
 
 
 def _classifier():
-    dice, operations = np.random.RandomState(5), []
-    operands = [replace(tensor(F32, dice.uniform(-1, 1, SHAPE)), name="secret_image")]
+    rng, operations = np.random.RandomState(5), []
+    operands = [replace(tensor(F32, rng.uniform(-1, 1, SHAPE)), name="secret_image")]
 
     def layer(operation, shape, *arguments):
         indexes = []
@@ -50,7 +50,7 @@ def _classifier():
                 indexes += each
                 continue
             if isinstance(each, tuple):
-                each = constant(F32, _weights(dice, each))
+                each = constant(F32, _weights(rng, each))
             elif not isinstance(each, Operand):
                 each = constant(DataType.INT32 if isinstance(each, int) else DataType.FLOAT32, each)
             operands.append(replace(each, name=f"secret_{len(operands)}"))
@@ -69,7 +69,7 @@ def _classifier():
     x = layer("FULLY_CONNECTED", (1, 10), x, (10, 72), (10,), _NONE)
     layer("SOFTMAX", (1, 10), x, 1.0)
     operands[-1] = replace(operands[-1], lifetime=Lifetime.OUTPUT)
-    return answered(Case("classifier", (graph_of(operands, operations),)))
+    return with_reference_outputs(Case("classifier", (graph_of(operands, operations),)))
 
 
 @cache

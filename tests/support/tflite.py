@@ -14,8 +14,9 @@ import pytest
 from harness.formats.cases import write_cases
 from harness.ir import Case, DataType, Graph, Lifetime, Operand, Operation
 from harness.ir.signature import F32, I8, I32, U8
+from harness.reference.answers import with_reference_outputs
 from tests.support.cli import run
-from tests.support.graphs import answered, constant, expected, result, single, tensor, typed
+from tests.support.graphs import constant, expected, result, single, tensor, typed
 
 
 @cache
@@ -77,7 +78,9 @@ def maximum(name="maximum", given=tensor):
 
 def max_pool(name="max_pool", channels_first=False):
     image = tensor(F32, np.arange(32).reshape(1, 2, 4, 4))
-    return answered(single("MAX_POOL_2D", [image, 2, 2, 2, 2, 2, 0, channels_first], result(F32), name))
+    return with_reference_outputs(
+        single("MAX_POOL_2D", [image, 2, 2, 2, 2, 2, 0, channels_first], result(F32), name)
+    )
 
 
 def aborting(name="aborting"):
@@ -110,7 +113,7 @@ def add_then(operation, name="chain"):
         *(Operand("sum", typed(F32, [2]), Lifetime.TEMPORARY), result(F32, [2])),
     )
     operations = (Operation("ADD", (0, 1, 2), (3,)), Operation(operation, (3,), (4,)))
-    return answered(Case(name, (Graph(operands, operations, (0, 1), (4,)),)))
+    return with_reference_outputs(Case(name, (Graph(operands, operations, (0, 1), (4,)),)))
 
 
 def add_inside_if(name="branch"):

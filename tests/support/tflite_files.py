@@ -29,7 +29,7 @@ class File:
 
     def __init__(self):
         self.graph = Subgraph()
-        self.dice = np.random.RandomState(0)
+        self.rng = np.random.RandomState(0)
 
     def tensor(self, kind=F32, shape=(), *quantization, element="", **per_channel):
         declared = typed(kind, shape, *quantization, **per_channel)
@@ -46,7 +46,7 @@ class File:
         return index
 
     def weights(self, kind, shape, *quantization, **more):
-        return self.constant(kind, drawn(typed(kind, shape), self.dice), *quantization, **more)
+        return self.constant(kind, drawn(typed(kind, shape), self.rng), *quantization, **more)
 
     def op(self, operator, inputs, outputs=None, table="", **fields):
         """A list among the inputs is an int32 constant, and None is left out. Returns the first output."""
@@ -63,16 +63,16 @@ class File:
         return to_bytes(self.graph)
 
 
-def drawn(declared, dice):
+def drawn(declared, rng):
     if declared.kind.is_float:
-        return dice.uniform(-2, 2, declared.shape).astype(declared.kind.dtype)
+        return rng.uniform(-2, 2, declared.shape).astype(declared.kind.dtype)
     low, high = declared.kind.bounds if declared.kind.is_quantized else (0, 1)
-    return dice.randint(low + (low < 0), high + 1, declared.shape).astype(declared.kind.dtype)
+    return rng.randint(low + (low < 0), high + 1, declared.shape).astype(declared.kind.dtype)
 
 
 def inputs_for(network, seed=1):
-    dice = np.random.RandomState(seed)
-    return [drawn(network.operands[i].type, dice) for i in network.inputs]
+    rng = np.random.RandomState(seed)
+    return [drawn(network.operands[i].type, rng) for i in network.inputs]
 
 
 def whole_graph(network, inputs=None):

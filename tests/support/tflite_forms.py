@@ -266,7 +266,7 @@ def sequence_lstm(f):
 
 @form
 def detection_without_a_background(f):
-    anchors = np.hstack([f.dice.uniform(0, 9, (20, 2)), np.ones((20, 2))])
+    anchors = np.hstack([f.rng.uniform(0, 9, (20, 2)), np.ones((20, 2))])
     scores = f.op("LOGISTIC", [f.input(F32, (1, 20, 3))])
     options = {"max_detections": 4, "max_classes_per_detection": 1, "num_classes": 3}
     options |= {"nms_score_threshold": -1.0, "nms_iou_threshold": 0.5} | {

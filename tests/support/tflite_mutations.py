@@ -8,8 +8,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from harness.formats.tflite.folding import FOLDED
+from harness.formats.tflite.importer import importers
 from harness.formats.tflite.model import ABSENT, Options
-from harness.formats.tflite.raising import raisings
 from harness.ir.signature import BOOL8, F16, F32, I8, I32, U8
 from tests.support.tflite_files import to_bytes
 
@@ -39,67 +39,67 @@ NUMBERS = (
 _FLOAT_BITS = (0x7FC00000, 0x7F800000, 0x7F7FFFFF)
 
 
-def damaged_bytes(content, dice):
+def damaged_bytes(content, rng):
     damaged = bytearray(content)
-    for _ in range(dice.choice((1, 1, 2, 4))):
-        at, how = dice.randrange(len(damaged) - 3), dice.random()
+    for _ in range(rng.choice((1, 1, 2, 4))):
+        at, how = rng.randrange(len(damaged) - 3), rng.random()
         if how < 0.05:
             return bytes(damaged[:at])
         if how < 0.45:
-            damaged[at] = dice.choice((dice.randrange(256), damaged[at] ^ 1 << dice.randrange(8)))
+            damaged[at] = rng.choice((rng.randrange(256), damaged[at] ^ 1 << rng.randrange(8)))
         else:  # offsets, counts, indexes and scales are all aligned words
-            struct.pack_into("<i", damaged, at & ~3, dice.choice(NUMBERS + _FLOAT_BITS))
+            struct.pack_into("<i", damaged, at & ~3, rng.choice(NUMBERS + _FLOAT_BITS))
     return bytes(damaged)
 
 
-def damaged_structure(graph, dice):
+def damaged_structure(graph, rng):
     """A sound flatbuffer that describes nonsense."""
     graph = copy.deepcopy(graph)
-    for _ in range(dice.choice((1, 1, 2, 3))):
-        if dice.random() < 0.5:
-            _damage_slot(graph, dice.randrange(len(graph.slots)), dice)
+    for _ in range(rng.choice((1, 1, 2, 3))):
+        if rng.random() < 0.5:
+            _damage_slot(graph, rng.randrange(len(graph.slots)), rng)
         else:
-            position = dice.randrange(len(graph.nodes))
-            graph.nodes[position] = _damaged_node(graph.nodes[position], graph, dice)
+            position = rng.randrange(len(graph.nodes))
+            graph.nodes[position] = _damaged_node(graph.nodes[position], graph, rng)
     return to_bytes(graph)
 
 
-def _edited(items, dice, fresh):
-    items, at = list(items), dice.randrange(len(items) + 1)
-    items[at : at + dice.randrange(2)] = [fresh] * dice.randrange(2)
+def _edited(items, rng, fresh):
+    items, at = list(items), rng.randrange(len(items) + 1)
+    items[at : at + rng.randrange(2)] = [fresh] * rng.randrange(2)
     return tuple(items)
 
 
-def _damaged_node(node, graph, dice):
-    tensor = dice.randrange(ABSENT, len(graph.slots))
+def _damaged_node(node, graph, rng):
+    tensor = rng.randrange(ABSENT, len(graph.slots))
     changes = [
-        {"operator": dice.choice(sorted({*raisings(), *FOLDED}))},
-        {"inputs": _edited(node.inputs, dice, tensor)},
-        {"outputs": _edited(node.outputs, dice, tensor)},
-        {"options": dice.choice(graph.nodes).options if dice.random() < 0.7 else None},
+        {"operator": rng.choice(sorted({*importers(), *FOLDED}))},
+        {"inputs": _edited(node.inputs, rng, tensor)},
+        {"outputs": _edited(node.outputs, rng, tensor)},
+        {"options": rng.choice(graph.nodes).options if rng.random() < 0.7 else None},
     ]
     if node.options and node.options.fields:
-        name, old = dice.choice(sorted(node.options.fields.items()))
-        number = dice.choice(NUMBERS)
-        new = _edited(old, dice, number) if isinstance(old, tuple) else number
+        name, old = rng.choice(sorted(node.options.fields.items()))
+        number = rng.choice(NUMBERS)
+        new = _edited(old, rng, number) if isinstance(old, tuple) else number
         if name in ("FusedActivationFunction", "Padding", "Mode") or name.endswith("Type"):  # one byte
-            new = dice.randrange(8)
+            new = rng.randrange(8)
         new = not old if isinstance(old, bool) else new
         changes += [{"options": Options(node.options.table, {**node.options.fields, name: new})}] * 2
-    return dataclasses.replace(node, **dice.choice(changes + changes[:1]))
+    return dataclasses.replace(node, **rng.choice(changes + changes[:1]))
 
 
-def _damage_slot(graph, index, dice):
-    slot, how = graph.slots[index], dice.randrange(5)
+def _damage_slot(graph, index, rng):
+    slot, how = graph.slots[index], rng.randrange(5)
     if how == 0:
-        kind = dice.choice((F32, F16, I32, I8, U8, BOOL8))
+        kind = rng.choice((F32, F16, I32, I8, U8, BOOL8))
         slot.type, slot.element = (
-            replace(slot.type, kind=kind, scale=dice.choice((0.0, 1e-38, 0.5, 1e38))),
+            replace(slot.type, kind=kind, scale=rng.choice((0.0, 1e-38, 0.5, 1e38))),
             "",
         )
     elif how == 1:
-        extent = dice.choice(NUMBERS if slot.data is None else (0, 1, 2, 3))
-        slot.type = slot.type.with_shape(_edited(slot.type.shape, dice, extent))
+        extent = rng.choice(NUMBERS if slot.data is None else (0, 1, 2, 3))
+        slot.type = slot.type.with_shape(_edited(slot.type.shape, rng, extent))
     elif how == 2 and index in graph.inputs:  # what reads it may then be folded
         graph.inputs.remove(index)
         slot.data = np.ones(1)
@@ -108,6 +108,6 @@ def _damage_slot(graph, index, dice):
     if slot.data is not None and 0 <= slot.type.size < 4096 and min(slot.type.shape, default=0) >= 0:
         values = np.resize(slot.data, slot.type.size).astype(float)
         if values.size and how >= 3:
-            values[dice.randrange(values.size)] = dice.choice(NUMBERS)
+            values[rng.randrange(values.size)] = rng.choice(NUMBERS)
         with np.errstate(all="ignore"):
             slot.data = values.astype(slot.type.kind.dtype)

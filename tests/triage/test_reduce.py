@@ -6,11 +6,12 @@ from harness.dsl import load_spec
 from harness.dsl.writer import spec_text
 from harness.formats.cases import write_cases
 from harness.ir.signature import F32
+from harness.reference.answers import with_reference_outputs
 from harness.triage.graphs import random_graph
 from tests.support.cli import harness, run, write_spec
 from tests.support.features import feature_cases
 from tests.support.generators import generators, random_case
-from tests.support.graphs import answered, expected, single, tensor
+from tests.support.graphs import expected, single, tensor
 
 
 def operations(case):
@@ -93,7 +94,11 @@ def test_a_written_spec_means_what_its_case_did(tmp_path):
         odd,
         graphs=(replace(main, operands=tuple(replace(x, name='"); import os #') for x in main.operands)),),
     )
-    for case in [hostile, *feature_cases(), *(answered(random_case(name, 1)) for name in generators())]:
+    for case in [
+        hostile,
+        *feature_cases(),
+        *(with_reference_outputs(random_case(name, 1)) for name in generators()),
+    ]:
         (tmp_path / "a.mod.py").write_text(spec_text(case, "Two\nlines"))
         (loaded,) = load_spec(tmp_path / "a.mod.py")
         assert meaning(loaded) == meaning(case), operations(case)

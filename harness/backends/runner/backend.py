@@ -15,8 +15,8 @@ from harness.backends.runner.session import Session
 from harness.backends.runner.settings import Settings
 from harness.devices.config import DeviceEntry
 from harness.devices.discovery import discover
-from harness.devices.rack import InUse, Rack, Tenancy
-from harness.devices.selector import Sighting
+from harness.devices.pool import DevicePool, InUse, Reservation
+from harness.devices.selector import DeviceInfo
 from harness.devices.transport import LocalTransport, Transport
 from harness.errors import DeviceError
 from harness.ir import Job
@@ -24,7 +24,7 @@ from harness.results.records import Identity
 
 T = TypeVar("T")
 
-_WHILE_OPEN = ("_closed", "_lock", "_tenancy", "_transport", "_session")  # what `_reset` sets
+_WHILE_OPEN = ("_closed", "_lock", "_reservation", "_transport", "_session")  # what `_reset` sets
 
 
 class RunnerBackend(Backend):
@@ -34,8 +34,8 @@ class RunnerBackend(Backend):
         super().__init__(entry)
         self.settings, self.engine = settings, engine
         self.on_host = not settings.phones
-        self._rack: Rack | None = None
-        self._phones: Sequence[Sighting] = ()  # those of the rack that this one may take
+        self._pool: DevicePool | None = None
+        self._phones: Sequence[DeviceInfo] = ()  # those of the pool that this one may take
         self._driver = ""
         self._refusal: DeviceError | None = None
         self._reset()
@@ -52,21 +52,21 @@ class RunnerBackend(Backend):
         if self.on_host:
             return self._columns(name, None, self._drivers(None, self.patient))
         found = discover(self.settings.phones)
-        racks = {label: Rack(phones) for label, phones in found.kinds.items()}
+        racks = {label: DevicePool(phones) for label, phones in found.kinds.items()}
         listings = self._listings(list(racks.values()))
         first, *rest = (
             target
-            for (label, rack), drivers in zip(racks.items(), listings, strict=True)
-            for target in self._columns(_joined(name, label), rack, drivers)
+            for (label, pool), drivers in zip(racks.items(), listings, strict=True)
+            for target in self._columns(_joined(name, label), pool, drivers)
         )
         return [replace(first, remarks=tuple(f"left out: {phone}" for phone in found.left_out)), *rest]
 
     def open(self) -> Identity:
-        if not self._rack and not self._driver:
+        if not self._pool and not self._driver:
             first = self.targets("")[0]
             chosen = first.roaming or first.backend
             assert isinstance(chosen, RunnerBackend)
-            self._rack, self._phones = chosen._rack, chosen._phones
+            self._pool, self._phones = chosen._pool, chosen._phones
             self._driver, self._refusal = chosen._driver, chosen._refusal
         if self._refusal:
             raise self._refusal
@@ -97,8 +97,8 @@ class RunnerBackend(Backend):
 
     @property
     def wanted_elsewhere(self) -> bool:
-        tenancy = self._tenancy
-        return tenancy.lease.wanted if tenancy else False
+        reservation = self._reservation
+        return reservation.lease.wanted if reservation else False
 
     def log_of(self, outcome: Outcome) -> str:
         logcat = (
@@ -114,66 +114,70 @@ class RunnerBackend(Backend):
     def _reset(self) -> None:
         self._closed = threading.Event()
         self._lock = threading.Lock()
-        self._tenancy: Tenancy | None = None
+        self._reservation: Reservation | None = None
         self._transport: Transport | None = None
         self._session: Session | None = None
 
-    def _bound(self, rack: Rack | None, phones: Sequence[Sighting], driver: str | DeviceError = "") -> Self:
+    def _bound(
+        self, pool: DevicePool | None, phones: Sequence[DeviceInfo], driver: str | DeviceError = ""
+    ) -> Self:
         bound = copy.copy(self)
-        bound._rack, bound._phones = rack, phones
+        bound._pool, bound._phones = pool, phones
         bound._driver, bound._refusal = (driver, None) if isinstance(driver, str) else ("", driver)
         return bound
 
-    def _columns(self, name: str, rack: Rack | None, drivers: Sequence[str | DeviceError]) -> list[Target]:
+    def _columns(
+        self, name: str, pool: DevicePool | None, drivers: Sequence[str | DeviceError]
+    ) -> list[Target]:
         targets = []
         for driver in drivers:
             column = _joined(name, driver if isinstance(driver, str) and self.engine.names_drivers else "")
-            roaming = self._bound(rack, rack.phones if rack else (), driver)
-            lanes = [self._bound(rack, [phone], driver) for phone in rack.phones] if rack else [roaming]
+            roaming = self._bound(pool, pool.phones if pool else (), driver)
+            lanes = [self._bound(pool, [phone], driver) for phone in pool.phones] if pool else [roaming]
             targets.append(Target(column, lanes[0], tuple(lanes[1:]), roaming))
         return targets
 
-    def _listings(self, racks: Sequence[Rack]) -> list[Sequence[str | DeviceError]]:
-        """Each rack's drivers, or why they are unknown. It waits only if every phone is in use."""
+    def _listings(self, racks: Sequence[DevicePool]) -> list[Sequence[str | DeviceError]]:
+        """Each pool's drivers, or why they are unknown. It waits only if every phone is in use."""
         if not self.engine.names_drivers:
             return [[""]] * len(racks)  # there is one, so `open` can look for it
 
-        def listing(rack: Rack, patient: bool = False) -> Sequence[str | DeviceError]:
+        def listing(pool: DevicePool, patient: bool = False) -> Sequence[str | DeviceError]:
             try:
-                return self._drivers(rack, patient)
+                return self._drivers(pool, patient)
             except DeviceError as error:
                 return [error]
 
         with ThreadPoolExecutor(len(racks)) as pool:
             listings = list(pool.map(listing, racks))
         if self.patient and all(isinstance(drivers[0], InUse) for drivers in listings):
-            return [listing(rack, patient=True) for rack in racks]
+            return [listing(pool, patient=True) for pool in racks]
         return listings
 
-    def _drivers(self, rack: Rack | None, patient: bool) -> list[str]:
-        with contextlib.closing(self._bound(rack, rack.phones if rack else ())) as scout:
+    def _drivers(self, pool: DevicePool | None, patient: bool) -> list[str]:
+        with contextlib.closing(self._bound(pool, pool.phones if pool else ())) as scout:
             scout.patient = patient
             return [driver.name for driver in scout._settle(scout._list)]
 
     def _settle(self, step: Callable[[Session], T]) -> T:
         """Takes phones, as they come free, until `step` works on one. That one is kept."""
-        if not self._rack:
+        if not self._pool:
             return step(self._enter(LocalTransport(self.settings.folder, self.settings.launcher)))
         seconds = self.settings.lease_seconds if self.patient else 0
         while True:
-            phone, tenancy = self._rack.take(self._phones, seconds, self._closed, self.announce)
+            phone, reservation = self._pool.take(self._phones, seconds, self._closed, self.announce)
             try:
-                return step(self._enter(tenancy.phone, tenancy))
+                return step(self._enter(reservation.phone, reservation))
             except DeviceError as error:
                 self._leave()
                 self._phones = [other for other in self._phones if other is not phone]
                 if not self._phones or self._closed.is_set():
-                    named = len(self._rack.phones) == 1 or str(error).startswith(phone.name)
+                    named = len(self._pool.phones) == 1 or str(error).startswith(phone.name)
                     raise (error if named else DeviceError(f"{phone.name}: {error}")) from None
 
-    def _enter(self, transport: Transport, tenancy: Tenancy | None = None) -> Session:
+    def _enter(self, transport: Transport, reservation: Reservation | None = None) -> Session:
         with self._lock:
-            self._transport, self._tenancy = transport, tenancy
+            self._transport, self._reservation = transport, reservation
             if self._closed.is_set():
                 raise DeviceError("it was closed while it was being opened")
             self._session = Session(transport, self.settings, self.engine, self.announce)
@@ -181,15 +185,15 @@ class RunnerBackend(Backend):
 
     def _leave(self) -> None:
         with self._lock:
-            tenancy, self._tenancy = self._tenancy, None
+            reservation, self._reservation = self._reservation, None
             if self._session:
                 self._session.close()
-            if tenancy:
-                tenancy.leave()
+            if reservation:
+                reservation.leave()
 
     def _turn(self) -> contextlib.AbstractContextManager[None]:
-        tenancy = self._tenancy
-        return tenancy.turn(self._closed) if tenancy else contextlib.nullcontext()
+        reservation = self._reservation
+        return reservation.turn(self._closed) if reservation else contextlib.nullcontext()
 
     def _list(self, session: Session) -> Sequence[Driver]:
         with self._turn():

@@ -60,7 +60,7 @@ class Session:
         self._canary: tuple[Job, Outcome] | None = None
         self._ready = False
         self._announce = announce
-        self._casualties = transport.casualties
+        self._crash_count = transport.crash_count
         self._battery_due = 0.0
         self.gone = ""
 
@@ -103,7 +103,7 @@ class Session:
     def run_many(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
         waiting = deque(jobs)
         link_failures, window = 0, _WINDOW_BYTES
-        self._ready &= self._casualties == self._transport.casualties
+        self._ready &= self._crash_count == self._transport.crash_count
         while waiting:
             if not self._ready and not self.gone:
                 self._recover()
@@ -133,7 +133,7 @@ class Session:
         self._transport.attend()
         (chosen,) = self.load().drivers
         self._find_canary()
-        self._casualties = self._transport.casualties
+        self._crash_count = self._transport.crash_count
         return chosen
 
     def _persist(self, step: Callable[[], T]) -> T:
@@ -204,7 +204,7 @@ class Session:
             return sent
         answer = sent.client.wait(sent.request)
         self._ready = answer.kind == wire.Kind.REPLY
-        self._transport.casualties += not self._ready
+        self._transport.crash_count += not self._ready
         outcome = _casualty(answer) or sent.interpret(answer.payload)
         return replace(outcome, log=answer.output, log_marker=answer.marker)
 
@@ -248,7 +248,7 @@ class Session:
         except Replaced as error:
             self.gone = self._about(str(error))
             return
-        self._ready, self._casualties = not problem, self._transport.casualties
+        self._ready, self._crash_count = not problem, self._transport.crash_count
         if problem:
             self.gone = self._about(
                 f"{self._driver} did not come back within {seconds:g} s ({key}): {problem}"

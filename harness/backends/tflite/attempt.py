@@ -16,8 +16,8 @@ from harness.backends.tflite.own_file import as_declared, from_file
 from harness.formats.tflite import Inexpressible, Lowered, lower
 from harness.formats.tflite.elements import element_of
 from harness.formats.tflite.flatbuffer import is_builtin
+from harness.formats.tflite.importer.detection import DETECTION
 from harness.formats.tflite.model import ABSENT, Model, Node, Slot, Subgraph
-from harness.formats.tflite.raising.detection import DETECTION
 from harness.ir import Array, Job
 from harness.judge.status import Phase
 

@@ -8,9 +8,9 @@ import numpy as np
 from harness.errors import InputError
 from harness.formats.tflite import Inexpressible, Lowered
 from harness.formats.tflite.elements import element_of, from_ir, to_ir
+from harness.formats.tflite.importer.detection import DETECTION
 from harness.formats.tflite.model import Model, Subgraph
 from harness.formats.tflite.parser import parse
-from harness.formats.tflite.raising.detection import DETECTION
 from harness.ir import Array, Graph
 
 _parse = lru_cache(maxsize=1)(parse)

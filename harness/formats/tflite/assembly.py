@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from harness.formats.tflite.allowance import Allowance
-from harness.formats.tflite.site import Step, Value
+from harness.formats.tflite.import_context import Step, Value
+from harness.formats.tflite.memory_budget import MemoryBudget
 from harness.ir import Lifetime, Operand, Operation
 from harness.ir.network import Layer, Network
 
@@ -24,7 +24,7 @@ class Draft(NamedTuple):
 
 
 def assemble(
-    drafts: Sequence[Draft], inputs: Sequence[Value], outputs: Sequence[Value], allowance: Allowance
+    drafts: Sequence[Draft], inputs: Sequence[Value], outputs: Sequence[Value], budget: MemoryBudget
 ) -> Network:
     """The network has no operand that nothing uses, except perhaps an input."""
     ends = dict.fromkeys(inputs, Lifetime.INPUT) | dict.fromkeys(outputs, Lifetime.OUTPUT)
@@ -34,7 +34,7 @@ def assemble(
     def number(values: Iterable[Value], prefix: str = "") -> tuple[int, ...]:
         for value in values:
             if value not in numbers:
-                allowance.spend(0 if value.data is None else value.data.nbytes)
+                budget.spend(0 if value.data is None else value.data.nbytes)
                 numbers[value] = len(operands)
                 operands.append(_operand(value, value.name or f"{prefix}{len(operands)}", ends.get(value)))
         return tuple(numbers[value] for value in values)

@@ -11,9 +11,9 @@ import numpy as np
 
 from harness import limits
 from harness.errors import InputError
-from harness.formats.tflite.allowance import Allowance
 from harness.formats.tflite.elements import Quantization, element_of, nearest_type, to_ir
 from harness.formats.tflite.flatbuffer import IDENTIFIER, SCHEMA_VERSION, is_builtin, schema
+from harness.formats.tflite.memory_budget import MemoryBudget
 from harness.formats.tflite.model import ABSENT, CUSTOM, Node, Options, Slot, Subgraph
 from harness.formats.tflite.sparsity import Level, Sparsity, densified
 from harness.ir import Array, InvalidGraph, Shape
@@ -30,10 +30,10 @@ _MOST_CUSTOM_OPTIONS = 64
 _LONGEST_CUSTOM_OPTIONS = 1024  # longer ones are a vendor's compiled program
 
 
-def parse(content: bytes, allowance: Allowance | None = None) -> Subgraph:
+def parse(content: bytes, budget: MemoryBudget | None = None) -> Subgraph:
     """The main subgraph. Its constants are views of `content` where they can be. Raises `InputError`."""
     _check_header(content)
-    return _Parser(content, allowance or Allowance(len(content))).main()
+    return _Parser(content, budget or MemoryBudget(len(content))).main()
 
 
 def _check_header(content: bytes) -> None:
@@ -70,9 +70,9 @@ def _member(table: Table, field: str, union: str) -> tuple[str, Table]:
 
 
 class _Parser:
-    def __init__(self, content: bytes, allowance: Allowance) -> None:
+    def __init__(self, content: bytes, budget: MemoryBudget) -> None:
         self._content = content
-        self._allowance = allowance
+        self._budget = budget
         self._model = schema().Model.GetRootAs(content, 0)
         self._buffers: list[Array] = []
 
@@ -114,7 +114,7 @@ class _Parser:
                 f"it is truncated or corrupt: {place} reaches beyond its {size:,} bytes"
             ) from None
         except InputError as error:
-            if self._allowance.is_spent:
+            if self._budget.is_spent:
                 raise
             raise InputError(f"{place} {error}") from None
 
@@ -166,7 +166,7 @@ class _Parser:
         return slot
 
     def _fill(self, slot: Slot, stored: Array, shape: Shape, sparsity: Table) -> None:
-        self._allowance.spend(slot.type.nbytes)
+        self._budget.spend(slot.type.nbytes)
         dtype, size = element_of(slot.element).dtype, math.prod(shape)
         if not dtype:  # only TFLite will look at it
             slot.data = np.zeros(slot.type.shape, slot.type.kind.dtype)
@@ -182,7 +182,7 @@ class _Parser:
         else:
             values = stored != 0 if slot.element == "BOOL" else stored.view(dtype)
         if sparsity:
-            self._allowance.spend(size * 8)
+            self._budget.spend(size * 8)
             values = densified(values, shape, self._sparsity(sparsity))
         slot.data = to_ir(values.reshape(shape), slot.type.kind)
         if slot.element == "INT64" and (slot.data.ravel() != values).any():
@@ -213,7 +213,7 @@ class _Parser:
                 _member(axis, part, "SparseIndexVector")[1] for part in ("ArraySegments", "ArrayIndices")
             )
             lists = [_vector(part, "Values") for part in parts if part is not None and axis.Format()]
-            self._allowance.spend(sum(8 * len(each) for each in lists))
+            self._budget.spend(sum(8 * len(each) for each in lists))
             levels.append(Level(axis.DenseSize(), *lists))
         return Sparsity(self._numbers(table, "TraversalOrder"), self._numbers(table, "BlockMap"), levels)
 
@@ -228,12 +228,12 @@ class _Parser:
 
     def _numbers(self, table: Table, field: str) -> tuple[Any, ...]:
         vector = _vector(table, field)
-        self._allowance.spend(len(vector) * _PYTHON_NUMBER)
+        self._budget.spend(len(vector) * _PYTHON_NUMBER)
         return tuple(vector.tolist())
 
     def _text(self, raw: bytes | None) -> str:
         """Fit for a message or a case's name."""
-        self._allowance.spend(len(raw or b""))
+        self._budget.spend(len(raw or b""))
         text = (raw or b"")[:_LONGEST_NAME].decode(errors="replace")
         return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
 

@@ -7,17 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from harness.errors import InputError
-from harness.formats.tflite.allowance import Allowance
 from harness.formats.tflite.assembly import Draft, assemble
 from harness.formats.tflite.flatbuffer import is_builtin
 from harness.formats.tflite.flow import check_flow, describe
 from harness.formats.tflite.folding import fold
+from harness.formats.tflite.import_context import ImportContext, NoCounterpart, Step, Value
+from harness.formats.tflite.importer import Entry, importers
+from harness.formats.tflite.importer.common import REAL, dequantized
+from harness.formats.tflite.importer.recurrent import STATEFUL
+from harness.formats.tflite.memory_budget import MemoryBudget
 from harness.formats.tflite.model import ABSENT, Node, Subgraph
 from harness.formats.tflite.parser import parse
-from harness.formats.tflite.raising import Entry, raisings
-from harness.formats.tflite.raising.common import REAL, dequantized
-from harness.formats.tflite.raising.recurrent import STATEFUL
-from harness.formats.tflite.site import NoCounterpart, Site, Step, Value
 from harness.ir import InvalidGraph
 from harness.ir.network import Network
 from harness.ir.signature import I16, PER_CHANNEL, QUANT8
@@ -54,17 +54,17 @@ def read_network(content: bytes) -> Network:
 
 def read(content: bytes) -> Reading:
     """The network, with the way back from its layers to the file."""
-    allowance = Allowance(len(content))
-    graph = parse(content, allowance)
+    budget = MemoryBudget(len(content))
+    graph = parse(content, budget)
     check_flow(graph)
     with np.errstate(all="ignore"):
-        return _Walk(graph, allowance).read()
+        return _Walk(graph, budget).read()
 
 
 class _Walk:
-    def __init__(self, graph: Subgraph, allowance: Allowance) -> None:
+    def __init__(self, graph: Subgraph, budget: MemoryBudget) -> None:
         self._graph = graph
-        self._allowance = allowance
+        self._budget = budget
         self._values = {i: Value(graph.slots[i].type, name=graph.slots[i].name) for i in graph.inputs}
         self._last_reader = {i: position for position, node in enumerate(graph.nodes) for i in node.inputs}
         self._last_reader.update(dict.fromkeys(graph.outputs, len(graph.nodes)))
@@ -78,17 +78,17 @@ class _Walk:
             try:
                 self._operator(position, node)
             except (InputError, InvalidGraph) as error:
-                colon = ":" if self._allowance.is_spent or isinstance(error, InvalidGraph) else ""
+                colon = ":" if self._budget.is_spent or isinstance(error, InvalidGraph) else ""
                 raise InputError(f"{describe(self._graph, position)}{colon} {error}") from None
         outputs = self._outputs()
-        return Reading(assemble(self._drafts, inputs, outputs, self._allowance), self._graph, self._wirings)
+        return Reading(assemble(self._drafts, inputs, outputs, self._budget), self._graph, self._wirings)
 
     def _value(self, index: int) -> Value:
         if index not in self._values:
             slot = self._graph.slots[index]
             data = slot.data
             if data is None:  # a variable, scratch space, or empty
-                self._allowance.spend(slot.type.nbytes)
+                self._budget.spend(slot.type.nbytes)
                 data = np.full(slot.type.shape, slot.type.zero_point, slot.type.kind.dtype)
             self._values[index] = Value(slot.type, data, slot.name)
         return self._values[index]
@@ -97,26 +97,26 @@ class _Walk:
         given = {index: self._value(index) for index in node.inputs if index != ABSENT}
         written = [*node.outputs, *self._updated(position, node)]
         slots = [self._graph.slots[index] for index in written]
-        site = Site(
+        context = ImportContext(
             [given.get(index) for index in node.inputs],
             [slot.type for slot in slots],
             node.options.fields if node.options else {},
-            self._allowance,
+            self._budget,
             any(slot.dynamic for slot in slots),
         )
-        if results := self._fold(node, site):
+        if results := self._fold(node, context):
             self._folded.update(results)
             self._store(written, results)
             return
         missing = ""
         try:
-            site, results = self._raise(node, site)
+            context, results = self._raise(node, context)
         except NoCounterpart as error:
             why = str(error).removeprefix(f"{node.operator}: ")
             missing = f"NNAPI has no counterpart for this {node.operator}: {why}"
-            site, results = (
-                replace(site, steps=[], main=0, hybrid=False),
-                [Value(out) for out in site.outputs],
+            context, results = (
+                replace(context, steps=[], main=0, hybrid=False),
+                [Value(out) for out in context.outputs],
             )
         self._store(written, results)
         fed = {index: x for index, x in given.items() if x.data is None}
@@ -124,7 +124,16 @@ class _Walk:
         self._wirings[position] = Wiring(fed, dict(zip(written, results, strict=True)), folded)
         name, sides = slots[0].name if slots else node.operator, (list(fed.values()), results)
         self._drafts.append(
-            Draft(position, node.operator, name, *sides, site.steps, site.main or 0, missing, site.hybrid)
+            Draft(
+                position,
+                node.operator,
+                name,
+                *sides,
+                context.steps,
+                context.main or 0,
+                missing,
+                context.hybrid,
+            )
         )
 
     def _updated(self, position: int, node: Node) -> list[int]:
@@ -143,31 +152,31 @@ class _Walk:
             check_limits(value.name, value.type)
             self._values[index] = value
 
-    def _fold(self, node: Node, site: Site) -> list[Value] | None:
+    def _fold(self, node: Node, context: ImportContext) -> list[Value] | None:
         is_output = any(self._last_reader.get(index) == len(self._graph.nodes) for index in node.outputs)
-        if not node.outputs or (is_output and node.operator in raisings()) or self._foreign(node):
+        if not node.outputs or (is_output and node.operator in importers()) or self._foreign(node):
             return None
-        return fold(node.operator, site)
+        return fold(node.operator, context)
 
     def _foreign(self, node: Node) -> str:
         slots = (self._graph.slots[index] for index in node.inputs + node.outputs if index != ABSENT)
         return next((f'"{slot.name}" {slot.foreign}' for slot in slots if slot.foreign), "")
 
-    def _raise(self, node: Node, site: Site) -> tuple[Site, list[Value]]:
-        if (entry := raisings().get(node.operator)) is None:
+    def _raise(self, node: Node, context: ImportContext) -> tuple[ImportContext, list[Value]]:
+        if (entry := importers().get(node.operator)) is None:
             raise NoCounterpart(_why_unknown(node.operator))
-        if not site.outputs:
+        if not context.outputs:
             raise InputError("has no output")
-        if problem := _activation_problem(site) or self._foreign(node):
+        if problem := _activation_problem(context) or self._foreign(node):
             raise NoCounterpart(problem)
         try:
-            results = _attempt(entry, site)
+            results = _attempt(entry, context)
         except NoCounterpart:
-            if not entry.arithmetic or not any(x and x.kind in QUANT8 for x in site.inputs):
+            if not entry.arithmetic or not any(x and x.kind in QUANT8 for x in context.inputs):
                 raise
-            site = replace(site, steps=[], main=None)
-            results = _in_float(entry, site)
-        return site, results
+            context = replace(context, steps=[], main=None)
+            results = _in_float(entry, context)
+        return context, results
 
     def _outputs(self) -> list[Value]:
         """NNAPI wants each output written by an operation, and listed once."""
@@ -198,29 +207,29 @@ def _why_unknown(operator: str) -> str:
     return "it is a custom operator"
 
 
-def _activation_problem(site: Site) -> str:
-    activations = [*(x.type for x in site.inputs if x is not None and x.data is None), *site.outputs]
+def _activation_problem(context: ImportContext) -> str:
+    activations = [*(x.type for x in context.inputs if x is not None and x.data is None), *context.outputs]
     if any(each.kind is I16 for each in activations):
         return "it has int16 activations"
-    if any(x is not None and x.data is None and not x.type.size for x in site.inputs):
+    if any(x is not None and x.data is None and not x.type.size for x in context.inputs):
         return "it reads an empty tensor"
     return ""
 
 
-def _attempt(entry: Entry, site: Site) -> list[Value]:
-    raised = entry.function(site)
+def _attempt(entry: Entry, context: ImportContext) -> list[Value]:
+    raised = entry.function(context)
     results = [raised] if isinstance(raised, Value) else list(raised)
-    if len(results) != len(site.outputs):
-        raise InputError(f"has {len(site.outputs)} outputs, but gives {len(results)}")
+    if len(results) != len(context.outputs):
+        raise InputError(f"has {len(context.outputs)} outputs, but gives {len(results)}")
     return results
 
 
-def _in_float(entry: Entry, site: Site) -> list[Value]:
+def _in_float(entry: Entry, context: ImportContext) -> list[Value]:
     """The operator between DEQUANTIZE and QUANTIZE, for a quantised form that NNAPI lacks."""
-    declared, real = site.outputs, {x: dequantized(site, x) for x in dict.fromkeys(site.inputs) if x}
-    site.inputs = [x and real[x] for x in site.inputs]
-    site.outputs = [REAL.with_shape(out.shape) if out.kind in QUANT8 else out for out in declared]
+    declared, real = context.outputs, {x: dequantized(context, x) for x in dict.fromkeys(context.inputs) if x}
+    context.inputs = [x and real[x] for x in context.inputs]
+    context.outputs = [REAL.with_shape(out.shape) if out.kind in QUANT8 else out for out in declared]
     return [
-        site.helper("QUANTIZE", [x], out) if out.kind in QUANT8 else x
-        for x, out in zip(_attempt(entry, site), declared, strict=True)
+        context.helper("QUANTIZE", [x], out) if out.kind in QUANT8 else x
+        for x, out in zip(_attempt(entry, context), declared, strict=True)
     ]

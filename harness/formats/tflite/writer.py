@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from harness.formats.tflite.builder import Builder, Inexpressible, NotInTFLite
+from harness.formats.tflite.exporter import lowerings
 from harness.formats.tflite.flatbuffer import serialize
 from harness.formats.tflite.model import Model
-from harness.formats.tflite.ops import lowerings
 from harness.formats.tflite.substitution import substitution_for
 from harness.ir import Array, DataType, Graph, InvalidGraph, Operand, Operation, Tensor, TensorType
 from harness.ir.ops.control_flow import ControlFlow

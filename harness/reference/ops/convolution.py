@@ -8,9 +8,9 @@ import numpy as np
 from harness.ir import Array, Tensor
 from harness.ir.attributes import Window
 from harness.ir.ops.convolution import Conv2D, Convolution, DepthwiseConv2D, GroupedConv2D, TransposeConv2D
+from harness.reference.fast_paths import for_products
 from harness.reference.machine import Machine
 from harness.reference.ops import kernel
-from harness.reference.quick import for_products
 
 # The core takes a few rows at a time, since a copy of every patch can be many times the size of the image.
 _BAND_ELEMENTS = 1 << 18  # of 8 bytes

@@ -5,9 +5,9 @@ import numpy as np
 from harness.ir import Array, Tensor
 from harness.ir.ops.linear import BatchMatmul, FullyConnected
 from harness.ir.signature import F16
+from harness.reference.fast_paths import for_products
 from harness.reference.machine import Machine
 from harness.reference.ops import kernel
-from harness.reference.quick import for_products
 
 
 @kernel(FullyConnected)

@@ -24,7 +24,7 @@ T = TypeVar("T", bound=Hashable)
 
 _FINDINGS_KEPT = 1000
 _EXHIBITS_KEPT = 1000
-_MISSES_ALLOWED = 20  # exhibits that were made and did not fit, before the rest are not tried
+_MISSES_ALLOWED = 20  # artifacts that were made and did not fit, before the rest are not tried
 _TEXT_LENGTH = 2000
 _SLACK_BYTES = 1000
 # The names that the spec language gives its variations. A type is a level of its own.
@@ -88,9 +88,9 @@ def page_data(summary: Summary, folder: RunFolder, room: int, encode: Encode) ->
         *_in_turn(f for f in findings if not f.is_reason),
         *_in_turn(f for f in findings if f.is_reason),
     ]
-    exhibits = _exhibits(wanted, places, summary, folder, room // 2, encode)
-    room -= len(encode(exhibits))
-    return data | exhibits | _notes(wanted, places, summary, room, encode)
+    artifacts = _artifacts(wanted, places, summary, folder, room // 2, encode)
+    room -= len(encode(artifacts))
+    return data | artifacts | _notes(wanted, places, summary, room, encode)
 
 
 def json_parts(data: Json, encode: Encode) -> Iterator[bytes | memoryview]:
@@ -219,7 +219,7 @@ def _in_turn(findings: Iterable[Finding]) -> Iterator[Result]:
     return (result for _, result in sorted(ranked, key=lambda turn: turn[0]))
 
 
-def _exhibits(
+def _artifacts(
     wanted: Sequence[Result],
     places: dict[int, int],
     summary: Summary,
@@ -231,15 +231,15 @@ def _exhibits(
     kept: dict[int, object] = {}
     misses = 0
     for result in itertools.islice((result for result in wanted if result.artifacts), _EXHIBITS_KEPT):
-        from harness.report.html.exhibits import exhibit  # which a run with no failure need not load
+        from harness.report.html.artifacts import artifact  # which a run with no failure need not load
 
-        found = exhibit(folder.artifacts_of(result), summary.run.tolerance)
+        found = artifact(folder.artifacts_of(result), summary.run.tolerance)
         if (size := len(encode(found)) + 12) <= room:
             kept[places[id(result)]] = found
             room -= size
         elif (misses := misses + 1) > _MISSES_ALLOWED:
             break
-    return {"exhibits": kept}
+    return {"artifacts": kept}
 
 
 def _notes(

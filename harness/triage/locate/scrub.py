@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from harness.dsl.calibration import WEIGHTED
 from harness.ir import Array, Case, DataType, Lifetime, Operand
 from harness.judge.drift import with_drift
-from harness.reference.answers import answered
+from harness.reference.answers import with_reference_outputs
 
 NAME = "scrubbed"
 
@@ -14,8 +14,8 @@ _LONGEST_ATTRIBUTE = 12  # the paddings of six axes
 
 
 def scrubbed(case: Case, seed: int, spread: float) -> Case:
-    """Shapes, quantisation and attributes stay. `spread` scales the constants. Raises as `answered` does."""
-    dice = np.random.RandomState(seed)
+    """Shapes, scales and attributes stay. `spread` scales the constants. Raises as the reference does."""
+    rng = np.random.RandomState(seed)
     main = case.graphs[0]
     biases = {op.inputs[2] for op in main.operations if op.type in WEIGHTED}
 
@@ -26,15 +26,15 @@ def scrubbed(case: Case, seed: int, spread: float) -> Case:
         if not operand.type.kind.is_tensor or (_is_attribute(operand) and index not in biases):
             return named
         factor = spread if operand.lifetime.is_constant else 1.0
-        return replace(named, data=_like(operand, factor, index in biases, dice).tobytes())
+        return replace(named, data=_like(operand, factor, index in biases, rng).tobytes())
 
     operands = tuple(made_up(index, operand) for index, operand in enumerate(main.operands))
     first = Case(NAME, (replace(main, operands=operands),), relaxed=case.relaxed)
     others = [
-        first.holding({i: made_up(i, each.graphs[0].operands[i]).array() for i in main.inputs})
+        first.with_values({i: made_up(i, each.graphs[0].operands[i]).array() for i in main.inputs})
         for each in case.each_set()[1:]
     ]
-    return with_drift(answered(first.followed_by(others)))
+    return with_drift(with_reference_outputs(first.followed_by(others)))
 
 
 def _is_attribute(operand: Operand) -> bool:
@@ -43,16 +43,16 @@ def _is_attribute(operand: Operand) -> bool:
     return operand.type.kind is DataType.TENSOR_INT32 and operand.lifetime.is_constant and is_short
 
 
-def _like(operand: Operand, factor: float, is_bias: bool, dice: np.random.RandomState) -> Array:
+def _like(operand: Operand, factor: float, is_bias: bool, rng: np.random.RandomState) -> Array:
     """Random values that share only the sign, and the first digit of the mean and of the deviation."""
     kind, zero = operand.type.kind, operand.type.zero_point
     real = np.nan_to_num(operand.array().astype(np.float64), posinf=0, neginf=0) - zero
     if kind is DataType.TENSOR_BOOL8:
-        return np.asarray(dice.uniform(size=real.shape) < 0.5)
+        return np.asarray(rng.uniform(size=real.shape) < 0.5)
     if kind is DataType.TENSOR_INT32 and not is_bias:  # indices, which must stay in their range
-        return np.asarray(dice.uniform(real.min(), real.max() + 1, real.shape) // 1, kind.dtype)
+        return np.asarray(rng.uniform(real.min(), real.max() + 1, real.shape) // 1, kind.dtype)
     mean, deviation = _roughly(real.mean()), _roughly(real.std() or real.mean() / 4)
-    drawn = factor * (mean + abs(deviation) * dice.standard_normal(real.shape))
+    drawn = factor * (mean + abs(deviation) * rng.standard_normal(real.shape))
     if real.min() > 0:  # a root or a divisor may depend on it
         drawn = np.abs(drawn)
     elif real.min() == 0:  # as after a ReLU

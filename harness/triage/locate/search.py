@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from harness.engine.examiner import Finding
 from harness.ir.network import Layer
 from harness.judge import Status
-from harness.models.model import Model, trunk_of
+from harness.models.model import Model, backbone
 from harness.triage.locate.trials import Part, Trial, Trials
 
 
@@ -37,7 +37,7 @@ class Search:
         if pairs := _pairs(self._sound()):
             self.announce("each pair of layers")
             self.culprit = self._first_failure(self.trials.together(pairs)) or self.culprit
-        if stretches := [each for run in self._sound() for each in (trunk_of(run), run) if len(each) > 2]:
+        if stretches := [each for run in self._sound() for each in (backbone(run), run) if len(each) > 2]:
             self.announce("longer stretches")
             if failed := self._first_failure(self.trials.together(stretches)):
                 self.culprit = self._narrowed(failed)

@@ -107,8 +107,8 @@ def test_an_unknown_engine_is_refused(runner):
 
 
 def connect(binary):
-    (sighting,) = survey(AdbServer())
-    phone = Phone(sighting)
+    (info,) = survey(AdbServer())
+    phone = Phone(info)
     client = RunnerClient(phone, Path(binary), {})
 
     def ask(kind, payload, kinds=(Kind.REPLY,)):

@@ -8,10 +8,11 @@ import pytest
 
 from harness.formats.cases import write_cases
 from harness.ir.signature import F16, F32, I32, U8
+from harness.reference.answers import with_reference_outputs
 from tests.support import tflite as cases
 from tests.support.cli import HARNESS, run
 from tests.support.corpus import VECTORS, needs_vectors
-from tests.support.graphs import answered, constant, result, single, tensor
+from tests.support.graphs import constant, result, single, tensor
 from tests.support.lab import lab_command, lab_environment, needs_lab, run_in_lab
 from tests.support.tflite import c_library, external_delegate, run_cases, statuses
 
@@ -41,14 +42,16 @@ def test_the_bundled_entry_passes_through_the_driver(tmp_path):
 
 def test_the_drivers_wrong_answer_is_the_result(tmp_path):
     image = tensor(U8, np.arange(9).reshape(1, 3, 3, 1), 0.5)
-    pool = answered(single("AVERAGE_POOL_2D", [image, 2, 1, 1, 1, 1, 2], result(U8, (), 0.5)))
+    pool = with_reference_outputs(single("AVERAGE_POOL_2D", [image, 2, 1, 1, 1, 1, 2], result(U8, (), 0.5)))
     done, results = on_phone(tmp_path, "--driver", "fault,name=activation-dropped", given=[pool])
     assert (done.code, statuses(results)) == (1, ["fail"])
     assert "lab-npu" in done.log(results[0])
 
 
 def test_a_fallback_says_whether_the_driver_or_the_delegate_refused(tmp_path):
-    tile = answered(single("TILE", [tensor(F32, [1, 2]), tensor(I32, [2])], result(F32), "tile"))
+    tile = with_reference_outputs(
+        single("TILE", [tensor(F32, [1, 2]), tensor(I32, [2])], result(F32), "tile")
+    )
     given = [cases.add(), cases.add_then("FLOOR"), cases.add_inside_if(), tile]
     done, results = on_phone(tmp_path, "--driver", "refuse,op=FLOOR", given=given)
     assert (done.code, statuses(results)) == (0, ["pass", "fallback", "fallback", "unsupported"])
@@ -123,11 +126,13 @@ def test_descriptors_that_tflite_leaks_are_not_taken_for_a_dead_driver(tmp_path)
 
 
 def test_forms_that_only_tflites_own_kernels_get_right_are_not_blamed_on_the_driver(tmp_path):
-    halves = answered(single("DEQUANTIZE", [tensor(U8, [1, 2], 0.5)], result(F16), "halves"))
+    halves = with_reference_outputs(single("DEQUANTIZE", [tensor(U8, [1, 2], 0.5)], result(F16), "halves"))
     one = tensor(F32, [[[1.0]]])
     weights, state = constant(F32, [[0.5]]), tensor(F32, [[2.0]])
     inputs = [one, weights, weights, constant(F32, [0]), state, 0, 0]
-    rnn = answered(single("UNIDIRECTIONAL_SEQUENCE_RNN", inputs, [result(F32), result(F32)], "rnn"))
+    rnn = with_reference_outputs(
+        single("UNIDIRECTIONAL_SEQUENCE_RNN", inputs, [result(F32), result(F32)], "rnn")
+    )
     _, results = on_phone(tmp_path, given=[cases.add(), halves, rnn])
     assert statuses(results) == ["pass", "unsupported", "unsupported"]
     assert "float16" in results[1]["message"]

@@ -9,7 +9,7 @@ from harness.dsl.auto import derive
 from harness.dsl.writer import spec_text
 from harness.formats.cases import read_cases
 from harness.ir.validate import check_case
-from harness.reference.answers import answered
+from harness.reference.answers import with_reference_outputs
 from tests.support.cli import harness, run
 
 PRELUDE = """
@@ -72,7 +72,7 @@ def test_a_vendor_operation_becomes_its_standard_one(load, vendor, standard, inp
     assert (operations(case), case.version) == ([standard], None)
     assert len(graph.operands) == len(graph.operations[0].inputs) + 1
     check_case(case)
-    assert answered(case) == case
+    assert with_reference_outputs(case) == case
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,7 @@ def test_a_form_that_nnapi_lacks_keeps_its_name(load, vendor, inputs, output):
 def test_a_wrong_expected_value_does_not_undo_the_mapping(load):
     (case,) = load(spec("NEG_EX", "given([1])", "[1]"))
     assert operations(case) == ["NEG"]
-    assert answered(case) != case
+    assert with_reference_outputs(case) != case
 
 
 def test_each_variation_is_mapped_only_if_nnapi_has_it(load):

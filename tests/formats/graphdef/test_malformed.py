@@ -177,29 +177,29 @@ ODD_NUMBERS = [0, -1, -2, 1, 2, 3, 5, 33, 2**31 - 1, -(2**31), 2**62]
 ODD_WORDS = ["{", "}", "[", "]", '"', ":", ",", "#", "é", "\0", "nan", r"\x", "^", "[a.b]"]
 
 
-def mutated(text, dice):
-    if dice.random() < 0.7:
-        found = dice.choice(list(re.finditer(r"(?<=[ \[])-?\d+", text)))
-        return text[: found.start()] + str(dice.choice(ODD_NUMBERS)) + text[found.end() :]
-    at = dice.randrange(len(text))
-    return text[:at] + dice.choice(ODD_WORDS) + text[at + dice.randrange(9) :]
+def mutated(text, rng):
+    if rng.random() < 0.7:
+        found = rng.choice(list(re.finditer(r"(?<=[ \[])-?\d+", text)))
+        return text[: found.start()] + str(rng.choice(ODD_NUMBERS)) + text[found.end() :]
+    at = rng.randrange(len(text))
+    return text[:at] + rng.choice(ODD_WORDS) + text[at + rng.randrange(9) :]
 
 
 @pytest.mark.filterwarnings("ignore:invalid escape sequence")
 def test_mutations_give_a_valid_network_or_a_message(tmp_path):
-    dice, outcomes = random.Random(0), set()
+    rng, outcomes = random.Random(0), set()
     for _ in range(30 * int(os.environ.get("NPU_HARNESS_SEEDS", 10))):
         content, info = (
-            dice.choice(SAMPLES),
+            rng.choice(SAMPLES),
             "input, x:0, TF_FLOAT, [1, 4, 4, 2]\noutput, y:0, TF_FLOAT, [-1]",
         )
-        if (choice := dice.random()) < 0.3:
+        if (choice := rng.random()) < 0.3:
             content = bytearray(binary(content))
-            content[dice.randrange(len(content))] = dice.randrange(256)
+            content[rng.randrange(len(content))] = rng.randrange(256)
         elif choice < 0.5:
-            info = mutated(info, dice)
+            info = mutated(info, rng)
         else:
-            content = mutated(content, dice)
+            content = mutated(content, rng)
         try:
             network = read(tmp_path, content, info=info)
         except InputError as error:

@@ -35,4 +35,4 @@ def test_damaged_files(structured):
     sources = [file.graph if structured else file.content for file in files]
     damage = damaged_structure if structured else damaged_bytes
     read = [is_read(damage(sources[seed % len(sources)], random.Random(seed))) for seed in range(MUTATIONS)]
-    assert 0.1 < sum(read) / len(read) < 0.9, "the damage should reach both the parser and the raisings"
+    assert 0.1 < sum(read) / len(read) < 0.9, "the damage should reach both the parser and the importers"

@@ -76,9 +76,9 @@ function linkFirstScreen() {
 }
 
 function omissions() {
-  const exhibits = data.kept - Object.keys(data.exhibits).length;
+  const artifacts = data.kept - Object.keys(data.artifacts).length;
   const parts = [
-    exhibits > 0 && `the graphs, tensors and logs of ${counted(exhibits, "failure")}, which are in failures/`,
+    artifacts > 0 && `the graphs, tensors and logs of ${counted(artifacts, "failure")}, which are in failures/`,
     data.notesLeftOut > 0 &&
       `the messages of ${counted(data.notesLeftOut, "result")}, which are in results.jsonl`,
     data.findingsLeftOut > 0 &&

@@ -56,13 +56,13 @@ function resultFacts(row, device, outcome, note) {
 const fileLink = (folder, name) =>
   FAILURE_FOLDER.test(folder) ? h("a", { href: `${folder}/${name}` }, name || folder) : name || folder;
 
-function exhibitSections(exhibit, note, query) {
-  const files = exhibit.files.map((name) => fileLink(note?.folder ?? "", name));
+function artifactSections(artifact, note, query) {
+  const files = artifact.files.map((name) => fileLink(note?.folder ?? "", name));
   return [
-    exhibit.gaps.map((gap) => h("p.notice.flaky", gap)),
-    exhibit.outputs.map((output, position) => outputSection(output, position, query)),
-    exhibit.graph && graphSection(exhibit.graph),
-    exhibit.log && [heading("The device's log"), h("pre.card.padded", exhibit.log)],
+    artifact.gaps.map((gap) => h("p.notice.flaky", gap)),
+    artifact.outputs.map((output, position) => outputSection(output, position, query)),
+    artifact.graph && graphSection(artifact.graph),
+    artifact.log && [heading("The device's log"), h("pre.card.padded", artifact.log)],
     files.length > 0 && [heading("Files"), h("p.links", files)],
   ];
 }
@@ -91,11 +91,11 @@ export function resultView(query) {
     device && rows.find((r) => r.name === name && r.spec === spec && r.mode === mode && outcomeOf(r, device));
   if (!row) return [heading("Result"), nothing("This run has no such result.")];
   const [outcome, note] = [outcomeOf(row, device), noteOf(row, device)];
-  const exhibit = data.exhibits[row.start + device.index];
+  const artifact = data.artifacts[row.start + device.index];
   return [
     crumbs(row),
     h("div.heading.title", chip(outcome), h("h2", { tabindex: -1 }, caseName(row))),
     h("div.card.padded", resultFacts(row, device, outcome, note), note?.repeat && command(note.repeat)),
-    exhibit ? exhibitSections(exhibit, note, query) : leftOut(outcome, note),
+    artifact ? artifactSections(artifact, note, query) : leftOut(outcome, note),
   ];
 }

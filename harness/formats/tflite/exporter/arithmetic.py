@@ -1,0 +1,57 @@
+"""Element-wise operations on two broadcast tensors."""
+
+from harness.formats.tflite.builder import Builder, integers
+from harness.formats.tflite.exporter import lowering
+from harness.formats.tflite.helpers import broadcast, broadcast_beyond, fused, requantize
+from harness.ir import Tensor, TensorType
+from harness.ir.ops.arithmetic import (
+    Add,
+    Binary,
+    Div,
+    FusedArithmetic,
+    Maximum,
+    Minimum,
+    Mul,
+    Pow,
+    Prelu,
+    Sub,
+)
+from harness.ir.signature import BOOL8, I32
+
+
+@lowering(Add, Sub, Mul)
+def arithmetic(op: FusedArithmetic, g: Builder) -> Tensor:
+    return g.emit(op.name, [op.a, op.b], op.output, fused(f"{op.name.title()}Options", op.activation))
+
+
+@lowering(Div)
+def div(op: Div, g: Builder) -> Tensor:
+    if op.a.kind is not I32:
+        return arithmetic(op, g)
+    # NNAPI's integer quotient is floored, and TFLite's DIV truncates.
+    if g.is_constant(op.b) and op.b.values.all():
+        return g.emit("FLOOR_DIV", [op.a, op.b], op.output)
+    # TFLite stops at a divisor of 0, where NNAPI carries on. So such an element becomes 0 / 1.
+    zero, one = integers([0]), integers([1])
+    undefined = g.helper("EQUAL", [op.b, zero], TensorType(BOOL8, op.b.shape))
+    a = g.helper("SELECT_V2", [undefined, zero, op.a], op.output)
+    b = g.helper("SELECT_V2", [undefined, one, op.b], op.b.type)
+    return g.emit("FLOOR_DIV", [a, b], op.output)
+
+
+@lowering(Maximum, Minimum)
+def extremum(op: Binary, g: Builder) -> Tensor:
+    # The kernel compares stored values. Requantising keeps their order, so it can come first.
+    operands = [requantize(g, x, op.output) for x in (op.a, op.b)]
+    return g.emit(op.name, broadcast_beyond(g, operands, op.output.shape, 5), op.output)
+
+
+@lowering(Pow)
+def power(op: Pow, g: Builder) -> Tensor:
+    return g.emit("POW", broadcast_beyond(g, [op.a, op.b], op.output.shape, 4), op.output)
+
+
+@lowering(Prelu)
+def prelu(op: Prelu, g: Builder) -> Tensor:
+    operands = [broadcast(g, op.a, op.output.shape), op.b]  # TFLite broadcasts alpha alone
+    return g.emit("PRELU", broadcast_beyond(g, operands, op.output.shape, 4), op.output)

@@ -1,0 +1,59 @@
+"""Functions of each element of one tensor: mathematics, activations and conversions."""
+
+from harness.formats.tflite.builder import Builder, NotInTFLite, constant
+from harness.formats.tflite.exporter import lowering
+from harness.formats.tflite.helpers import broadcast_beyond, emit_unless_empty
+from harness.formats.tflite.model import Options
+from harness.ir import Tensor
+from harness.ir.ops.activation import Elu, HardSwish, Logistic, Relu, Relu1, Relu6, Tanh
+from harness.ir.ops.conversion import Cast, Dequantize, Quantize
+from harness.ir.ops.elementwise import Abs, Exp, Floor, Log, Neg, Rsqrt, Sin, Sqrt, Unary
+from harness.ir.ops.logic import LogicalNot
+from harness.ir.signature import I8, U8
+
+
+@lowering(Abs, Exp, Floor, Log, Neg, Sin, Sqrt, HardSwish, Logistic, Relu, Relu6, Tanh)
+@lowering(LogicalNot, Quantize)
+def unary(op: Unary, g: Builder) -> Tensor:
+    return g.emit(op.name, [op.input], op.output)
+
+
+@lowering(Dequantize)
+def dequantize(op: Dequantize, g: Builder) -> Tensor:
+    return emit_unless_empty(g, op.name, [op.input], op.output)
+
+
+@lowering(Relu1)
+def relu1(op: Relu1, g: Builder) -> Tensor:
+    return g.emit("RELU_N1_TO_1", [op.input], op.output)
+
+
+@lowering(Rsqrt)
+def rsqrt(op: Rsqrt, g: Builder) -> Tensor:
+    if op.input.kind is U8:
+        raise NotInTFLite("TFLite has no uint8 form of RSQRT")
+    x = op.input
+    if x.kind is I8 and x.zero_point > I8.bounds[0]:
+        # TFLite stops at a value below 0. NNAPI gives the greatest result there, as both do for 0.
+        x = g.helper("RELU", [x], x.type)
+    return g.emit("RSQRT", [x], op.output)
+
+
+@lowering(Elu)
+def elu(op: Elu, g: Builder) -> Tensor:
+    if op.alpha < 0:
+        raise NotInTFLite("TFLite's ELU has no alpha, and one below 0 cannot be applied afterwards")
+    unit = g.emit("ELU", [op.input], op.output)
+    if op.alpha == 1:
+        return unit
+    return g.helper("LEAKY_RELU", [unit], op.output, Options("LeakyReluOptions", {"Alpha": op.alpha}))
+
+
+@lowering(Cast, keep=("output",))
+def convert(op: Cast, g: Builder) -> Tensor:
+    x = op.input
+    if op.output.kind is U8 and x.kind is not U8:  # NNAPI saturates, and TFLite wraps round
+        for operator, bound in zip(("MAXIMUM", "MINIMUM"), U8.bounds, strict=True):
+            operands = broadcast_beyond(g, [x, constant(x.type, [bound])], x.shape, 5)
+            x = g.helper(operator, operands, x.type)
+    return g.emit("CAST", [x], op.output)

@@ -1,0 +1,71 @@
+"""Comparisons, boolean operations and selection."""
+
+import math
+
+from msgspec.structs import replace
+
+from harness.formats.tflite.builder import Builder
+from harness.formats.tflite.exporter import lowering
+from harness.formats.tflite.helpers import broadcast_beyond, cast, requantize
+from harness.ir import Tensor
+from harness.ir.ops.arithmetic import Binary
+from harness.ir.ops.logic import (
+    Comparison,
+    Equal,
+    Greater,
+    GreaterEqual,
+    Less,
+    LessEqual,
+    LogicalAnd,
+    LogicalOr,
+    NotEqual,
+    Select,
+)
+from harness.ir.signature import BOOL8
+
+_MOST_BROADCAST_AXES = 4
+_COMPARED_UNIT = 1 / 256  # TFLite rounds quantised operands to multiples of this before it compares them
+_LEAST_SCALE = 2.0**-30
+
+# TFLite does not order booleans: the operand to negate, and the operator that then joins the two.
+_BOOLEAN_ORDER = {
+    "LESS": (0, "LOGICAL_AND"),
+    "LESS_EQUAL": (0, "LOGICAL_OR"),
+    "GREATER": (1, "LOGICAL_AND"),
+    "GREATER_EQUAL": (1, "LOGICAL_OR"),
+}
+
+
+@lowering(Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual)
+def comparison(op: Comparison, g: Builder) -> Tensor:
+    operands = broadcast_beyond(g, _magnified(g, op.a, op.b), op.output.shape, _MOST_BROADCAST_AXES)
+    if op.a.kind is not BOOL8 or op.name not in _BOOLEAN_ORDER:
+        return g.emit(op.name, operands, op.output)
+    negated, operator = _BOOLEAN_ORDER[op.name]
+    operands[negated] = g.stand_in("LOGICAL_NOT", [operands[negated]], operands[negated].type)
+    return g.stand_in(operator, operands, op.output)
+
+
+def _magnified(g: Builder, a: Tensor, b: Tensor) -> list[Tensor]:
+    """Both scales times one power of two, which keeps every order.
+
+    The kernel aborts on a scale of 1 or more, and tells values apart best just below that.
+    """
+    if not a.kind.is_quantized or (a.scale == b.scale and _COMPARED_UNIT <= a.scale < 1):
+        return [a, b]
+    _, exponent = math.frexp(max(a.scale, b.scale))
+    return [
+        cast(g, x, replace(x.type, scale=max(math.ldexp(x.scale, -exponent), _LEAST_SCALE))) for x in (a, b)
+    ]
+
+
+@lowering(LogicalAnd, LogicalOr)
+def connective(op: Binary, g: Builder) -> Tensor:
+    return g.emit(
+        op.name, broadcast_beyond(g, [op.a, op.b], op.output.shape, _MOST_BROADCAST_AXES), op.output
+    )
+
+
+@lowering(Select)
+def select(op: Select, g: Builder) -> Tensor:
+    return g.emit("SELECT", [op.condition, *(requantize(g, x, op.output) for x in (op.a, op.b))], op.output)

@@ -1,0 +1,37 @@
+"""Operations that change, make or report a shape, and move no element."""
+
+from harness.formats.tflite.builder import Builder, integers
+from harness.formats.tflite.exporter import lowering
+from harness.formats.tflite.helpers import cast, emit_ranked
+from harness.formats.tflite.model import Options
+from harness.ir import Tensor
+from harness.ir.ops.shaping import ExpandDims, Fill, Rank, Reshape, Squeeze
+
+
+@lowering(Reshape)
+def reshape_(op: Reshape, g: Builder) -> Tensor:
+    return g.emit(op.name, [op.input, op.shape], op.output)
+
+
+@lowering(Squeeze)
+def squeeze(op: Squeeze, g: Builder) -> Tensor:
+    x = op.input
+    ones = [axis for axis, extent in enumerate(x.shape) if extent == 1]
+    axes = tuple(sorted(set(ones if op.axes is None else (op.axes.values % x.rank).tolist())))
+    options = Options("SqueezeOptions", {"SqueezeDims": axes})
+    return emit_ranked(g, op.name, [x], op.output, options, scalar=len(axes) == x.rank)
+
+
+@lowering(ExpandDims)
+def expand_dims(op: ExpandDims, g: Builder) -> Tensor:
+    return g.emit(op.name, [op.input, integers(op.axis)], op.output)
+
+
+@lowering(Fill)
+def fill(op: Fill, g: Builder) -> Tensor:
+    return g.emit(op.name, [op.shape, cast(g, op.value, op.output)], op.output)
+
+
+@lowering(Rank, keep=("input",))
+def rank(op: Rank, g: Builder) -> Tensor:
+    return g.emit(op.name, [op.input], op.output)

@@ -1,0 +1,52 @@
+"""TFLite's operators as NNAPI operations, in a module per family. This is the reverse of lowering."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
+from typing import NamedTuple, TypeVar
+
+from harness.formats.tflite.import_context import ImportContext, Value
+
+Importer = Callable[[ImportContext], Value | Sequence[Value]]
+R = TypeVar("R", bound=Importer)
+Named = Callable[[str, ImportContext], Value | Sequence[Value]]
+N = TypeVar("N", bound=Named)
+
+
+class Entry(NamedTuple):
+    """An `arithmetic` operator can be done in float32, where NNAPI lacks its quantised form."""
+
+    function: Importer
+    arithmetic: bool
+
+
+_IMPORTERS: dict[str, Entry] = {}
+
+
+def imports(*operators: str, arithmetic: bool = False) -> Callable[[R], R]:
+    """Makes a function the importer of these operators. It returns a new value for each of their outputs."""
+
+    def register(function: R) -> R:
+        _IMPORTERS.update(dict.fromkeys(operators, Entry(function, arithmetic)))
+        return function
+
+    return register
+
+
+def imports_as(*same: str, arithmetic: bool = False, **renamed: str) -> Callable[[N], N]:
+    """The same for a function that first takes NNAPI's name, which is the operator's own or is given."""
+
+    def register(function: N) -> N:
+        for operator, operation in {**{name: name for name in same}, **renamed}.items():
+            _IMPORTERS[operator] = Entry(partial(function, operation), arithmetic)
+        return function
+
+    return register
+
+
+@cache
+def importers() -> Mapping[str, Entry]:
+    for module in pkgutil.iter_modules(__path__, f"{__name__}."):
+        importlib.import_module(module.name)
+    return _IMPORTERS
