@@ -10,6 +10,7 @@ from harness import bundled, limits
 from harness.devices.options import Options
 from harness.devices.overrides import read_override
 from harness.errors import ConfigError, newer_format, suggest
+from harness.files import UnreadableFile, read_text
 from harness.ir.modes import Mode
 from harness.judge.tolerance import Override
 
@@ -163,12 +164,8 @@ def _entries(path: Path) -> dict[str, DeviceEntry]:
     return entries
 
 
-def _read(path: Path) -> bytes:
+def _read(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            content = file.read(limits.CONFIG_BYTES + 1)
-    except OSError as error:
-        raise ConfigError(f"{path}: cannot read it: {error.strerror}") from None
-    if len(content) > limits.CONFIG_BYTES:
-        raise ConfigError(f"{path}: it is over the limit of {limits.in_mib(limits.CONFIG_BYTES)}")
-    return content
+        return read_text(path, limits.CONFIG_BYTES)
+    except UnreadableFile as error:
+        raise ConfigError(str(error)) from None

@@ -12,6 +12,7 @@ from harness.dsl.problems import SpecAborted, SpecError
 from harness.dsl.source import compile_source, read_source
 from harness.dsl.state import Spec
 from harness.errors import InputError, suggest
+from harness.files import UnreadableFile
 from harness.ir import Case, InvalidGraph
 
 _LONGEST_MESSAGE = 1000
@@ -25,7 +26,7 @@ def load_spec(path: Path) -> list[Case]:
         _run(spec, names)
         with np.errstate(all="ignore"):  # whatever the spec set; each conversion checks its own result
             return expansion.cases()
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, UnreadableFile):
         raise
     except BaseException as error:
         line = _line(error, spec.filename) or expansion.line

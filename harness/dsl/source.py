@@ -1,8 +1,6 @@
 """From a spec's file to a code object."""
 
-import codecs
 import contextlib
-import importlib.util
 import json
 import re
 from pathlib import Path
@@ -10,7 +8,10 @@ from types import CodeType
 
 from harness import limits
 from harness.dsl.problems import SpecError
+from harness.files import decode_text, read_bytes
 
+# A spec is Python, so a comment on its first or second line may name its encoding (PEP 263).
+_CODING_LINE = re.compile(rb"(?:[ \t\f\r]*(?:#.*)?\n)??[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)")
 # Python's compiler needs about 1 KB for each number in a list, so a JSON parser reads the long runs.
 _NUMBER_RUN = re.compile(r"\[(\s*+[-0-9][-+.eE0-9, \t\n]{2048,}),")
 _RUNS = "__number_runs__"
@@ -18,32 +19,16 @@ _RUNS = "__number_runs__"
 
 def read_source(path: Path) -> str:
     """The text of a spec, with plain newlines."""
+    content = read_bytes(path, limits.SPEC_BYTES)
+    declared = _CODING_LINE.match(content)
     try:
-        if path.stat().st_size > limits.SPEC_BYTES:
-            raise SpecError(f"it is over the limit of {limits.in_mib(limits.SPEC_BYTES)} for a spec")
-        raw = path.read_bytes()
-    except OSError as error:
-        raise SpecError(f"cannot read it: {error.strerror}") from None
-    text = _decode(raw)
+        text = decode_text(path, content, declared[1].decode() if declared else "utf-8")
+    except LookupError as error:
+        raise SpecError(f"its coding line cannot be used ({error}); remove it", 1) from None
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise SpecError("it holds a NUL byte, so it is not UTF-8 text; save it as UTF-8", line)
     return text
-
-
-def _decode(raw: bytes) -> str:
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return re.sub("\r\n?", "\n", raw.decode("utf-16", errors="replace"))
-    try:
-        return importlib.util.decode_source(raw)
-    except (SyntaxError, LookupError, UnicodeError) as error:
-        problem = str(error)
-    try:
-        raw.decode()
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise SpecError(f"byte 0x{raw[error.start]:02x} is not UTF-8; save the file as UTF-8", line) from None
-    raise SpecError(f"its coding line cannot be used ({problem}); remove it", 1)
 
 
 def compile_source(text: str, filename: str) -> tuple[CodeType, dict[str, object]]:

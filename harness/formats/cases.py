@@ -1,7 +1,7 @@
 """Case files: expanded cases as JSON, with no code in them. `docs/formats.md` defines the format."""
 
-import codecs
 import gzip
+import io
 import zlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -12,6 +12,7 @@ import numpy as np
 
 from harness import limits
 from harness.errors import InputError, newer_format
+from harness.files import decode_text, read_bytes
 from harness.ir import (
     Case,
     DataType,
@@ -104,8 +105,9 @@ class _File(msgspec.Struct):
 
 def read_cases(path: Path) -> list[Case]:
     """Reads a case file, gzipped or not. Raises `InputError`."""
+    text = _read_json(path)
     try:
-        document = _parse(_read_text(path))
+        document = _parse(text)
         if len(document.cases) > limits.CASES_PER_SPEC:
             raise InputError(f"it has more cases than the limit of {limits.CASES_PER_SPEC:,}")
         cases: dict[str, Case] = {}
@@ -136,33 +138,21 @@ def write_cases(cases: Iterable[Case], path: Path) -> None:
             raise
 
 
-def _read_text(path: Path) -> bytes:
-    too_large = f"over the limit of {limits.in_mib(limits.CASE_FILE_BYTES)} for a case file"
-    try:
-        if path.stat().st_size > limits.CASE_FILE_BYTES:
-            raise InputError(f"it is {too_large}")
-        with path.open("rb") as file:
-            # Browsers unpack downloads without renaming them, so the content decides and not the name.
-            if file.peek(2)[:2] != b"\x1f\x8b":
-                return _as_utf8(file.read())
-            with gzip.GzipFile(fileobj=file) as unpacked:
-                text = unpacked.read(limits.CASE_FILE_BYTES + 1)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"its gzip data is damaged or cut short ({error})") from None
-    except OSError as error:
-        raise InputError(f"cannot read it: {error.strerror}") from None
-    if len(text) > limits.CASE_FILE_BYTES:
-        raise InputError(f"once unpacked it is {too_large}")
-    return _as_utf8(text)
+def _read_json(path: Path) -> str:
+    content = read_bytes(path, limits.CASE_FILE_BYTES)
+    # Browsers unpack downloads without renaming them, so the content decides and not the name.
+    if content.startswith(b"\x1f\x8b"):
+        try:
+            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(limits.CASE_FILE_BYTES + 1)
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise InputError(f"{path}: its gzip data is damaged or cut short ({error})") from None
+        if len(content) > limits.CASE_FILE_BYTES:
+            limit = limits.in_mib(limits.CASE_FILE_BYTES)
+            raise InputError(f"{path}: once unpacked it is over the limit of {limit}")
+    return decode_text(path, content)
 
 
-def _as_utf8(text: bytes) -> bytes:
-    if text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return text.decode("utf-16", errors="replace").encode()
-    return text.removeprefix(codecs.BOM_UTF8)
-
-
-def _parse(text: bytes) -> _File:
+def _parse(text: str) -> _File:
     try:
         header = msgspec.json.decode(text, type=_Header)
         if header.format != FORMAT:
@@ -174,8 +164,6 @@ def _parse(text: bytes) -> _File:
         return msgspec.json.decode(text, type=_File)
     except msgspec.DecodeError as error:
         raise InputError(f"it is not a valid case file: {error}") from None
-    except UnicodeDecodeError:
-        raise InputError("it is not UTF-8; save it as UTF-8") from None
     except RecursionError:
         raise InputError("it is not a valid case file: its JSON is nested too deeply") from None
 

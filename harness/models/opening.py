@@ -8,6 +8,7 @@ from pathlib import Path
 
 from harness import limits
 from harness.errors import InputError
+from harness.files import read_bytes
 from harness.ir import InvalidGraph
 from harness.ir.network import Network
 from harness.loading.sources import TFLITE_SUFFIX, as_text
@@ -50,12 +51,7 @@ def _read(path: Path, options: ModelOptions) -> tuple[Network, bytes | None]:
         return graphdef.read_network(path, dict(options.shapes), options.outputs), None
     from harness.formats.tflite.reader import read_network
 
-    try:
-        if path.stat().st_size > limits.MODEL_BYTES:
-            raise InputError(f"it is over the limit of {limits.in_mib(limits.MODEL_BYTES)} for a model")
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read it: {error.strerror}") from None
+    content = read_bytes(path, limits.MODEL_BYTES)
     return read_network(content), content
 
 

@@ -1,6 +1,5 @@
 """Baseline files, and making one from a run. `docs/formats.md` defines the format."""
 
-import codecs
 import json
 import re
 from collections import Counter
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from harness import limits
 from harness.errors import InputError, newer_format, suggest
+from harness.files import read_text
 from harness.ir.modes import Mode
 from harness.judge.baseline import Baseline, Entry
 from harness.judge.status import Status
@@ -24,7 +24,7 @@ _LINE = re.compile(rf"({_WORD})\s+({_WORD})\s+(\S+)((?:\s+(?:mode|spec)=(?:{_WOR
 
 def read_baseline(path: Path) -> Baseline:
     """Raises `InputError`."""
-    lines = [line.strip() for line in re.split(r"\r\n|\r|\n", _read_text(path))]
+    lines = [line.strip() for line in read_text(path, limits.BASELINE_BYTES).split("\n")]
     heading = _HEADING.fullmatch(next(filter(None, lines), ""))
     if not heading:
         raise InputError(
@@ -68,20 +68,6 @@ def updated(old: Baseline, results: Sequence[Result]) -> Baseline:
             spec, reason = result.spec if shared else "", before.reason if before else ""
             fresh.append(Entry(result.case, result.device, result.mode, spec, status, reason))
     return Baseline([*kept, *fresh], old.comments)
-
-
-def _read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            content = file.read(limits.BASELINE_BYTES + 1)
-        if len(content) > limits.BASELINE_BYTES:
-            raise InputError(f"{path}: it is over the limit of {limits.in_mib(limits.BASELINE_BYTES)}")
-        is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return content.decode("utf-16" if is_utf16 else "utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{path}: cannot read this baseline: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: it is not UTF-8; save it as UTF-8") from None
 
 
 def _parse(line: str) -> Entry:

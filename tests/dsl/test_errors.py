@@ -183,7 +183,7 @@ def test_files_that_cannot_be_read(refusal, tmp_path, monkeypatch):
         load_spec(Path("none.mod.py"))
     with Path("big.mod.py").open("wb") as sparse:
         sparse.truncate(limits.SPEC_BYTES + 1)
-    with pytest.raises(InputError, match=r"^big\.mod\.py: it is over the limit of 64 MiB for a spec$"):
+    with pytest.raises(InputError, match=r"^big\.mod\.py: it is over the limit of 64 MiB$"):
         load_spec(Path("big.mod.py"))
 
 

@@ -23,6 +23,8 @@ LINES = RUN.replace("1e5, ", "1e5,\n")
         SPEC.replace("\n", "\r").encode(),
         SPEC.replace("\n", "\r\n").encode("utf-16"),
         b"# -*- coding: latin-1 -*-\n" + SPEC.encode("latin-1"),
+        b"#!/usr/bin/python\r\n# vim: set fileencoding=cp437 :\r\n" + SPEC.encode("cp437"),
+        b"x = 1\n# coding: latin-1\n" + SPEC.encode(),
     ],
 )
 def test_encodings_and_line_endings(load, raw):
@@ -32,8 +34,8 @@ def test_encodings_and_line_endings(load, raw):
 @pytest.mark.parametrize(
     ("raw", "message"),
     [
-        (SPEC.encode("latin-1"), ":1: byte 0xe9 is not UTF-8; save the file as UTF-8"),
-        (b"\r\n\r\n\r\n" + SPEC.encode("latin-1"), ":4: byte 0xe9 is not UTF-8; save the file as UTF-8"),
+        (SPEC.encode("latin-1"), ":1: byte 0xe9 is not UTF-8; save it as UTF-8"),
+        (b"\r\n\r\n\r\n" + SPEC.encode("latin-1"), ":4: byte 0xe9 is not UTF-8; save it as UTF-8"),
         ("x = 1".encode("utf-16-le"), ":1: it holds a NUL byte, so it is not UTF-8 text; save it as UTF-8"),
         (b"# coding: klingon\n", ":1: its coding line cannot be used (unknown encoding: klingon); remove it"),
     ],

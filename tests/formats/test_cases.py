@@ -77,14 +77,19 @@ def test_a_file_is_never_replaced(tmp_path):
         (VERSION_1.replace("TENSOR_FLOAT32", "FLOAT64"), "FLOAT64"),
         (VERSION_1.replace('"buffer": 1', '"buffer": 2'), 'case "négation": operand "y" uses buffer 2'),
         (VERSION_1.replace("Aw0=", "!!"), "base64"),
-        (VERSION_1.encode("latin-1"), "UTF-8"),
         (gzip.compress(VERSION_1.encode())[:-20], "damaged or cut short"),
     ],
-    ids=range(12),
+    ids=range(11),
 )
 def test_a_bad_file_is_named_with_its_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=rf"a\.cases\.json: .*{message}"):
         read(tmp_path, content)
+
+
+def test_a_byte_that_is_not_utf8_is_named_with_its_line(tmp_path):
+    (tmp_path / "a.cases.json").write_bytes(VERSION_1.encode("latin-1"))
+    with pytest.raises(InputError, match=r"a\.cases\.json:2: byte 0xe9 is not UTF-8"):
+        read_cases(tmp_path / "a.cases.json")
 
 
 def test_two_cases_cannot_share_a_name(tmp_path):

@@ -1,6 +1,5 @@
 """From a file's bytes to its nodes, and from a node back to its place in the file."""
 
-import codecs
 import re
 from dataclasses import dataclass
 from itertools import islice
@@ -12,6 +11,7 @@ from google.protobuf.message import DecodeError
 
 from harness import limits
 from harness.errors import InputError, suggest
+from harness.files import decode_text, read_bytes
 from harness.formats.graphdef import schema
 from harness.formats.graphdef.node import Node, printable, quoted
 
@@ -46,28 +46,14 @@ class GraphFile:
 
 def read_graph(path: Path) -> GraphFile:
     data = read_bytes(path, limits.MODEL_BYTES)
-    text = "" if _CONTROL.search(as_text(data[:_SNIFFED_BYTES])) else as_text(data)
+    is_binary = _CONTROL.search(decode_text(path, data[:_SNIFFED_BYTES], errors="replace"))
+    text = "" if is_binary else decode_text(path, data, errors="replace")
     graph = _parse_text(path, text) if text else _parse_binary(path, data)
     if not graph.node:
         raise InputError(f"{path}: this is not a TensorFlow GraphDef, or an empty one: it has no node")
     if len(graph.node) > limits.MODEL_TENSORS:
         raise InputError(f"{path}: it has {len(graph.node):,} nodes; the limit is {limits.MODEL_TENSORS:,}")
     return GraphFile(path, [Node(*each) for each in enumerate(graph.node)], text)
-
-
-def read_bytes(path: Path, limit: int) -> bytes:
-    try:
-        if path.stat().st_size > limit:
-            raise InputError(f"{path}: this file is over the limit of {limits.in_mib(limit)}")
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: cannot read this file: {error.strerror}") from None
-
-
-def as_text(data: bytes) -> str:
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _parse_binary(path: Path, data: bytes) -> Any:

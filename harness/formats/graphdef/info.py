@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness import limits
 from harness.errors import InputError, suggest
-from harness.formats.graphdef.file import as_text, read_bytes
+from harness.files import read_text
 from harness.formats.graphdef.node import KINDS, Port, quoted
 from harness.ir import DataType, Shape
 
@@ -29,7 +29,7 @@ def find_info(graph: Path) -> Path | None:
 
 def read_info(path: Path) -> list[Entry]:
     entries: dict[tuple[bool, Port], Entry] = {}
-    for number, line in enumerate(as_text(read_bytes(path, limits.CONFIG_BYTES)).split("\n"), 1):
+    for number, line in enumerate(read_text(path, limits.CONFIG_BYTES, "replace").split("\n"), 1):
         if not (content := line.partition("#")[0].strip()):
             continue
         entry = _entry(f"{path.name}:{number}", content)

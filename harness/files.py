@@ -1,0 +1,42 @@
+"""Reads the files that a user gives: their bytes under a size limit, and those bytes as text."""
+
+import codecs
+from pathlib import Path
+
+import webencodings
+
+from harness import limits
+from harness.errors import InputError
+
+
+class UnreadableFile(InputError):
+    """Its message starts with the file's path."""
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    try:
+        if path.stat().st_size <= limit:
+            with path.open("rb") as file:
+                content = file.read() if path.is_file() else file.read(limit + 1)  # a pipe has no size
+            if len(content) <= limit:
+                return content
+    except OSError as error:
+        raise UnreadableFile(f"{path}: cannot read it: {error.strerror}") from None
+    raise UnreadableFile(f"{path}: it is over the limit of {limits.in_mib(limit)}")
+
+
+def decode_text(path: Path, content: bytes, encoding: str = "utf-8", errors: str = "strict") -> str:
+    """The text with plain newlines. A byte order mark overrides `encoding`."""
+    try:
+        text, _ = webencodings.decode(
+            content, webencodings.Encoding(encoding, codecs.lookup(encoding)), errors
+        )
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        problem = f"byte 0x{error.object[error.start]:02x} is not {error.encoding.upper()}"
+        raise UnreadableFile(f"{path}:{line}: {problem}; save it as UTF-8") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: Path, limit: int, errors: str = "strict") -> str:
+    return decode_text(path, read_bytes(path, limit), errors=errors)
