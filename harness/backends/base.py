@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 from typing import Self
 
 import msgspec
@@ -85,7 +86,7 @@ class Backend(ABC):
     on_host = True
     #: Whether it runs `Job.more_inputs` itself. If not, it gets a job for each set.
     takes_input_sets = False
-    #: Whether it runs `Job.tflite`. If not, it never gets a job with an operation that is not NNAPI's.
+    #: The older way to say that `model_formats` is "tflite" alone.
     takes_tflite_files = False
     #: The modes that its jobs may have. Coupling only changes the graph, so it needs nothing of a backend.
     modes = frozenset({Mode.SYNC, Mode.QUANTIZATION_COUPLING})
@@ -100,6 +101,11 @@ class Backend(ABC):
         self.simulated = entry.simulated
         #: `run` may call this once it has compiled, so that a hang costs the execute deadline alone.
         self.start_executing: Callable[[], None] = _nothing
+
+    @cached_property
+    def model_formats(self) -> frozenset[str]:
+        """The formats of `Job.file` that it runs. Only with such a file does it get a foreign operation."""
+        return frozenset({"tflite"} if self.takes_tflite_files else ())
 
     def targets(self, name: str) -> list[Target]:
         """The columns that this entry gives. Raises `DeviceError` if there are none."""

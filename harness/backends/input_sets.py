@@ -21,7 +21,7 @@ def run_all(backend: Backend, jobs: Sequence[Job]) -> Iterator[Outcome]:
 
 
 def _refusal(backend: Backend, job: Job) -> Outcome | None:
-    foreign = () if job.tflite and backend.takes_tflite_files else foreign_operations(job.graphs)
+    foreign = () if job.file and job.file.format in backend.model_formats else foreign_operations(job.graphs)
     if not foreign:
         return None
     reasons = (op.missing or f"{op.type} has no counterpart among NNAPI's operations" for op in foreign)

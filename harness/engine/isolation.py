@@ -31,7 +31,7 @@ class IsolatedBackend(Backend):
     def __init__(self, inner: Backend) -> None:
         self.deadlines, self.simulated, self.on_host = inner.deadlines, inner.simulated, inner.on_host
         self.modes, self.takes_input_sets = inner.modes, inner.takes_input_sets
-        self.takes_tflite_files = inner.takes_tflite_files
+        self.model_formats = inner.model_formats
         self._inner = inner
         self._worker: Worker | None = None
         self._busy = threading.Lock()

@@ -61,7 +61,7 @@ def _signed_twin(case: Case) -> Case:
         )
         for each in case.each_set()
     )
-    return replace(first, tflite=None).followed_by(others)
+    return first.with_file(None).followed_by(others)
 
 
 def _signed(operand: Operand) -> Operand:

@@ -21,6 +21,7 @@ from harness.ir import (
     InputSet,
     InvalidGraph,
     Lifetime,
+    ModelFile,
     Operand,
     Operation,
     TensorType,
@@ -30,7 +31,7 @@ from harness.ir.graph import foreign_operations
 from harness.ir.validate import check_case
 
 FORMAT = "npu-harness-cases"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SUFFIXES = (".cases.json", ".cases.json.gz")
 
 _Index = Annotated[int, msgspec.Meta(ge=0, lt=1 << 32)]
@@ -79,6 +80,11 @@ class _InputSet(_Record):
     drift: list[_Drift] = msgspec.field(default_factory=list)
 
 
+class _ModelFile(_Record):
+    format: str
+    buffer: _Index
+
+
 class _Case(_Record):
     name: Annotated[str, msgspec.Meta(min_length=1)]
     graphs: list[_Graph]
@@ -89,6 +95,7 @@ class _Case(_Record):
     more_sets: list[_InputSet] = msgspec.field(default_factory=list)
     drift: list[_Drift] = msgspec.field(default_factory=list)
     tflite: _Index | None = None
+    file: _ModelFile | None = None  # of any other format
 
 
 class _Header(msgspec.Struct):
@@ -127,6 +134,8 @@ def write_cases(cases: Iterable[Case], path: Path) -> None:
     records = [_from_case(case, buffers) for case in cases]
     # The lowest version that holds them, so that older releases can read as much as possible.
     version = 2 if any(c.drift or c.tflite or foreign_operations(c.graphs) for c in cases) else 1
+    if any(case.other_file for case in cases):
+        version = 3
     text = msgspec.json.encode(_File(FORMAT, version, records, list(buffers))) + b"\n"
     content = gzip.compress(text, compresslevel=6, mtime=0) if path.suffix == ".gz" else text
     with path.open("xb") as file:
@@ -185,6 +194,8 @@ def _to_case(record: _Case, buffers: Sequence[bytes]) -> Case:
         case = Case(
             record.name, graphs, *flags, more_sets, drift, _buffer(record.tflite, buffers, '"tflite"')
         )
+        if record.file and (content := _buffer(record.file.buffer, buffers, '"file"')):
+            case = case.with_file(ModelFile(record.file.format, content))
         check_case(case)
     except InvalidGraph as error:
         raise InputError(f'case "{record.name}": {error}') from None
@@ -238,6 +249,8 @@ def _from_case(case: Case, buffers: dict[bytes, int]) -> _Case:
     record.more_sets = [_from_set(each, buffers) for each in case.more_sets]
     record.drift = _from_drift(case.drift)
     record.tflite = _index(case.tflite, buffers)
+    if file := case.other_file:
+        record.file = _ModelFile(file.format, buffers.setdefault(file.content, len(buffers)))
     if case.multinomial_tolerance:
         record.multinomial_tolerance = case.multinomial_tolerance
     return record

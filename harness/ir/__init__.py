@@ -1,7 +1,18 @@
 """Immutable operands, graphs and cases. `harness.ir.ops` has one signature per operation."""
 
 from harness.ir.codes import OPERATION_CODES
-from harness.ir.graph import Case, Drift, Graph, InputSet, InvalidGraph, Job, Lifetime, Operand, Operation
+from harness.ir.graph import (
+    Case,
+    Drift,
+    Graph,
+    InputSet,
+    InvalidGraph,
+    Job,
+    Lifetime,
+    ModelFile,
+    Operand,
+    Operation,
+)
 from harness.ir.types import Array, DataType, Shape, Tensor, TensorType, float32
 
 __all__ = [
@@ -15,6 +26,7 @@ __all__ = [
     "InvalidGraph",
     "Job",
     "Lifetime",
+    "ModelFile",
     "Operand",
     "Operation",
     "Shape",

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
+from typing import Self
 
 import msgspec
 import numpy as np
@@ -71,13 +72,36 @@ class Graph(msgspec.Struct, frozen=True):
     outputs: tuple[int, ...]
 
 
-class Job(msgspec.Struct, frozen=True):
+class ModelFile(msgspec.Struct, frozen=True):
+    """The file that some graphs were read from, with the same inputs and outputs. `format` is its name."""
+
+    format: str
+    content: bytes
+
+
+class _WithFile:
+    """Use `file` and `with_file`. Programs use the field `tflite`, so that format is still kept in it."""
+
+    __slots__ = ()
+    tflite: bytes | None
+    other_file: ModelFile | None
+
+    @property
+    def file(self) -> ModelFile | None:
+        return ModelFile("tflite", self.tflite) if self.tflite else self.other_file
+
+    def with_file(self, file: ModelFile | None) -> Self:
+        tflite = file.content if file and file.format == "tflite" else None
+        return replace(self, tflite=tflite, other_file=None if tflite else file)  # type: ignore[type-var]
+
+
+class Job(_WithFile, msgspec.Struct, frozen=True):
     """What a backend runs: a case without its name, its expected values or `expect_failure`.
 
     `capacities` gives the bytes of room for each output of the main graph, `graphs[0]`.
     `more_inputs` are further values for that graph's inputs, in their order. Each set runs after the
-    operands' own, on the same compilation. `tflite` is the file that the graphs were read from, with the same
-    inputs and outputs. A backend that runs such files runs it in their place.
+    operands' own, on the same compilation. A backend that takes the format of `file` runs that in the
+    graphs' place.
     """
 
     graphs: tuple[Graph, ...]
@@ -86,6 +110,7 @@ class Job(msgspec.Struct, frozen=True):
     mode: Mode = Mode.SYNC
     more_inputs: tuple[tuple[bytes | None, ...], ...] = ()
     tflite: bytes | None = None
+    other_file: ModelFile | None = None
 
     def each_set(self) -> list["Job"]:
         """One job for each set of inputs."""
@@ -112,11 +137,11 @@ class InputSet(msgspec.Struct, frozen=True):
     drift: tuple[Drift, ...] = ()
 
 
-class Case(msgspec.Struct, frozen=True):
+class Case(_WithFile, msgspec.Struct, frozen=True):
     """One test: `graphs[0]` with its inputs and expected outputs, and the graphs that it refers to.
 
     `more_sets` run after that, in order, on the same compilation. A case that comes from a model has a
-    `drift` for each output, and a whole `.tflite` model has its file as `tflite`.
+    `drift` for each output, and a whole model may have its own `file`.
     """
 
     name: str
@@ -128,6 +153,7 @@ class Case(msgspec.Struct, frozen=True):
     more_sets: tuple[InputSet, ...] = ()
     drift: tuple[Drift, ...] = ()
     tflite: bytes | None = None
+    other_file: ModelFile | None = None
 
     @property
     def outputs(self) -> tuple[Operand, ...]:
@@ -137,7 +163,8 @@ class Case(msgspec.Struct, frozen=True):
     def job(self, mode: Mode = Mode.SYNC) -> Job:
         graphs = tuple(replace(g, operands=tuple(map(_without_answer, g.operands))) for g in self.graphs)
         more_inputs = tuple(each.inputs for each in self.more_sets)
-        return Job(graphs, tuple(map(_capacity, self.outputs)), self.relaxed, mode, more_inputs, self.tflite)
+        job = Job(graphs, tuple(map(_capacity, self.outputs)), self.relaxed, mode, more_inputs)
+        return job.with_file(self.file) if self.file else job
 
     def each_set(self) -> list["Case"]:
         """One case for each set of inputs."""

@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from msgspec.structs import replace
-
 from harness.diagnosis import Diagnoser
 from harness.engine.examiner import Finding
 from harness.errors import DeviceError, InputError
@@ -93,7 +91,7 @@ class Reducer:
             if self.stopped_by:
                 break
             try:
-                case = replace(make(), tflite=None)
+                case = make().with_file(None)
                 case = with_drift(case) if self._from_model else case
             except (InvalidGraph, LoopLimit):
                 continue

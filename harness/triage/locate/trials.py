@@ -40,7 +40,7 @@ class Trials:
         self._fatal: dict[tuple[str, ...], Layer] = {}
 
     def run(self, case: Case) -> Finding:
-        self.compilations += bool(case.tflite) or not foreign_operations(case.graphs)
+        self.compilations += bool(case.file) or not foreign_operations(case.graphs)
         finding = self._bench.try_one(case)
         if finding.judgement.status is Status.LOST:
             raise DeviceError(f"{self._bench.examiner.column} was lost: {finding.judgement.message}")
