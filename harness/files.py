@@ -1,6 +1,7 @@
 """Reads the files that a user gives: their bytes under a size limit, and those bytes as text."""
 
 import codecs
+import os
 from pathlib import Path
 
 import webencodings
@@ -40,3 +41,8 @@ def decode_text(path: Path, content: bytes, encoding: str = "utf-8", errors: str
 
 def read_text(path: Path, limit: int, errors: str = "strict") -> str:
     return decode_text(path, read_bytes(path, limit), errors=errors)
+
+
+def as_text(name: str) -> str:
+    """A file's name as valid Unicode, whatever bytes it has."""
+    return os.fsencode(name).decode(errors="backslashreplace")

@@ -1,4 +1,4 @@
-"""Write each spec's cases as a case file, which holds no code, or as TFLite models."""
+"""Write each spec's cases as a case file, which holds no code, or as models."""
 
 import argparse
 from functools import partial
@@ -6,28 +6,29 @@ from pathlib import Path
 
 from harness.cli import common
 from harness.errors import ConfigError, InputError
+from harness.formats.registry import writable
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
     common.declare_cases(parser)
     add = parser.add_argument
     add("--out", type=Path, required=True, metavar="DIR", help="it mirrors the input's tree")
-    add("--format", choices=("cases", "tflite"), default="cases", help="(default: %(default)s)")
+    add("--format", choices=("cases", *writable()), default="cases", help="(default: %(default)s)")
     add("--gzip", action="store_true", help="write .cases.json.gz files")
     add(
         "--keep-types",
         action="store_true",
-        help="write models for a delegate, without the type changes that TFLite's own kernels need",
+        help="write models for a delegate, without the type changes that the format's own kernels need",
     )
 
 
 def execute(options: argparse.Namespace) -> int:
-    if options.format == "tflite":
+    if options.format != "cases":
         if options.gzip:
-            raise ConfigError("--gzip is for case files; leave it out with --format tflite")
+            raise ConfigError(f"--gzip is for case files; leave it out with --format {options.format}")
         return _export_models(options)
     if options.keep_types:
-        raise ConfigError("--keep-types is for models; add --format tflite")
+        raise ConfigError(f"--keep-types is for models; add --format {' or '.join(writable())}")
     return _export_cases(options)
 
 
@@ -52,9 +53,11 @@ def _export_models(options: argparse.Namespace) -> int:
     from harness.report.summary import counted, printable
 
     reading = common.Reading(options)
+    model_format = writable()[options.format]
     planned = model_folders(reading.sources, options.out)
     written = left_out = 0
-    for source, models in reading.each(partial(export_models, options.out, planned, not options.keep_types)):
+    write = partial(export_models, options.out, planned, model_format, not options.keep_types)
+    for source, models in reading.each(write):
         written += models.written
         left_out += len(models.left_out)
         for case, reason in models.left_out.items():
@@ -63,5 +66,5 @@ def _export_models(options: argparse.Namespace) -> int:
         rest = f", and none for {counted(left_out, 'case')}" if left_out else ""
         print(printable(f"Wrote {counted(written, 'model')} under {options.out}{rest}"))
     elif left_out:
-        raise InputError("no selected case can be written as a TFLite model; select others")
+        raise InputError(f"no selected case can be written as {model_format.noun}; select others")
     return reading.exit_code(written)

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from harness.cli import common, model_flags, run
 from harness.errors import ConfigError, InputError
+from harness.formats.registry import FORMATS, model_suffixes
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", type=Path, metavar="MODEL", help="a .tflite file or a GraphDef")
+    add("model", type=Path, metavar="MODEL", help=model_flags.either(FORMATS))
     common.declare_bench(parser)
     add("--out", type=Path, metavar="DIR", help="the run folder (default: a new one under reports/)")
     add("--scrub", action="store_true", help="give the reproducer synthetic weights, inputs and names")
@@ -20,7 +21,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 def execute(options: argparse.Namespace) -> int:
     from harness.engine.resuming import describe_run
-    from harness.loading.sources import MODEL_SUFFIXES, Source, as_text
+    from harness.files import as_text
+    from harness.loading.sources import Source
     from harness.models.opening import open_model
     from harness.report.files import write_reports
     from harness.report.location import describe
@@ -31,7 +33,7 @@ def execute(options: argparse.Namespace) -> int:
     source = Source(options.model, as_text(options.model.name))
     if not source.is_model:
         advice = "`harness reduce` shrinks a spec's case"
-        raise InputError(f"{options.model}: it is not a model ({', '.join(MODEL_SUFFIXES)}); {advice}")
+        raise InputError(f"{options.model}: it is not a model ({', '.join(model_suffixes())}); {advice}")
     model_flags.check(options, [source])
     if options.out and os.path.lexists(options.out / FOLDER):
         raise ConfigError(f"{options.out} already holds {FOLDER}; give --out a new folder")

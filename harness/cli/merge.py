@@ -15,7 +15,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 def execute(options: argparse.Namespace) -> int:
     from harness.diagnosis import rerank
-    from harness.loading.sources import as_text
+    from harness.files import as_text
     from harness.results.merging import merge
 
     try:

@@ -1,4 +1,4 @@
-"""The flags that say how a `.tflite` model or a GraphDef becomes cases."""
+"""The flags that say how a model becomes cases."""
 
 import argparse
 import re
@@ -7,14 +7,24 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from harness.errors import ConfigError
+from harness.formats.registry import FORMATS, ModelFormat, format_of
 
 if TYPE_CHECKING:
     from harness.loading.sources import Source
     from harness.models.options import ModelOptions
 
 
+def either(formats: Sequence[ModelFormat]) -> str:
+    return " or ".join(each.noun for each in formats)
+
+
+def _with_open_ends() -> list[ModelFormat]:
+    return [each for each in FORMATS if each.takes_shapes_and_outputs]
+
+
 def declare(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("models").add_argument
+    graphs = either(_with_open_ends())
     add(
         "--input",
         dest="model_inputs",
@@ -31,7 +41,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
         type=_shape,
         default=[],
         metavar="[NAME=]SHAPE",
-        help="a GraphDef's input shape, such as image=1,224,224,3",
+        help=f"an input's shape in {graphs}, such as image=1,224,224,3",
     )
     add(
         "--output-node",
@@ -39,7 +49,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME",
-        help="a GraphDef's output (default: those of test.info, or the nodes that nothing reads)",
+        help=f"an output of {graphs} (default: those of test.info, or the nodes that nothing reads)",
     )
     add("--relaxed", dest="model_relaxed", action="store_true", help="allow float16 for a model's float32")
 
@@ -60,29 +70,26 @@ def read(options: argparse.Namespace) -> "ModelOptions":
 
 def check(options: argparse.Namespace, sources: Sequence["Source"]) -> None:
     """Raises `ConfigError` for a flag that none of the sources would heed."""
-    given, models = read(options), [source for source in sources if source.is_model]
+    given, present = read(options), {format_of(source.path) for source in sources}
     for_models = {"--input": given.inputs, "--seed": given.seed, "--relaxed": given.relaxed}
-    for_graphs = {"--input-shape": given.shapes, "--output-node": given.outputs}
-    for flags, heeding, kind in (
-        (for_models, models, "a .tflite model or a GraphDef"),
-        (for_graphs, [source for source in models if not source.is_tflite], "a GraphDef"),
-    ):
+    for_ends = {"--input-shape": given.shapes, "--output-node": given.outputs}
+    for flags, heeding in ((for_models, FORMATS), (for_ends, _with_open_ends())):
         for flag, value in flags.items():
-            if value and sources and not heeding:
-                raise ConfigError(f"{flag} is for {kind}, and no path is one")
+            if value and sources and present.isdisjoint(heeding):
+                raise ConfigError(f"{flag} is for {either(heeding)}, and no path is one")
 
 
 def repeat(options: argparse.Namespace) -> list[str]:
     """The flags that make the same cases again."""
     given = read(options)
-    shapes = (f"{name}{'=' * bool(name)}{','.join(map(str, shape))}" for name, shape in given.shapes)
-    return [
-        *(f"--input={each}" for each in given.inputs),
-        *[f"--seed={given.seed}"] * bool(given.seed),
-        *(f"--input-shape={each}" for each in shapes),
-        *(f"--output-node={each}" for each in given.outputs),
-        *["--relaxed"] * given.relaxed,
-    ]
+    flags = [f"--input={each}" for each in given.inputs]
+    if given.seed:
+        flags.append(f"--seed={given.seed}")
+    for name, shape in given.shapes:
+        extents = ",".join(map(str, shape))
+        flags.append(f"--input-shape={name}={extents}" if name else f"--input-shape={extents}")
+    flags += [f"--output-node={each}" for each in given.outputs]
+    return [*flags, "--relaxed"] if given.relaxed else flags
 
 
 def _seed(text: str) -> int:

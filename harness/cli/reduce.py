@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 from harness import limits
 from harness.cli import common
 from harness.errors import ConfigError, InputError
+from harness.formats.registry import reproducer_format, writable
 
 if TYPE_CHECKING:
     from harness.ir import Case
 
-_FILES = ("reduced.mod.py", "reduced.cases.json", "tflite")
+_FILES = ("reduced.mod.py", "reduced.cases.json")
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +38,7 @@ def execute(options: argparse.Namespace) -> int:
     from harness.triage.bench import open_bench
     from harness.triage.reducing import Reducer
 
-    for name in _FILES:
+    for name in (*_FILES, *writable()):
         if os.path.lexists(options.out / name):
             raise ConfigError(f"{options.out} already holds {name}; give --out a new folder")
     case = _the_case(options)
@@ -88,20 +89,15 @@ def _size(case: "Case") -> str:
 def _write(case: "Case", folder: Path, comment: str) -> list[str]:
     from harness.dsl.writer import spec_text
     from harness.formats.cases import write_cases
-    from harness.formats.tflite import Inexpressible
-    from harness.formats.tflite.bundle import bundle
+    from harness.loading.export import write_model
 
-    spec, case_file, model = (folder / name for name in _FILES)
+    spec, case_file = (folder / name for name in _FILES)
     write_cases([case], case_file)
     spec.write_text(spec_text(case, comment), encoding="utf-8")
     notes = [f"Wrote {spec} and {case_file}"]
     if case.more_sets:
         notes.append("It needs its input sets to run on one compilation, which only the case file can say.")
-    try:
-        files = bundle(case, substitute_types=True)
-    except Inexpressible as error:
-        return [*notes, f"There is no .tflite: {error.reason}"]
-    model.mkdir()
-    for name, content in files.items():
-        (model / name).write_bytes(content)
-    return [*notes, f"Wrote {model / 'model.tflite'}, with its inputs and expected outputs"]
+    model_format = reproducer_format(case)
+    model = folder / model_format.name / f"model{model_format.suffixes[0]}"
+    problem = write_model(case, model.parent, substitute_types=True)
+    return [*notes, problem or f"Wrote {model}, with its inputs and expected outputs"]

@@ -9,6 +9,7 @@ from types import FrameType
 from typing import TYPE_CHECKING
 
 from harness.dsl.problems import SpecError, shown
+from harness.files import as_text
 from harness.ir import Lifetime
 
 if TYPE_CHECKING:
@@ -38,8 +39,7 @@ class Spec:
 
     def __post_init__(self) -> None:
         self.filename = str(self.path)
-        # A file's name need not be valid Unicode, but a case's must.
-        self.name = os.fsencode(self.path.name).decode(errors="backslashreplace").partition(".")[0]
+        self.name = as_text(self.path.name).partition(".")[0]
         folders = reversed(Path(os.path.normpath(self.path.absolute())).parent.parts)
         self.version = next(filter(_VERSION.fullmatch, folders), None)
 

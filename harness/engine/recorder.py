@@ -14,11 +14,12 @@ from harness.diagnosis import Diagnoser, ranked, rerank
 from harness.engine.examiner import Finding
 from harness.engine.tasks import Task
 from harness.errors import ConfigError, DeviceError, HarnessError
+from harness.files import as_text
 from harness.ir.modes import Mode
 from harness.ir.subject import subject_operations, subject_type
 from harness.judge import Status
 from harness.judge.baseline import Baseline
-from harness.loading.sources import Source, as_text
+from harness.loading.sources import Source
 from harness.results.folder import RunFolder
 from harness.results.records import Identity, Problem, Result, Run, now
 from harness.results.score import INTERRUPTED, Score

@@ -9,8 +9,9 @@ import numpy as np
 
 from harness import __version__
 from harness.errors import InputError
+from harness.files import as_text
 from harness.loading.reads import digest
-from harness.loading.sources import Source, as_text
+from harness.loading.sources import Source
 from harness.results.records import FORMAT_VERSION, Run, now
 
 _NAMES_SHOWN = 5

@@ -1,1 +1,1 @@
-"""Files that hold graphs: case files and `.tflite` models."""
+"""Files that hold graphs: case files, and the formats of models that `registry` lists."""

@@ -19,10 +19,7 @@ _IN_CODE_ORDER = """
 OPERATION_CODES: dict[str, int] = {name: code for code, name in enumerate(_IN_CODE_ORDER.split())}
 OPERATION_CODES["DENSIFY"] = 20000  # experimental: no released runtime has it
 
-#: Comes before the name of a `.tflite` operator that has no counterpart among these.
-TFLITE_PREFIX = "TFLITE:"
-
 
 def is_foreign(operation: str) -> bool:
-    """Whether it is not NNAPI's: a TFLite operator, or a vendor operation of Samsung ONE."""
-    return operation.startswith(TFLITE_PREFIX) or operation.endswith("_EX")
+    """Whether it is not NNAPI's: a model format's own `FORMAT:OPERATOR`, or Samsung ONE's `NAME_EX`."""
+    return ":" in operation or operation.endswith("_EX")

@@ -1,4 +1,4 @@
-"""Writes each source as a case file or as TFLite models, and never one file over another."""
+"""Writes each source as a case file or as models, and never one file over another."""
 
 import hashlib
 import os
@@ -9,8 +9,7 @@ from urllib.parse import quote
 
 from harness.errors import InputError
 from harness.formats.cases import SUFFIXES, read_cases, write_cases
-from harness.formats.tflite import Inexpressible
-from harness.formats.tflite.bundle import bundle
+from harness.formats.registry import ModelFormat, Unwritable, reproducer_format
 from harness.ir import Case
 from harness.loading.sources import Source
 
@@ -54,7 +53,7 @@ def export(planned: dict[str, str], source: Source, cases: list[Case]) -> int:
 
 
 @dataclass
-class Models:
+class Exported:
     """What became of one source's cases. `left_out` gives the reason for each that has no model."""
 
     written: int = 0
@@ -62,22 +61,39 @@ class Models:
 
 
 def export_models(
-    root: Path, planned: dict[str, str], substitute_types: bool, source: Source, cases: list[Case]
-) -> Models:
+    root: Path,
+    planned: dict[str, str],
+    model_format: ModelFormat,
+    substitute_types: bool,
+    source: Source,
+    cases: list[Case],
+) -> Exported:
     """Writes a folder for each case. Files that already hold the same bytes are left as they are."""
-    models = Models()
+    assert model_format.write
+    models = Exported()
     for case in cases:
         if case.expect_failure:
             models.left_out[case.name] = "it is invalid on purpose, so it has no expected outputs"
             continue
         try:
-            files = bundle(case, substitute_types=substitute_types)
-        except Inexpressible as error:
+            files = model_format.write(case, substitute_types)
+        except Unwritable as error:
             models.left_out[case.name] = error.reason
         else:
             _write_folder(root, Path(planned[source.spec], _folder_name(case.name)), files)
             models.written += 1
     return models
+
+
+def write_model(case: Case, folder: Path, substitute_types: bool) -> str:
+    """Writes a reproducer's model, inputs and expected outputs. Returns why not, if there is none."""
+    model_format = reproducer_format(case)
+    assert model_format.write
+    try:
+        _write_folder(folder, folder, model_format.write(case, substitute_types))
+    except Unwritable as error:
+        return f"There is no {model_format.suffixes[0]}: {error.reason}"
+    return ""
 
 
 def _folder_name(case: str) -> str:

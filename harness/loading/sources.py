@@ -7,14 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import bundled
+from harness.files import as_text
 from harness.formats import cases
+from harness.formats.registry import format_of, model_suffixes
 from harness.results.folder import is_run_folder
 
 SPEC_SUFFIX = ".mod.py"
-TFLITE_SUFFIX = ".tflite"
-GRAPHDEF_SUFFIXES = (".pbtxt", ".pb")
-MODEL_SUFFIXES = (TFLITE_SUFFIX, *GRAPHDEF_SUFFIXES)
-SUFFIXES = (SPEC_SUFFIX, *cases.SUFFIXES, *MODEL_SUFFIXES)
 
 
 @dataclass(frozen=True)
@@ -30,23 +28,19 @@ class Source:
 
     @property
     def is_model(self) -> bool:
-        return self.path.name.lower().endswith(MODEL_SUFFIXES)
-
-    @property
-    def is_tflite(self) -> bool:
-        return self.path.name.lower().endswith(TFLITE_SUFFIX)
+        return format_of(self.path) is not None
 
     @property
     def stem(self) -> str:
         """`spec` without its suffix."""
-        return next(self.spec[: -len(suffix)] for suffix in SUFFIXES if self.spec.lower().endswith(suffix))
+        return next(self.spec[: -len(suffix)] for suffix in _suffixes() if self.spec.lower().endswith(suffix))
 
 
 def find_sources(paths: Sequence[Path]) -> tuple[list[Source], list[str]]:
     """Each file once, and a message for each path that gave none. No path means the quick set."""
     found: dict[str, Source] = {}
     problems: list[str] = []
-    files_of = f"case files ({', '.join(cases.SUFFIXES)}) or models ({', '.join(MODEL_SUFFIXES)})"
+    files_of = f"case files ({', '.join(cases.SUFFIXES)}) or models ({', '.join(model_suffixes())})"
     kinds = f"specs ({SPEC_SUFFIX}), {files_of}"
     for path in paths or [Path(bundled.QUICK)]:
         sources = []
@@ -59,7 +53,7 @@ def find_sources(paths: Sequence[Path]) -> tuple[list[Source], list[str]]:
                 problems.append(f"{path}: this folder holds no {kinds}")
         elif not os.path.lexists(path):
             problems.append(f"{path}: no such file or folder")
-        elif path.name.lower().endswith(SUFFIXES):
+        elif path.name.lower().endswith(_suffixes()):
             sources = [Source(path, path.name)]
         else:
             problems.append(f"{path}: the harness reads {kinds}, and this is none of those")
@@ -71,16 +65,15 @@ def find_sources(paths: Sequence[Path]) -> tuple[list[Source], list[str]]:
     return [Source(source.path, as_text(source.spec)) for source in named], problems
 
 
-def as_text(name: str) -> str:
-    """A file's name as valid Unicode, whatever bytes it has."""
-    return os.fsencode(name).decode(errors="backslashreplace")
+def _suffixes() -> tuple[str, ...]:
+    return SPEC_SUFFIX, *cases.SUFFIXES, *model_suffixes()
 
 
 def _walk(top: Path, problems: list[str]) -> Iterator[Path]:
     def complain(error: OSError) -> None:
         problems.append(f"{error.filename}: cannot read this folder: {error.strerror}")
 
-    visited = set()
+    suffixes, visited = _suffixes(), set()
     for folder, subfolders, files in os.walk(top, onerror=complain, followlinks=True):
         here = Path(folder)
         visited.add(here.resolve())
@@ -90,4 +83,4 @@ def _walk(top: Path, problems: list[str]) -> Iterator[Path]:
             for name in subfolders
             if not (name.startswith(".") or (here / name).resolve() in visited or is_run_folder(here / name))
         )
-        yield from (here / n for n in sorted(files) if n.lower().endswith(SUFFIXES) and not n.startswith("."))
+        yield from (here / n for n in sorted(files) if n.lower().endswith(suffixes) and not n.startswith("."))

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from harness.formats.registry import format_of
 from harness.ir import Case
 from harness.ir.network import Layer
 from harness.judge import compare
-from harness.loading.sources import TFLITE_SUFFIX
 from harness.models.model import backbone
 from harness.models.opening import open_model
 from harness.models.options import ModelOptions
@@ -14,10 +14,10 @@ from harness.models.user_inputs import name_and_path
 
 
 def model_cases(path: Path, options: ModelOptions, progress: Callable[[], None]) -> list[Case]:
-    """A `.tflite` gives each layer and then the whole, and a GraphDef the whole. Raises `InputError`."""
+    """Each layer, if the format has cases of those, and then the whole. Raises `InputError`."""
     with open_model(path, options, progress) as model:
         whole = model.whole()
-        if not model.is_tflite:
+        if not model.format.has_layer_cases:
             return [whole]
         parts: list[tuple[Layer, ...]] = [(layer,) for layer in model.layers]
         body = backbone(model.layers)
@@ -29,11 +29,9 @@ def model_cases(path: Path, options: ModelOptions, progress: Callable[[], None])
 def files_beside(path: Path, options: ModelOptions) -> list[str]:
     """The other files that can decide a model's cases."""
     files = [name_and_path(flag)[1] for flag in options.inputs]
-    if path.suffix.lower() == TFLITE_SUFFIX:
-        return files
-    from harness.formats.graphdef.info import find_info
-
-    return files + [str(info) for info in [find_info(path)] if info]
+    if (model_format := format_of(path)) and model_format.files_beside:
+        files += map(str, model_format.files_beside(path))
+    return files
 
 
 def _is_input_insensitive(whole: Case) -> bool:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from harness.ir import Array, Case, DataType, Drift, Graph, InvalidGraph, Lifetime, Operation
-from harness.ir.codes import TFLITE_PREFIX
+from harness.formats.registry import ModelFormat
+from harness.ir import Array, Case, DataType, Drift, Graph, InvalidGraph, Lifetime, ModelFile, Operation
 from harness.ir.excerpts import cut
 from harness.ir.network import Layer, Network
 from harness.ir.validate import check_graphs
@@ -19,15 +19,17 @@ from harness.reference.chain import BrokenLink, run_chain
 _FLATTENING = ("SOFTMAX", "LOGISTIC", "TANH", "ARGMAX", "ARGMIN")
 
 
-def operations_of(layer: Layer) -> tuple[Operation, ...]:
-    if layer.missing:
-        return (Operation(TFLITE_PREFIX + layer.operator, layer.inputs, layer.outputs, _why_missing(layer)),)
-    return layer.operations
+def _with_operation(layer: Layer, model_format: ModelFormat) -> Layer:
+    """A layer that the importer lacks gets one foreign operation."""
+    if not layer.missing:
+        return layer
+    name, why = f"{model_format.name.upper()}:{layer.operator}", f"layer {layer.index}: {layer.missing}"
+    return replace(layer, operations=(Operation(name, layer.inputs, layer.outputs, why),), main=0)
 
 
 def operation_name(layer: Layer) -> str:
     """NNAPI's name for what a layer does, if there is one."""
-    return operations_of(layer)[0 if layer.missing else layer.main].type
+    return layer.operations[layer.main].type
 
 
 def backbone(layers: Sequence[Layer]) -> tuple[Layer, ...]:
@@ -36,30 +38,29 @@ def backbone(layers: Sequence[Layer]) -> tuple[Layer, ...]:
     return next((tuple(layers[:end]) for end in tail if operation_name(layers[end]) in _FLATTENING), ())
 
 
-def _why_missing(layer: Layer) -> str:
-    return f"layer {layer.index}: {layer.missing}"
-
-
 class Model:
     """Its methods raise `InvalidGraph`, naming the layer, where the reference cannot run one."""
 
     def __init__(
         self,
         name: str,
+        model_format: ModelFormat,
         network: Network,
         content: bytes | None,
         options: ModelOptions,
         stand_ins: StandIns,
         progress: Callable[[], None],
     ) -> None:
-        self.name, self.layers, self.is_tflite = name, network.layers, content is not None
-        self._content, self._stand_ins, self._progress = content, stand_ins, progress
-        operations = tuple(op for layer in self.layers for op in operations_of(layer))
+        self.name, self.format = name, model_format
+        self.layers = tuple(_with_operation(layer, model_format) for layer in network.layers)
+        self._file = ModelFile(model_format.name, content) if content else None
+        self._stand_ins, self._progress = stand_ins, progress
+        operations = tuple(op for layer in self.layers for op in layer.operations)
         self._graph = Graph(network.operands, operations, network.inputs, network.outputs)
         check_graphs([self._graph])
         relaxed = options.relaxed and any(x.type.kind is DataType.TENSOR_FLOAT32 for x in network.operands)
         self._bare = Case(name, (self._graph,), relaxed=relaxed)
-        self._missing = {operations_of(each)[0]: stand_ins.of(each) for each in self.layers if each.missing}
+        self._missing = {each.operations[0]: stand_ins.of(each) for each in self.layers if each.missing}
         self._inputs = InputSets(network, options, progress)
         self.feed(self._inputs.first)
 
@@ -71,15 +72,15 @@ class Model:
         inside = {layer.index for layer in layers}
         # A driver cannot fuse away what another layer reads, so neither may it here.
         shown = {i for layer in self.layers if layer.index not in inside for i in layer.inputs}
-        case = cut(self._fed, [op for layer in layers for op in operations_of(layer)], self._values, shown)
+        case = cut(self._fed, [op for layer in layers for op in layer.operations], self._values, shown)
         case = replace(case, name=f"{self.name}_{name}", drift=(Drift(),) * len(case.outputs))
         return (
             _without_answers(case) if any(layer.missing for layer in layers) else with_reference_outputs(case)
         )
 
     def whole(self) -> Case:
-        """With its drift and its file. Where a layer has no answer even from TFLite, it has neither."""
-        name = f"{self.name}_whole" if self.is_tflite else self.name
+        """With its drift and its file. Where a layer has no answer even from its format, it has neither."""
+        name = f"{self.name}_whole" if self.format.has_layer_cases else self.name
         sets = self._inputs.choose(lambda inputs: self._outputs(self._run(self._holding(inputs))))
         cases = [
             self._bare.with_values(dict(zip(self._graph.inputs + self._graph.outputs, each, strict=True)))
@@ -88,7 +89,7 @@ class Model:
         if not self._stand_ins.all_computed:
             return _without_answers(replace(cases[0], name=name))
         dynamically_quantized = {i for layer in self.layers if layer.hybrid for i in layer.inputs}
-        whole = replace(cases[0], name=name, tflite=self._content).followed_by(cases[1:])
+        whole = replace(cases[0], name=name).with_file(self._file).followed_by(cases[1:])
         return with_drift(whole, self._missing, self._progress, dynamically_quantized)
 
     def feed(self, inputs: Sequence[Array]) -> None:

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from harness import limits
 from harness.errors import InputError
-from harness.files import read_bytes
+from harness.files import as_text
+from harness.formats.registry import ModelFormat, format_of
 from harness.ir import InvalidGraph
 from harness.ir.network import Network
-from harness.loading.sources import TFLITE_SUFFIX, as_text
 from harness.models.fallback_kernels import StandIns
 from harness.models.model import Model
 from harness.models.options import ModelOptions
@@ -26,10 +26,15 @@ def open_model(path: Path, options: ModelOptions, progress: Callable[[], None] =
     """Raises `InputError`. `progress` is called between the steps that take time."""
     with contextlib.ExitStack() as stack:
         with _naming(path, InputError, InvalidGraph):
-            network, content = _read(path, options)
+            if not os.path.isfile(path):  # noqa: PTH113 (Path's own raises for an overlong path)
+                raise InputError("it is not a regular file" if os.path.lexists(path) else "no such file")
+            if not (model_format := format_of(path)):
+                raise InputError("it is not a model")
+            network, content = model_format.read(path, dict(options.shapes), options.outputs)
             _check_size(network)
-            stand_ins = stack.enter_context(contextlib.closing(StandIns(network, content)))
-            model = Model(_name(path), network, content, options, stand_ins, progress)
+            stand_ins = stack.enter_context(contextlib.closing(StandIns(model_format, network, content)))
+            name = _name(path, model_format)
+            model = Model(name, model_format, network, content, options, stand_ins, progress)
         with _naming(path, InvalidGraph):  # other inputs than the first can also break a layer
             yield model
 
@@ -42,19 +47,6 @@ def _naming(path: Path, *kinds: type[Exception]) -> Iterator[None]:
         raise InputError(str(error) if str(error).startswith(f"{path}:") else f"{path}: {error}") from None
 
 
-def _read(path: Path, options: ModelOptions) -> tuple[Network, bytes | None]:
-    if not os.path.isfile(path):  # noqa: PTH113 (Path's own raises for an overlong path)
-        raise InputError("it is not a regular file" if os.path.lexists(path) else "no such file")
-    if path.suffix.lower() != TFLITE_SUFFIX:
-        from harness.formats import graphdef
-
-        return graphdef.read_network(path, dict(options.shapes), options.outputs), None
-    from harness.formats.tflite.reader import read_network
-
-    content = read_bytes(path, limits.MODEL_BYTES)
-    return read_network(content), content
-
-
 def _check_size(network: Network) -> None:
     size = sum(operand.type.nbytes for operand in network.operands if not operand.data)
     if size > limits.ACTIVATION_BYTES:
@@ -62,7 +54,6 @@ def _check_size(network: Network) -> None:
         raise InputError(f"its activations take {limits.in_mib(size)} together, over the limit of {limit}")
 
 
-def _name(path: Path) -> str:
-    """Samsung ONE calls each graph `test.pbtxt`, in a folder of its own."""
-    name = path.absolute().parent.name if path.name == "test.pbtxt" else path.stem
+def _name(path: Path, model_format: ModelFormat) -> str:
+    name = model_format.model_name(path) if model_format.model_name else path.stem
     return re.sub(r"\s", "_", as_text(name)) or "model"

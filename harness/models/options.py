@@ -8,5 +8,5 @@ class ModelOptions:
     inputs: tuple[str, ...] = ()  # each FILE or NAME=FILE
     seed: int = 0
     shapes: tuple[tuple[str, tuple[int, ...]], ...] = ()  # by an input's name, which may be empty
-    outputs: tuple[str, ...] = ()  # a GraphDef's nodes
+    outputs: tuple[str, ...] = ()  # by name, in place of the file's own
     relaxed: bool = False

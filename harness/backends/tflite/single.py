@@ -1,19 +1,15 @@
 """Runs one operator of a file alone, on TFLite's built-in kernels."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 from harness.backends.tflite.delegates import Delegate, Kind
 from harness.backends.tflite.own_file import without_leftovers
 from harness.backends.tflite.packages import find_package, package_from_environment
 from harness.backends.tflite.runtime import Runtime
 from harness.formats.tflite.elements import element_of, from_ir, to_ir
-from harness.formats.tflite.excerpt import one_operator
-from harness.formats.tflite.reader import read
+from harness.formats.tflite.excerpt import cut_layer, last_reading
 from harness.ir import Array
 from harness.ir.network import Layer, Network
-
-_read = lru_cache(maxsize=1)(read)
 
 
 def run_operator(
@@ -24,9 +20,10 @@ def run_operator(
     `network` is what `read_network` made of `content`. The last file is remembered, so further calls are
     cheap. TFLite aborts on some operators, so call this in a process that may die.
     """
-    reading = _read(content)
-    if (wiring := reading.wirings.get(layer.index)) is None:
+    if not (alone := cut_layer(content, layer)):
         return None
+    reading = last_reading(content)
+    wiring = reading.wirings[layer.index]
     given = {
         index: x.reshape(value.shape) for (index, value), x in zip(wiring.inputs.items(), inputs, strict=True)
     }
@@ -34,9 +31,7 @@ def run_operator(
     dtypes = {
         index: element_of(reading.graph.slots[index].element).dtype for index in [*given, *wiring.outputs]
     }
-    if not all(dtypes.values()) or not (
-        alone := one_operator(content, layer.index, [*given], [*wiring.outputs])
-    ):
+    if not all(dtypes.values()):
         return None
     runtime = Runtime(find_package(package_from_environment()), Delegate(Kind.NONE))
     arrays = runtime.compute(alone, {i: from_ir(x, dtypes[i]) for i, x in given.items()}, [*wiring.outputs])

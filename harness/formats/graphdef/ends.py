@@ -59,9 +59,9 @@ def declared(node: Node, kind: DataType | None, given: Shape | None) -> tuple[Da
 
 
 def _entries(graph: Structure, with_outputs: bool) -> list[Entry]:
-    path = find_info(graph.file.path)
-    if path is None:
+    if not (found := find_info(graph.file.path)):
         return []
+    (path,) = found
     entries = read_info(path)
     if path.stem != graph.file.path.stem and not any(each.port.node in graph.nodes for each in entries):
         return []  # it is about another graph of this folder

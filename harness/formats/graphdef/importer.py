@@ -37,6 +37,11 @@ def read_network(path: Path, shapes: Mapping[str, Shape], outputs: Sequence[str]
         return _Import(graph, ends).network()
 
 
+def read_file(path: Path, shapes: Mapping[str, Shape], outputs: Sequence[str]) -> tuple[Network, None]:
+    """No backend runs a GraphDef's own bytes."""
+    return read_network(path, shapes, outputs), None
+
+
 class _Import:
     def __init__(self, graph: Structure, ends: Ends) -> None:
         self._graph = graph

@@ -23,8 +23,14 @@ class Entry:
     shape: Shape  # with -1 for an unknown extent
 
 
-def find_info(graph: Path) -> Path | None:
-    return next(filter(Path.is_file, (graph.with_suffix(".info"), graph.with_name("test.info"))), None)
+def find_info(graph: Path) -> list[Path]:
+    """The graph's own `.info` or else the folder's `test.info`, if there is either."""
+    return [path for path in (graph.with_suffix(".info"), graph.with_name("test.info")) if path.is_file()][:1]
+
+
+def model_name(graph: Path) -> str:
+    """Samsung ONE calls each graph `test.pbtxt`, in a folder of its own."""
+    return graph.absolute().parent.name if graph.name == "test.pbtxt" else graph.stem
 
 
 def read_info(path: Path) -> list[Entry]:

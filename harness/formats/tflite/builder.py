@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from harness.formats.registry import Unwritable
 from harness.formats.tflite.model import ABSENT, Model, Node, Options, Slot, Subgraph
 from harness.ir import DataType, Graph, Tensor, TensorType
 
 _MOST_SUBGRAPHS = 1024  # each call gets a copy of its graph, so nested calls multiply
 
 
-class Inexpressible(Exception):
+class Inexpressible(Unwritable):
     """The writer cannot convert a graph. This says nothing about TFLite or any delegate."""
 
     @property

@@ -14,7 +14,7 @@ FORMAT = "npu-harness-tflite"
 FORMAT_VERSION = 1
 
 
-def bundle(case: Case, *, substitute_types: bool) -> dict[str, bytes]:
+def bundle(case: Case, substitute_types: bool) -> dict[str, bytes]:
     """Each file's content, by its name. A whole model keeps its own file. Raises `Inexpressible`."""
     if case.tflite:
         given = [case.graphs[0].operands[i] for i in case.graphs[0].inputs]

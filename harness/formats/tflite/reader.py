@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from harness import limits
 from harness.errors import InputError
+from harness.files import read_bytes
 from harness.formats.tflite.assembly import Draft, assemble
 from harness.formats.tflite.flatbuffer import is_builtin
 from harness.formats.tflite.flow import check_flow, describe
@@ -50,6 +53,11 @@ def read_network(content: bytes) -> Network:
     int64 becomes int32. Quantised weights of a float operator become floats, and the layer is `hybrid`.
     """
     return read(content).network
+
+
+def read_file(path: Path, *_: object) -> tuple[Network, bytes]:
+    content = read_bytes(path, limits.MODEL_BYTES)
+    return read_network(content), content
 
 
 def read(content: bytes) -> Reading:

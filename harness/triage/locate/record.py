@@ -32,7 +32,7 @@ def record_findings(search: Search, bench: Bench, source: Source, recorder: Reco
 
 def point_repeats(search: Search, folder: RunFolder, command: str) -> None:
     """`harness run` makes no case of a pair, a stretch or a GraphDef's layer, so `command` repeats those."""
-    known = {trial.finding.task.case.name for trial in search.layers if search.model.is_tflite}
+    known = {trial.finding.task.case.name for trial in search.layers if search.model.format.has_layer_cases}
     known.update(each.task.case.name for each in [search.whole] if each)
     results = folder.read_results()
     folder.rewrite([replace(r, repeat=command) if r.repeat and r.case not in known else r for r in results])

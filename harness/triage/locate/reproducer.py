@@ -1,4 +1,4 @@
-"""What goes to the vendor: the smallest failing part as a case file and a `.tflite`, and the device."""
+"""What goes to the vendor: the smallest failing part as a case file and a model, and the device."""
 
 from pathlib import Path
 
@@ -9,10 +9,10 @@ from harness import __version__
 from harness.diagnosis import Diagnoser
 from harness.engine.examiner import Finding
 from harness.formats.cases import write_cases
-from harness.formats.tflite import Inexpressible
-from harness.formats.tflite.bundle import bundle
+from harness.formats.registry import reproducer_format
 from harness.ir import InvalidGraph
 from harness.ir.graph import foreign_operations
+from harness.loading.export import write_model
 from harness.results.location import Reproducer
 from harness.triage.bench import Bench
 from harness.triage.locate.scrub import scrubbed
@@ -64,25 +64,22 @@ def _scrub(real: Finding, trials: Trials) -> tuple[Finding, bool] | None:
 
 
 def _write_model(finding: Finding, folder: Path) -> list[str]:
-    case = finding.task.case
-    try:
-        files = bundle(case.each_set()[finding.judgement.failed_set], substitute_types=False)
-    except Inexpressible as error:
-        return [f"There is no .tflite: {error.reason}"]
-    for name, content in files.items():
-        (folder / name).write_bytes(content)
-    return ["Only the case file holds the earlier input sets."] * bool(finding.judgement.failed_set)
+    failed_set = finding.judgement.failed_set
+    if problem := write_model(finding.task.case.each_set()[failed_set], folder, substitute_types=False):
+        return [problem]
+    return ["Only the case file holds the earlier input sets."] if failed_set else []
 
 
 def _readme(finding: Finding, bench: Bench, notes: list[str]) -> str:
     case, judgement = finding.task.case, finding.judgement
+    model = f"model{reproducer_format(case).suffixes[0]}"
     profile = bench.examiner.profile
     lines = [
         f"Operations: {', '.join(op.type for op in case.graphs[0].operations)}",
         f"Device: {bench.backend.identity}; device.json has the details",
         f"Result: {': '.join(filter(None, (judgement.status, judgement.message)))}",
         "",
-        "Feed model.tflite the inputN.npy files. It should give outputN.npy; the device gave actualN.npy.",
+        f"Feed {model} the inputN.npy files. It should give outputN.npy; the device gave actualN.npy.",
         *notes,
         "",
         f"With npu-harness {__version__}:",

@@ -1,0 +1,100 @@
+"""The formats of models. Every command imports this, so an entry's code is imported only when called."""
+
+import pkgutil
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from harness.ir import Array, Case, Shape
+    from harness.ir.network import Layer, Network
+
+
+class Unwritable(Exception):
+    """A format's writer has no model for a case."""
+
+    @property
+    def reason(self) -> str:
+        return str(self)
+
+
+class ModelFormat(NamedTuple):
+    """A function is None where the format lacks it."""
+
+    #: For `--format` and `Job.file`. In capitals, it marks an operator that has no operation: `NAME:COS`.
+    name: str
+    #: How a message refers to one of its files.
+    noun: str
+    #: In lower case, and the usual one first.
+    suffixes: tuple[str, ...]
+    #: From a path, `--input-shape` and `--output-node` to the network, and to the file's bytes if a backend
+    #: can run those. Raises `InputError`.
+    read: "Callable[[Path, Mapping[str, Shape], Sequence[str]], tuple[Network, bytes | None]]"
+    #: Whether `read` heeds those two flags.
+    takes_shapes_and_outputs: bool = False
+    #: Whether each layer is a case, as well as the whole model.
+    has_layer_cases: bool = True
+    #: From a case to the files of its folder, by name. With True, types may change to suit the format's own
+    #: kernels. Raises `Unwritable`.
+    write: "Callable[[Case, bool], dict[str, bytes]] | None" = None
+    #: From a file's bytes to those of a model of one of its layers, or to None if there can be none.
+    cut: "Callable[[bytes, Layer], bytes | None] | None" = None
+    #: A layer's outputs for these inputs on the format's own reference kernels, or None if those cannot run
+    #: it. It is called in a worker process, so it may crash.
+    run_layer: "Callable[[bytes, Network, Layer, Sequence[Array]], list[Array] | None] | None" = None
+    #: The other files that `read` looks at.
+    files_beside: Callable[[Path], list[Path]] | None = None
+    #: A model's name, where that is not its file's stem.
+    model_name: Callable[[Path], str] | None = None
+
+
+def _call(function: str, *arguments: object) -> Any:
+    return pkgutil.resolve_name(function)(*arguments)
+
+
+def lazy(function: str) -> Callable[..., Any]:
+    """The function `module:name`, whose module is imported at the first call."""
+    return partial(_call, function)
+
+
+FORMATS = [
+    ModelFormat(
+        "tflite",
+        "a .tflite model",
+        (".tflite",),
+        read=lazy("harness.formats.tflite.reader:read_file"),
+        write=lazy("harness.formats.tflite.bundle:bundle"),
+        cut=lazy("harness.formats.tflite.excerpt:cut_layer"),
+        run_layer=lazy("harness.backends.tflite.single:run_operator"),
+    ),
+    ModelFormat(
+        "graphdef",
+        "a GraphDef",
+        (".pbtxt", ".pb"),
+        read=lazy("harness.formats.graphdef.importer:read_file"),
+        takes_shapes_and_outputs=True,
+        has_layer_cases=False,
+        files_beside=lazy("harness.formats.graphdef.info:find_info"),
+        model_name=lazy("harness.formats.graphdef.info:model_name"),
+    ),
+]
+
+
+def format_of(path: Path) -> ModelFormat | None:
+    return next((each for each in FORMATS if path.name.lower().endswith(each.suffixes)), None)
+
+
+def model_suffixes() -> tuple[str, ...]:
+    return tuple(suffix for each in FORMATS for suffix in each.suffixes)
+
+
+def writable() -> dict[str, ModelFormat]:
+    """The formats that have a writer, by name."""
+    return {each.name: each for each in FORMATS if each.write}
+
+
+def reproducer_format(case: "Case") -> ModelFormat:
+    """The format of the case's own file if that has a writer, or else the first that has."""
+    formats = writable()
+    return formats.get(case.file.format if case.file else "") or next(iter(formats.values()))
