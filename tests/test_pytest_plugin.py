@@ -5,18 +5,17 @@ import sys
 import tomllib
 from collections import Counter
 from dataclasses import dataclass
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
 
-from harness._pytest import seat
+from harness._pytest import collection
+from harness._pytest.item import CaseItem
 from harness.backends import Backend, Ending, Identity, Outcome
 from harness.backends.base import Target
-from harness.engine.examiner import Examiner
-from harness.engine.tasks import Task
+from harness.engine.session import DeviceSession, Rules
 from harness.errors import DeviceError
-from harness.ir.modes import Mode
-from harness.loading.sources import Source
 from tests.support import mock_backend
 from tests.support.cli import ROOT, harness, run, write_spec
 from tests.support.lab import needs_lab, run_in_lab
@@ -259,6 +258,9 @@ class Phone(Backend):
     def __init__(self, name, events):
         self.name, self.events = name, events
 
+    def __copy__(self):
+        return self
+
     def open(self):
         self.events.append(f"open {self.name}")
         if self.name == "off":
@@ -272,39 +274,40 @@ class Phone(Backend):
         self.events.append(f"close {self.name}")
 
 
-def seated(monkeypatch, first, *peers):
-    monkeypatch.setattr(seat, "open_any", lambda target: target.backend.__enter__())
-    place = seat.Seat(Target("phone", first, peers), Examiner("phone"))
-    task = Task(Source(ROOT, "spec"), mock_backend.order(0), Mode.SYNC)
-    return place, lambda: place.examine(task).judgement.message
+def seated(first, *peers):
+    session = DeviceSession(Target("phone", first, peers), Rules())
+    return session, lambda: session.check(mock_backend.order(0)).judgement.message
 
 
 def test_a_phone_is_kept_until_it_is_wanted_and_has_had_its_turn(monkeypatch):
     events = []
     phone = Phone("a", events)
-    place, examine = seated(monkeypatch, phone)
-    for turn, wanted, needed, kept in ((-1, False, True, 1), (1e9, True, True, 1), (-1, True, True, 0)):
-        monkeypatch.setattr(seat, "_TURN_SECONDS", turn)
+    session, examine = seated(phone)
+    item = object.__new__(CaseItem)
+    item.device = session
+    plugin = collection.Collection(None)
+    for now, wanted, kept in ((0, True, True), (4, True, True), (6, False, True), (6, True, False)):
+        monkeypatch.setattr(collection, "time", SimpleNamespace(monotonic=lambda now=now: now))
         phone.wanted_elsewhere = wanted
         examine()
-        place.pause(needed)
-        assert events == ["open a"] + ["close a"] * (not kept)
+        plugin.pytest_runtest_teardown(item, item)
+        assert events == (["open a"] if kept else ["open a", "close a"])
     phone.wanted_elsewhere = False
     examine()
-    place.pause(needed_next=False)
+    plugin.pytest_runtest_teardown(item, None)
     assert events == ["open a", "close a"] * 2
 
 
-def test_a_lost_case_goes_to_a_peer_and_a_dead_column_is_not_tried_again(monkeypatch):
+def test_a_lost_case_goes_to_a_peer_and_a_dead_column_is_not_tried_again():
     events = []
     first, second = Phone("a", events), Phone("b", events)
-    _, examine = seated(monkeypatch, first, second)
+    _, examine = seated(first, second)
     first.gone = "unplugged"
     assert examine() == "b"
     assert "open b" in events and events.count("open a") == events.count("close a")
     second.gone = "unplugged"
     assert examine() == "unplugged"
-    _, examine_off = seated(monkeypatch, Phone("off", events))
+    _, examine_off = seated(Phone("off", events))
     assert examine_off() == "it is off"
     events.clear()
     assert (examine(), examine_off(), events) == ("unplugged", "it is off", [])

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import time
 from collections.abc import Generator, Iterator
 from functools import partial
 from pathlib import Path
@@ -11,9 +12,10 @@ import msgspec
 import pytest
 
 from harness._pytest.item import CaseItem
-from harness._pytest.seat import Seat
 from harness._pytest.settings import Settings
 from harness.backends.base import Target
+from harness.diagnosis import Diagnoser
+from harness.engine.session import DeviceSession
 from harness.engine.tasks import Task, tasks_of
 from harness.errors import HarnessError
 from harness.loading.loader import Loaded, Loader
@@ -21,12 +23,16 @@ from harness.loading.sources import SPEC_SUFFIX, Source, find_sources
 from harness.report.summary import printable
 
 _TARGETS = "harness_targets"
+# Long beside the time that opening a phone takes, so that handing it back and forth costs little.
+_TURN_SECONDS = 5.0
 
 
 class Collection:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.seats: list[Seat] = []
+        self.devices: list[DeviceSession] = []
+        self.diagnoser = Diagnoser()
+        self._turn_ends: float | None = None
         self.missing: list[str] = []  # a message for each device that gave no column
         self._targets: dict[str, list[Target]] = {}
         self._sources: dict[Path, Source] = {}
@@ -42,7 +48,7 @@ class Collection:
             self._discover()
         for device in self.settings.devices:
             for target in self._targets.get(device.entry.name, ()):
-                self.seats.append(Seat(target, self.settings.examiner(device.entry, target.column)))
+                self.devices.append(DeviceSession(target, self.settings.rules.on(device.entry)))
                 self.settings.run.entries[target.column] = device.entry.name
 
     def pytest_report_header(self) -> list[str]:
@@ -90,7 +96,7 @@ class Collection:
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         """Puts each column's tests together, so that a phone is not opened anew for each file."""
         ours = (item for item in items if isinstance(item, CaseItem))
-        ordered = iter(sorted(ours, key=lambda item: self.seats.index(item.seat)))
+        ordered = iter(sorted(ours, key=lambda item: self.devices.index(item.device)))
         items[:] = [next(ordered) if isinstance(item, CaseItem) else item for item in items]
 
     @pytest.hookimpl(wrapper=True)
@@ -101,20 +107,26 @@ class Collection:
         if not isinstance(item, CaseItem):
             return report
         # As text, a report's attributes reach xdist's controller.
-        vars(report)["harness_column"] = item.seat.column
+        vars(report)["harness_column"] = item.device.column
         if item.result and report.when == "call":
-            vars(report)["harness_result"] = msgspec.json.encode([item.result, item.seat.identity]).decode()
+            vars(report)["harness_result"] = msgspec.json.encode([item.result, item.device.identity]).decode()
             if isinstance(report.longrepr, tuple):  # a skip, which would be placed in the plug-in's code
                 report.longrepr = str(item.path), 1, report.longrepr[2]
         return report
 
     def pytest_runtest_teardown(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
-        if isinstance(item, CaseItem):
-            item.seat.pause(needed_next=isinstance(nextitem, CaseItem) and nextitem.seat is item.seat)
+        """A process holds one phone at most, so two can never wait for each other."""
+        if not isinstance(item, CaseItem) or not (backend := item.device.backend) or backend.on_host:
+            return
+        self._turn_ends = self._turn_ends or time.monotonic() + _TURN_SECONDS
+        needed_next = isinstance(nextitem, CaseItem) and nextitem.device is item.device
+        if not needed_next or (time.monotonic() > self._turn_ends and backend.wanted_elsewhere):
+            item.device.release()
+            self._turn_ends = None
 
     def pytest_sessionfinish(self) -> None:
-        for seat in self.seats:
-            seat.close()
+        for device in self.devices:
+            device.close()
 
     def _discover(self) -> None:
         for device in self.settings.devices:
@@ -135,9 +147,10 @@ class SpecFile(pytest.File):
         print(printable(loaded.output), end="")  # pytest shows it beside an error, or with -s
         if loaded.value is None:
             raise self.CollectError(printable(loaded.problem))
-        for seat in self._collection.seats:
+        settings, diagnoser = self._collection.settings, self._collection.diagnoser
+        for device in self._collection.devices:
             for task in loaded.value:
-                name = CaseItem.name_for(task, seat.column)
+                name = CaseItem.name_for(task, device.column)
                 yield CaseItem.from_parent(
-                    self, name=name, task=task, seat=seat, settings=self._collection.settings
+                    self, name=name, task=task, device=device, run=settings.run, diagnoser=diagnoser
                 )

@@ -5,10 +5,8 @@ from typing import Any
 
 import pytest
 
-from harness._pytest.seat import Seat
-from harness._pytest.settings import Settings
-from harness.engine.examiner import Finding
-from harness.engine.recorder import diagnosed
+from harness.diagnosis import Diagnoser
+from harness.engine.session import UNOPENED, DeviceSession
 from harness.engine.tasks import Task
 from harness.ir.modes import Mode
 from harness.ir.subject import subject_operations
@@ -16,16 +14,18 @@ from harness.judge import Status
 from harness.judge.baseline import change_between
 from harness.report.findings import diagnosis_of
 from harness.report.summary import printable
-from harness.results.records import Result
+from harness.results.records import Result, Run
 from harness.results.score import Score
 
 
 class CaseItem(pytest.Item):
-    def __init__(self, *, task: Task, seat: Seat, settings: Settings, **arguments: Any) -> None:
+    def __init__(
+        self, *, task: Task, device: DeviceSession, run: Run, diagnoser: Diagnoser, **arguments: Any
+    ) -> None:
         super().__init__(**arguments)
-        self.seat = seat
+        self.device = device
         self.result: Result | None = None
-        self._task, self._settings = task, settings
+        self._task, self._run, self._diagnoser = task, run, diagnoser
         self.extra_keyword_matches.update((task.source.spec, *subject_operations(task.case)))
         self.add_marker("harness")
 
@@ -35,16 +35,16 @@ class CaseItem(pytest.Item):
         return printable(f"{task.case.name}[{column}{mode}]".replace("\n", r"\n"))
 
     def runtest(self) -> None:
-        finding = self.seat.examine(self._task)
-        result = self.result = diagnosed(self._result(finding), finding, self.seat.diagnoser)
+        (finding,) = self.device.run([self._task])
+        result = self.result = finding.result(self.device.column, self._diagnoser)
         self.user_properties.append(("status", str(result.status)))
-        if identity := self.seat.identity:
-            self.user_properties.append(("device", printable(str(identity))))
+        if finding.identity is not UNOPENED:
+            self.user_properties.append(("device", printable(str(finding.identity))))
         if result.serial:
             self.user_properties.append(("serial", result.serial))
         self.add_report_section("call", "device log", printable(finding.log))
 
-        score = Score(self._settings.run, self._settings.baseline)
+        score = Score(self._run, self.device.rules.baseline)
         score.add(result)
         message = printable(self._describe(result))
         if score.exit_code:
@@ -63,30 +63,15 @@ class CaseItem(pytest.Item):
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name
 
-    def _result(self, finding: Finding) -> Result:
-        spec, case, column, mode = self._task.key(self.seat.column)
-        identity, judgement = self.seat.identity, finding.judgement
-        return Result(
-            spec,
-            case,
-            column,
-            judgement.status,
-            judgement.message,
-            mode=mode,
-            invalid=self._task.case.expect_failure,
-            rejected_at=judgement.rejected_at,
-            simulated=bool(identity and identity.simulated),
-            serial=identity.details.get("serial", "") if identity else "",
-        )
-
     def _describe(self, result: Result) -> str:
         text = f"{result.status}: {result.message}" if result.message else str(result.status)
-        if (baseline := self._settings.baseline) is not None:
+        if (baseline := self.device.rules.baseline) is not None:
             entry = baseline.find(*result.key)
             expected = baseline.expected(*result.key)
             if change := change_between(expected, result.status):
                 text = f"{change}: the baseline expects {expected}, and got {text}"
             if entry and entry.reason:
                 text += f" (baseline: {entry.reason})"
-        text += " [simulated]" * result.simulated
+        if result.simulated:
+            text += " [simulated]"
         return f"{text}\ndiagnosis: {cause}" if (cause := diagnosis_of(result)) else text

@@ -9,14 +9,14 @@ from typing import Self
 import pytest
 
 from harness.cli import common
-from harness.devices.config import DeviceEntry, load_config
-from harness.engine.examiner import Examiner
+from harness.devices.config import load_config
 from harness.engine.execution import Device
 from harness.engine.modes import parse_modes
 from harness.engine.resuming import describe_run
+from harness.engine.session import Rules
 from harness.errors import ConfigError
 from harness.ir.modes import Mode
-from harness.judge.baseline import Baseline
+from harness.judge import Profile
 from harness.results.baselines import read_baseline
 from harness.results.records import Run
 
@@ -27,8 +27,7 @@ class Settings:
 
     devices: list[Device]
     modes: list[Mode]
-    baseline: Baseline | None
-    retries: int | None
+    rules: Rules
     spec_seconds: float
     run: Run
     summary: str
@@ -47,15 +46,15 @@ class Settings:
         return cls(
             devices,
             parse_modes(given.harness_modes or Mode.SYNC),
-            None if baseline is None else read_baseline(Path(baseline)),
-            options.retries,
+            Rules(
+                Profile(run.tolerance),
+                None if baseline is None else read_baseline(Path(baseline)),
+                options.retries,
+            ),
             options.spec_timeout,
             run,
             f"config {known.path}, tolerance {run.tolerance}, baseline {baseline or 'none'}",
         )
-
-    def examiner(self, entry: DeviceEntry, column: str) -> Examiner:
-        return Examiner.of(entry, column, self.run.tolerance, self.baseline, self.retries)
 
 
 def _as_harness_run_reads(given: argparse.Namespace) -> argparse.Namespace:

@@ -7,29 +7,28 @@ import pytest
 
 from harness._pytest.collection import Collection
 from harness._pytest.settings import Settings
+from harness.engine.session import UNOPENED
 from harness.judge import Status
 from harness.report.summary import printable
 from harness.results.records import Identity, Result
 from harness.results.score import Score
-
-_UNOPENED = Identity("", "never opened", "unknown")
 
 
 class Verdicts:
     def __init__(self, settings: Settings, collection: Collection) -> None:
         self._collection = collection
         self._run = settings.run
-        self._score = Score(settings.run, settings.baseline)
+        self._score = Score(settings.run, settings.rules.baseline)
         self._flaky: list[str] = []
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.when == "setup" and (column := getattr(report, "harness_column", "")):
             self._run.selected_cases += 1
-            self._run.devices.setdefault(column, _UNOPENED)  # even if a marker skips all its tests
+            self._run.devices.setdefault(column, UNOPENED)  # even if a marker skips all its tests
         result, identity = _carried_by(report)
         if result:
             self._score.add(result)
-            if identity:
+            if identity and identity != UNOPENED:
                 self._run.devices[result.device] = identity
             if result.status is Status.FLAKY:
                 self._flaky.append(f"FLAKY {report.nodeid} - {result.message}")

@@ -5,6 +5,7 @@ import math
 import os
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -13,6 +14,7 @@ from harness.cli import model_flags
 from harness.errors import InputError
 
 if TYPE_CHECKING:
+    from harness.engine.session import DeviceSession
     from harness.ir import Case
     from harness.loading.selection import Selection
     from harness.loading.sources import Source
@@ -95,7 +97,7 @@ def declare_tolerance(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def declare_bench(parser: argparse.ArgumentParser) -> None:
+def declare_one_device(parser: argparse.ArgumentParser) -> None:
     """For a command that works on one device."""
     parser.add_argument("--device", required=True, metavar="NAME", help="a device, or one of its columns")
     declare_config(parser)
@@ -122,6 +124,14 @@ def selection(options: argparse.Namespace) -> "Selection":
         options.variations == "auto",
         model_flags.read(options),
     )
+
+
+def open_device(options: argparse.Namespace) -> "AbstractContextManager[DeviceSession]":
+    """For a command that looks into failures, and so retries none."""
+    from harness.engine.session import Rules, open_session
+    from harness.judge import Profile
+
+    return open_session(options.device, options.config, Rules(Profile(options.tolerance), retries=0))
 
 
 def complain(message: str) -> None:

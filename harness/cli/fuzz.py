@@ -8,7 +8,7 @@ from harness.cli import common, run
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
-    common.declare_bench(parser)
+    common.declare_one_device(parser)
     add = parser.add_argument
     add("--seed", type=common.whole_number(0, 2**32 - 1), default=0, metavar="N", help="(default: 0)")
     add(
@@ -28,20 +28,19 @@ def execute(options: argparse.Namespace) -> int:
     from harness.engine.resuming import describe_run
     from harness.report.progress import Progress
     from harness.results.folder import RunFolder
-    from harness.triage.bench import open_bench
     from harness.triage.fuzzing import fuzz
 
     interrupted = threading.Event()
     with (
-        open_bench(options.device, options.config, options.tolerance) as bench,
+        common.open_device(options) as session,
         run.writing(RunFolder.create(options.out)) as folder,
         run.on_signals(interrupted.set),
     ):
         record = describe_run(options.typed, options.tolerance)
-        record.named_devices = [bench.entry.name]
+        record.named_devices = [session.rules.entry]
         with Progress(Console(stderr=True, highlight=False)) as progress:
             recorder = Recorder(folder, record, None, progress, run.repeat_flags(options))
-            fuzz(bench, recorder, folder.path, options.seed, options.count, interrupted.is_set)
+            fuzz(session, recorder, folder.path, options.seed, options.count, interrupted.is_set)
         code = recorder.finish([], interrupted.is_set())
         common.report(folder, None)
     return code

@@ -13,7 +13,7 @@ from harness.formats.registry import FORMATS, model_suffixes
 def declare(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", type=Path, metavar="MODEL", help=model_flags.either(FORMATS))
-    common.declare_bench(parser)
+    common.declare_one_device(parser)
     add("--out", type=Path, metavar="DIR", help="the run folder (default: a new one under reports/)")
     add("--scrub", action="store_true", help="give the reproducer synthetic weights, inputs and names")
     model_flags.declare(parser)
@@ -26,7 +26,6 @@ def execute(options: argparse.Namespace) -> int:
     from harness.models.opening import open_model
     from harness.report.files import write_reports
     from harness.report.location import describe
-    from harness.triage.bench import open_bench
     from harness.triage.locate.command import Locator, new_folder
     from harness.triage.locate.reproducer import FOLDER
 
@@ -41,11 +40,11 @@ def execute(options: argparse.Namespace) -> int:
     again = as_text(shlex.join(["harness", "locate", str(options.model), "--device", options.device, *flags]))
     with (
         open_model(options.model, model_flags.read(options)) as model,
-        open_bench(options.device, options.config, options.tolerance) as bench,
+        common.open_device(options) as session,
         run.writing(new_folder(options.out, options.scrub)) as folder,
     ):
         record = describe_run(options.typed, options.tolerance, [source])
-        locator = Locator(model, source, bench, folder, common.complain)
+        locator = Locator(model, source, session, folder, common.complain)
         location, code = locator.run(record, flags, again, options.scrub)
         write_reports(folder)
     print(describe(location, folder.path))

@@ -20,7 +20,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("paths", nargs=1, type=Path, metavar="PATH", help="a spec, a case file or a folder")
     add("--case", dest="cases", nargs=1, default=[], metavar="NAME", help="needed if PATH holds several")
-    common.declare_bench(parser)
+    common.declare_one_device(parser)
     add("--out", type=Path, required=True, metavar="DIR")
     add(
         "--tries",
@@ -35,7 +35,6 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 def execute(options: argparse.Namespace) -> int:
     from harness.report.summary import printable
-    from harness.triage.bench import open_bench
     from harness.triage.reducing import Reducer
 
     for name in (*_FILES, *writable()):
@@ -44,10 +43,10 @@ def execute(options: argparse.Namespace) -> int:
     case = _the_case(options)
     try:
         options.out.mkdir(parents=True, exist_ok=True)
-        with open_bench(options.device, options.config, options.tolerance) as bench:
-            reducer = Reducer(bench, options.tries)
+        with common.open_device(options) as session:
+            reducer = Reducer(session, options.tries)
             smallest = reducer.reduce(case)
-            place = f"{bench.examiner.column}, {bench.backend.identity}"
+            place = f"{session.column}, {session.identity}"
         small, judgement = smallest.task.case, smallest.judgement
         verdict = f"{judgement.status}: {judgement.message}"
         story = f"Reduced from {case.name}.\nOn {place}, under {options.tolerance}: {verdict}"

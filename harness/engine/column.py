@@ -1,7 +1,6 @@
 """Runs a queue of tasks on one target, through a lane for each of its phones or worker processes."""
 
 import contextlib
-import copy
 import threading
 import time
 from collections.abc import Callable
@@ -9,8 +8,8 @@ from functools import partial
 from typing import Protocol
 
 from harness.backends.base import Backend, Target
-from harness.engine.examiner import Examiner, Finding
-from harness.engine.isolation import IsolatedBackend
+from harness.engine.findings import Finding
+from harness.engine.session import DeviceSession, Rules
 from harness.engine.tasks import Task, TaskQueue
 from harness.errors import DeviceError, HarnessError
 from harness.judge import Status
@@ -31,7 +30,7 @@ class Listener(Protocol):
     def opened(self, identity: Identity) -> None:
         """The first lane is open. This may raise `HarnessError` to refuse it."""
 
-    def found(self, identity: Identity, finding: Finding) -> None: ...
+    def found(self, finding: Finding) -> None: ...
 
     def warn(self, message: str) -> None:
         """Something that costs no result, such as a wait, or a phone whose peers take its work."""
@@ -40,33 +39,23 @@ class Listener(Protocol):
         """No lane could be opened."""
 
 
-def instantiate(backend: Backend) -> Backend:
-    """A copy of an unopened backend for one lane, in a worker process if it needs one."""
-    return IsolatedBackend(backend) if backend.isolated else copy.copy(backend)
-
-
-def open_any(target: Target) -> Backend:
-    """One backend of the column, on whichever phone is free. It has been entered; the caller closes it."""
-    return instantiate(target.roaming or target.backend).__enter__()
-
-
 class Column:
     def __init__(
         self,
         target: Target,
         queue: TaskQueue,
-        examiner: Examiner,
+        rules: Rules,
         listener: Listener,
         slots: threading.Semaphore,
         jobs: int,
     ) -> None:
         """`slots` bounds the lanes, of all columns together, that compute on this host at once."""
-        self._queue, self._examiner, self._listener = queue, examiner, listener
+        self._name, self._queue, self._rules, self._listener = target.column, queue, rules, listener
         self._on_host = target.backend.on_host
         self._slots = slots if self._on_host else contextlib.nullcontext()
         self._originals = [target.backend] * jobs if self._on_host else [target.backend, *target.peers]
         self._remarks = target.remarks
-        self._backends: list[Backend] = []
+        self._sessions: list[DeviceSession] = []
         self._state = threading.Condition()
         self._opening = len(self._originals)  # lanes whose first attempt has not ended
         self._working = 0
@@ -84,12 +73,12 @@ class Column:
         return [partial(self._phone_lane, each) for each in self._originals]
 
     def stop(self) -> None:
-        """Closes the backends. Cases under way get no finding, since closing would look like a crash."""
+        """Closes the lanes. Cases under way get no finding, since closing would look like a crash."""
         with self._state:
             self._over.set()
             self._state.notify_all()
-            closers = [threading.Thread(target=backend.close, daemon=True) for backend in self._backends]
-            self._backends.clear()
+            closers = [threading.Thread(target=session.close, daemon=True) for session in self._sessions]
+            self._sessions.clear()
         for closer in closers:  # at once, since each may wait for a phone
             closer.start()
         for closer in closers:
@@ -101,32 +90,33 @@ class Column:
             self._serve(original, first=True, quiet=is_spare)
 
     def _phone_lane(self, original: Backend) -> None:
-        stints, pause = int(self._serve(original, first=True)), _FIRST_PAUSE_SECONDS
+        stints = 1 if self._serve(original, first=True) else 0
+        pause = _FIRST_PAUSE_SECONDS
         while stints < _STINTS and not self._over.wait(pause):
-            stints += self._serve(original, quiet=True)
+            if self._serve(original, quiet=True):
+                stints += 1
             pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
 
     def _serve(self, original: Backend, first: bool = False, quiet: bool = False) -> bool:
         """Works until the queue is empty or the lane is set aside. False if it could not be opened."""
-        backend = instantiate(original)
-        backend.announce = self._warn
+        session = DeviceSession(Target(self._name, original), self._rules, self._warn)
         with self._state:
             if self._over.is_set():
                 return False
-            self._backends.append(backend)
+            self._sessions.append(session)
         try:
-            identity = backend.open()
+            identity = session.open()
             self._join(identity, first)
         except HarnessError as error:
             self._fail(error, first, quiet)
             return False
         else:
-            self._drain(backend, identity)
+            self._drain(session, identity)
             return True
         finally:
-            backend.close()
+            session.close()
             with self._state:
-                self._backends = [each for each in self._backends if each is not backend]
+                self._sessions = [each for each in self._sessions if each is not session]
 
     def _join(self, identity: Identity, first: bool) -> None:
         with self._state:
@@ -136,19 +126,21 @@ class Column:
                 self._report_set_aside()
             elif self._identity and (difference := self._identity.difference_from(identity)):
                 raise DeviceError(f"{_name(identity)} is unlike {_name(self._identity)}: {difference}")
-            if not first:
+            if first:
+                self._opening -= 1
+            else:
                 self._warn(f"{_name(identity)} is in use again")
-            self._opening -= first
             self._working += 1
             self._state.notify_all()
 
     def _fail(self, error: HarnessError, first: bool, quiet: bool) -> None:
         with self._state:
-            self._opening -= first
+            if first:
+                self._opening -= 1
             self._state.notify_all()
             if self._over.is_set():
                 return
-            # Such as a resumed run's refusal of a new build, which no other phone of the column would escape.
+            # Any other error, such as a resumed run's refusal of a new build, is the same on every phone.
             final = not self._identity and not isinstance(error, DeviceError)
             if final or not quiet:
                 self._errors.append(error)
@@ -173,10 +165,11 @@ class Column:
         while self._errors:
             self._set_aside(self._errors.pop(0))
 
-    def _drain(self, backend: Backend, identity: Identity) -> None:
+    def _drain(self, session: DeviceSession, identity: Identity) -> None:
         turn, losses, retired = _FIRST_TURN, 0, False
         while not retired:
-            backend.rest()
+            if backend := session.backend:
+                backend.rest()
             if self._over.is_set() or not (tasks := self._queue.take(turn, self._working)):
                 self.stop()  # which also frees lanes that still wait for a phone
                 return
@@ -184,37 +177,37 @@ class Column:
             try:
                 with self._slots:
                     started = time.monotonic()
-                    for finding in self._examiner.examine(backend, tasks):
+                    for finding in session.run(tasks):
                         if self._over.is_set():
                             return
                         lost = finding.judgement.status is Status.LOST
                         losses = losses + 1 if lost else 0
-                        retired = retired or (lost and self._retire(backend, identity, finding, losses))
+                        retired = retired or (lost and self._retire(session.gone, identity, finding, losses))
                         if lost and (retired or self._deserves_retry(finding.task)):
                             handed_back.append(finding.task)
                         else:
-                            self._listener.found(identity, finding)
+                            self._listener.found(finding)
             finally:
                 self._queue.done(handed_back)
             pace = len(tasks) / max(time.monotonic() - started, 1e-6)
             turn = max(min(int(pace * _TURN_SECONDS), 4 * turn, _LONGEST_TURN), 1)
 
-    def _retire(self, backend: Backend, identity: Identity, loss: Finding, losses: int) -> bool:
+    def _retire(self, gone: str, identity: Identity, loss: Finding, losses: int) -> bool:
         """Takes a failing lane out of use, unless it is the last: that one records `lost`."""
-        if not backend.gone and (self._on_host or losses < _LOSSES):
+        if not gone and (self._on_host or losses < _LOSSES):
             return False
         with self._state:
-            if backend.gone and not self._on_host:  # a lane that waits for its phone may yet do the work
+            if gone and not self._on_host:  # a lane that waits for its phone may yet do the work
                 self._state.wait_for(lambda: self._working > 1 or not self._opening or self._over.is_set())
             if self._working == 1:
                 return self._over.is_set()
             self._working -= 1
-            self._set_aside(backend.gone or f"{_name(identity)} keeps losing cases: {loss.judgement.message}")
+            self._set_aside(gone or f"{_name(identity)} keeps losing cases: {loss.judgement.message}")
             return True
 
     def _deserves_retry(self, task: Task) -> bool:
         """With several phones, a lost case is tried once more: the fault may be one phone's, or its own."""
-        key = task.key(self._examiner.column)
+        key = task.key(self._name)
         with self._state:
             if self._on_host or self._working == 1 or key in self._retried:
                 return False

@@ -11,13 +11,15 @@ from harness.backends.base import Backend, Target
 from harness.backends.registry import create_backend
 from harness.devices.config import DeviceEntry
 from harness.engine.column import Column
-from harness.engine.examiner import Examiner, Finding
+from harness.engine.findings import Finding
 from harness.engine.recorder import DeviceChanged, Recorder
 from harness.engine.resuming import portable
+from harness.engine.session import Rules
 from harness.engine.spool import Spool, pack
 from harness.engine.tasks import TaskQueue
 from harness.errors import DeviceError, HarnessError, InputError
 from harness.ir.modes import Mode
+from harness.judge import Profile
 from harness.loading.loader import Loader
 from harness.loading.selection import Selection
 from harness.loading.sources import Source
@@ -135,9 +137,9 @@ class Execution:
     def _column(self, entry: DeviceEntry, target: Target) -> Column:
         plan, recorder = self._plan, self._recorder
         queue = TaskQueue(iter(self._spool), partial(recorder.is_missing, target.column))
-        examiner = Examiner.of(entry, target.column, recorder.run.tolerance, recorder.baseline, plan.retries)
-        listener = _Listener(target.column, entry, recorder, self)
-        return Column(target, queue, examiner, listener, self._slots, plan.jobs)
+        rules = Rules(Profile(recorder.run.tolerance), recorder.baseline, plan.retries).on(entry)
+        listener = _Listener(target.column, rules, recorder, self)
+        return Column(target, queue, rules, listener, self._slots, plan.jobs)
 
     def _wind_down(self) -> None:
         self._stopping = True
@@ -153,15 +155,15 @@ class Execution:
 @dataclass(frozen=True)
 class _Listener:
     column: str
-    entry: DeviceEntry
+    rules: Rules
     recorder: Recorder
     execution: Execution
 
     def opened(self, identity: Identity) -> None:
-        self.recorder.device(self.column, self.entry, identity)
+        self.recorder.device(self.column, self.rules, identity)
 
-    def found(self, identity: Identity, finding: Finding) -> None:
-        self.recorder.finding(self.column, identity, finding)
+    def found(self, finding: Finding) -> None:
+        self.recorder.finding(self.column, finding)
 
     def warn(self, message: str) -> None:
         self.recorder.problem(f"{self.column}: {message}", 0)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from harness.backends.base import Target
 from harness.backends.registry import create_backend
 from harness.devices.config import DeviceEntry
-from harness.engine.column import open_any
+from harness.engine.session import DeviceSession, Rules
 from harness.errors import HarnessError
 from harness.results.records import Identity
 
@@ -43,7 +43,7 @@ def _probe_entry(entry: DeviceEntry) -> list[Probe]:
 
 def _identify(target: Target) -> Identity | HarnessError:
     try:
-        with contextlib.closing(open_any(target)) as backend:
-            return backend.identity
+        with contextlib.closing(DeviceSession(target, Rules())) as session:
+            return session.open()
     except HarnessError as error:
         return error

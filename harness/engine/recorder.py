@@ -8,15 +8,13 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from harness.backends.base import Ending
-from harness.devices.config import DeviceEntry
-from harness.diagnosis import Diagnoser, ranked, rerank
-from harness.engine.examiner import Finding
+from harness.diagnosis import Diagnoser, rerank
+from harness.engine.findings import Finding
+from harness.engine.session import Rules
 from harness.engine.tasks import Task
 from harness.errors import ConfigError, DeviceError, HarnessError
 from harness.files import as_text
 from harness.ir.modes import Mode
-from harness.ir.subject import subject_operations, subject_type
 from harness.judge import Status
 from harness.judge.baseline import Baseline
 from harness.loading.sources import Source
@@ -66,14 +64,14 @@ class Recorder:
     def is_missing(self, column: str, task: Task) -> bool:
         return task.key(column) not in self._earlier
 
-    def device(self, column: str, entry: DeviceEntry, identity: Identity) -> None:
+    def device(self, column: str, rules: Rules, identity: Identity) -> None:
         """Raises `DeviceChanged`."""
         with self._lock:
             if (before := self.run.devices.get(column)) and (difference := before.difference_from(identity)):
                 raise DeviceChanged(f"{difference}, so the run cannot be resumed; start a new one")
-            self.run.devices[column], self.run.entries[column] = identity, entry.name
-            if entry.overrides:
-                self.run.overrides[column] = [str(override) for override in entry.overrides]
+            self.run.devices[column], self.run.entries[column] = identity, rules.entry
+            if rules.overrides:
+                self.run.overrides[column] = [str(override) for override in rules.overrides]
             self._opened.add(column)
             self._folder.write_run(self.run)
             self._observer.device_opened(column, identity)
@@ -100,8 +98,14 @@ class Recorder:
         with self._lock:
             self._add_problem(Problem(as_text(message), exit_code))
 
-    def finding(self, column: str, identity: Identity, finding: Finding) -> None:
-        result = diagnosed(self._result(column, identity, finding), finding, self._diagnoser)
+    def finding(self, column: str, finding: Finding) -> None:
+        result, task = finding.result(column, self._diagnoser), finding.task
+        if finding.outcome and (result.status.is_failure or result.status is Status.FLAKY):
+            failed_set = finding.judgement.failed_set
+            kept = self._folder.keep_failure(result.key, task.case, finding.outputs, finding.log, failed_set)
+            result = replace(
+                result, repeat=self._repeat_command(self.run.entries[column], task), artifacts=kept
+            )
         with self._lock:
             self._folder.append(result)
             self._score.add(result)
@@ -134,36 +138,6 @@ class Recorder:
         self.run.problems.append(problem)
         self._observer.problem_found(problem)
 
-    def _result(self, column: str, identity: Identity, finding: Finding) -> Result:
-        (source, case, mode), judgement, outcome = finding.task, finding.judgement, finding.outcome
-        repeat = artifacts = ""
-        if outcome and (judgement.status.is_failure or judgement.status is Status.FLAKY):
-            repeat = self._repeat_command(self.run.entries[column], finding.task)
-            artifacts = self._folder.keep_failure(
-                finding.task.key(column), case, finding.outputs, finding.log, judgement.failed_set
-            )
-        return Result(
-            spec=source.spec,
-            case=case.name,
-            device=column,
-            status=judgement.status,
-            message=judgement.message,
-            operations=subject_operations(case),
-            type=subject_type(case),
-            mode=mode,
-            invalid=case.expect_failure,
-            rejected_at=judgement.rejected_at,
-            compared_nothing=judgement.compared_nothing,
-            simulated=identity.simulated,
-            serial=identity.details.get("serial", ""),
-            computed_as=outcome.computed_as if outcome else "",
-            helper_operations=outcome.helper_operations if outcome else (),
-            compile_ms=_milliseconds(outcome.compile_seconds if outcome else None),
-            execute_ms=_milliseconds(outcome.execute_seconds if outcome else None),
-            repeat=repeat,
-            artifacts=artifacts,
-        )
-
     def _repeat_command(self, entry: str, task: Task) -> str:
         path = f"./{task.source.path}" if str(task.source.path).startswith("-") else str(task.source.path)
         words = ["harness", "run", path, *_flag("--case", task.case.name), *_flag("--device", entry)]
@@ -171,19 +145,5 @@ class Recorder:
         return as_text(shlex.join([*words, *modes, *self._repeat_flags]))
 
 
-def diagnosed(result: Result, finding: Finding, diagnoser: Diagnoser) -> Result:
-    """By this failure alone. When a run ends, it is weighed with the others."""
-    case, outcome = finding.task.case, finding.outcome
-    wrong = result.status in (Status.FAIL, Status.FLAKY) and not case.expect_failure
-    if not (wrong and outcome and outcome.ending is Ending.COMPUTED):
-        return result
-    fits, pattern = diagnoser.diagnose(case, finding.outputs, finding.judgement.failed_set, outcome.unwritten)
-    return ranked([replace(result, fits=fits, pattern=pattern)])[0]
-
-
 def _flag(name: str, value: str) -> list[str]:
     return [f"{name}={value}"] if value.startswith("-") else [name, value]
-
-
-def _milliseconds(seconds: float | None) -> float | None:
-    return None if seconds is None else round(seconds * 1000, 3)

@@ -3,6 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from harness.engine.modes import case_in_mode
@@ -15,6 +16,11 @@ class Task(NamedTuple):
     source: Source
     case: Case
     mode: Mode
+
+    @classmethod
+    def of(cls, case: Case, spec: str = "") -> "Task":
+        """For a case that comes from no file of a run."""
+        return cls(Source(Path(spec), spec), case, Mode.SYNC)
 
     def key(self, column: str) -> tuple[str, str, str, str]:
         return self.source.spec, self.case.name, column, self.mode
@@ -38,10 +44,10 @@ class TaskQueue:
         self._reading = threading.Lock()
 
     def take(self, most: int, lanes: int = 1) -> list[Task]:
-        """Some tasks, to be followed by `done`. None only once no lane could hand any back.
+        """Up to `most` tasks, after which the caller must call `done`. It is empty only when all are done.
 
-        They are dealt as if to `lanes` hands. So slow variations of one case, which lie together, are shared
-        out, and hands shrink as the queue runs dry.
+        The caller gets every `lanes`-th task. That spreads the slow variations of one case, which lie
+        together, over the lanes, and gives each lane less as the queue runs out.
         """
         while True:  # another lane may take what this one has read
             self._read(most * lanes)
@@ -51,7 +57,8 @@ class TaskQueue:
                 tasks = dealt[::lanes]
                 del dealt[::lanes]
                 self._waiting.extendleft(reversed(dealt))
-                self._out += bool(tasks)
+                if tasks:
+                    self._out += 1
                 if tasks or not self._batches:
                     return tasks
 

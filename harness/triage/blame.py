@@ -6,7 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from harness.engine.examiner import Finding
+from harness.engine.findings import Finding
+from harness.engine.session import DeviceSession
 from harness.engine.verdict import Judgement
 from harness.ir import Array, Case
 from harness.ir.excerpts import cut
@@ -14,13 +15,12 @@ from harness.judge import Profile, Status, compare
 from harness.judge.tolerance import tolerance_for
 from harness.reference.answers import activations, with_reference_outputs
 from harness.reference.chain import run_chain
-from harness.triage.bench import Bench
 
 _TRIALS = 8
 _MARGIN = 2
 
 
-def settle(bench: Bench, whole: Finding) -> Finding:
+def settle(session: DeviceSession, whole: Finding) -> Finding:
     """The finding for a graph: the operation that is wrong alone, the graph as it is, or a pass after all."""
     case, actual = whole.task.case, whole.outputs
     main = case.graphs[0]
@@ -31,7 +31,7 @@ def settle(bench: Bench, whole: Finding) -> Finding:
     values = list(exact)
     for operation in main.operations:
         alone = with_reference_outputs(cut(case, [operation], values))
-        finding = bench.try_one(alone)
+        finding = session.check(alone)
         if finding.judgement.status.is_failure or finding.judgement.status is Status.LOST:
             return finding
         results = finding.outputs or [output.array() for output in alone.outputs]

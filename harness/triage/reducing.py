@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from harness.diagnosis import Diagnoser
-from harness.engine.examiner import Finding
+from harness.engine.findings import Finding
+from harness.engine.session import DeviceSession
 from harness.errors import DeviceError, InputError
 from harness.ir import Case, InvalidGraph
 from harness.ir.graph import foreign_operations
@@ -13,7 +14,6 @@ from harness.judge import Status
 from harness.judge.drift import with_drift
 from harness.reference import LoopLimit
 from harness.triage import shrinking
-from harness.triage.bench import Bench
 
 _PASSES = (
     shrinking.fewer_sets,
@@ -47,21 +47,21 @@ class Symptom:
 
 
 class Reducer:
-    def __init__(self, bench: Bench, most_tries: int) -> None:
+    def __init__(self, session: DeviceSession, most_tries: int) -> None:
         self.tries = 0
         self.stopped_by = ""  # why it ended before no smaller case failed
-        self._bench, self._most_tries = bench, most_tries
+        self._session, self._most_tries = session, most_tries
         self._diagnoser = Diagnoser()
         self._from_model = False  # then each smaller case needs a drift of its own
 
     def reduce(self, case: Case) -> Finding:
         """The smallest failure that was found. Raises `InputError` if the case does not fail."""
-        best = self._bench.try_one(case)
+        best = self._session.check(case)
         status = best.judgement.status
         if not status.is_failure:
             error = DeviceError if status is Status.LOST else InputError
             reason = f" ({best.judgement.message})" if best.judgement.message else ""
-            found = f"on {self._bench.examiner.column}, {case.name} is {status}{reason}"
+            found = f"on {self._session.column}, {case.name} is {status}{reason}"
             raise error(f"{found}: there is no failure to reduce")
         if foreign_operations(case.graphs):
             self.stopped_by = "the reference lacks one of its operations, so it cannot answer a smaller one"
@@ -100,7 +100,7 @@ class Reducer:
             if not any(main.operands[i].data for i in main.inputs):
                 continue
             self.tries += 1
-            finding = self._bench.try_one(case)
+            finding = self._session.check(case)
             if finding.judgement.status is Status.LOST:
                 self.stopped_by = f"the device was lost: {finding.judgement.message}"
             elif finding.judgement.status.is_failure and symptom.persists_in(

@@ -9,8 +9,8 @@ import pytest
 
 from harness.backends.base import Backend, Ending, Outcome, Target
 from harness.engine import column as columns
-from harness.engine.column import Column, open_any
-from harness.engine.examiner import Examiner
+from harness.engine.column import Column
+from harness.engine.session import DeviceSession, Rules
 from harness.engine.tasks import Task, TaskQueue
 from harness.errors import ConfigError, DeviceError
 from harness.ir.modes import Mode
@@ -59,9 +59,10 @@ class Record:
     def opened(self, identity):
         self._note([], identity)
 
-    def found(self, identity, finding):
+    def found(self, finding):
         self._note(
-            self.results, (finding.task.case.name, identity.details["serial"], finding.judgement.status)
+            self.results,
+            (finding.task.case.name, finding.identity.details["serial"], finding.judgement.status),
         )
 
     def warn(self, message):
@@ -79,13 +80,11 @@ class Record:
 
         return hook
 
-    def run(self, *phones):
+    def run(self, *phones, usable=True):
         source = SimpleNamespace(spec="spec", path=Path("spec"))
         tasks = [Task(source, order(n, f"case{n}"), Mode.SYNC) for n in range(CASES)]
         queue = TaskQueue(iter([tasks[:7], tasks[7:]]), lambda _: True)
-        column = Column(
-            Target("c", phones[0], phones[1:]), queue, Examiner("c"), self, threading.Semaphore(), 1
-        )
+        column = Column(Target("c", phones[0], phones[1:]), queue, Rules(), self, threading.Semaphore(), 1)
         threads = [threading.Thread(target=lane, daemon=True) for lane in column.lanes()]
         for thread in threads:
             thread.start()
@@ -93,7 +92,8 @@ class Record:
             thread.join(GUARD)
             assert not thread.is_alive()
         names = sorted(name for name, _, _ in self.results)
-        assert self.errors or names == sorted(task.case.name for task in tasks)
+        assert names == (sorted(task.case.name for task in tasks) if usable else [])
+        assert len(self.errors) == (0 if usable else 1)
         return Counter((serial, status) for _, serial, status in self.results)
 
     def _note(self, where, what):
@@ -177,7 +177,7 @@ def test_a_phone_that_differs_from_its_column_gets_no_work(record):
 
 
 def test_a_column_is_unusable_once_every_phone_has_failed(record):
-    assert not record.run(FakePhone("a", refuse), FakePhone("b", refuse))
+    assert not record.run(FakePhone("a", refuse), FakePhone("b", refuse), usable=False)
     assert record.errors == ["it is switched off; it is switched off"]
 
 
@@ -187,10 +187,10 @@ def test_a_refusal_of_the_column_ends_it_without_waiting_for_its_other_phones(re
 
     record.opened = opened
     held = FakePhone("held", opening=lambda phone: phone.closed.wait() and refuse(phone))
-    assert not record.run(FakePhone("a"), FakePhone("b"), held)
+    assert not record.run(FakePhone("a"), FakePhone("b"), held, usable=False)
     assert record.errors == ["its build has changed"]
 
 
-def test_open_any_prefers_the_backend_that_roams():
-    backend = open_any(Target("c", FakePhone("first"), roaming=FakePhone("any")))
-    assert backend.identity.details["serial"] == "any"
+def test_a_session_prefers_the_backend_that_roams():
+    session = DeviceSession(Target("c", FakePhone("first"), roaming=FakePhone("any")), Rules())
+    assert session.open().details["serial"] == "any"

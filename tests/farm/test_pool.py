@@ -1,6 +1,6 @@
 """Several phones, several servers and several runs, in the lab."""
 
-import contextlib
+import copy
 import json
 import os
 import subprocess
@@ -12,7 +12,6 @@ import pytest
 from harness import api
 from harness.backends.registry import create_backend
 from harness.devices.config import load_config
-from harness.engine.column import instantiate, open_any
 from scripts.virtual_lab.mishaps import Victim
 from scripts.virtual_lab.options import Phone
 from tests.support.cli import HARNESS, call_in_lab, harness, run, write_spec
@@ -86,7 +85,7 @@ def test_columns_follow_model_and_build_on_any_server_and_a_frozen_phone_is_left
 def contend(folder):
     folder = Path(folder)
     (target,) = targets(folder, "adb: {}")
-    first = instantiate(target.backend).__enter__()
+    first = copy.copy(target.backend).__enter__()
     log = lab_file(1, "state/log").read_text()
     done = run(folder, FEATURES, "--device", "pixel")
     assert (done.code, {result["serial"] for result in done.results}) == (0, {SECOND})
@@ -94,7 +93,7 @@ def contend(folder):
     assert lab_file(1, "state/log").read_text() == log
     assert not first.wanted_elsewhere
 
-    second = instantiate(target.peers[0]).__enter__()
+    second = copy.copy(target.peers[0]).__enter__()
     assert "pixel  in use" in harness("devices", "--device", "pixel", cwd=folder).stdout
     # It is the same phone through another server.
     adb("-P", 7001, "connect", FIRST)
@@ -157,12 +156,12 @@ def rest(folder):
     adb("-s", FIRST, "shell", "dumpsys battery set temp 470")
     (target,) = targets(folder, "adb: {}, rest_timeout: 0.5")
     target.backend.announce = cool_down
-    with instantiate(target.backend):
+    with copy.copy(target.backend):
         assert said == [f"{FIRST}: resting for up to 0.5 s: it is at 47 °C, over 45 °C (max_temperature)"]
     adb("-s", FIRST, "shell", "dumpsys battery set level 3")
     with pytest.raises(api.DeviceError, match=r"\(rest_timeout\), its battery is at 3%"):
-        instantiate(targets(folder, "adb: {}, rest_timeout: 0.5")[0].backend).__enter__()
-    with contextlib.closing(open_any(*targets(folder, "adb: {}"))) as backend:
+        copy.copy(targets(folder, "adb: {}, rest_timeout: 0.5")[0].backend).__enter__()
+    with copy.copy(targets(folder, "adb: {}")[0].roaming) as backend:
         assert backend.identity.details["serial"] == SECOND
 
 

@@ -2,16 +2,14 @@ import numpy as np
 import pytest
 
 from harness import api
-from harness.backends import Backend, Ending, Outcome
-from harness.engine.examiner import Examiner
+from harness.backends import Backend, Ending, Identity, Outcome
+from harness.engine.session import DeviceSession, Rules
 from harness.ir.subject import subject_type
 from harness.ir.validate import check_case
 from harness.reference import Interpreter, Machine, Rounding
-from harness.triage.bench import Bench
 from harness.triage.blame import settle
 from harness.triage.graphs import random_graph
 from tests.support.cli import Finished, harness
-from tests.support.graphs import entry
 
 
 def fuzz(folder, settings, *flags):
@@ -45,7 +43,7 @@ class InProcess(Backend):
         self._interpreter = Interpreter(machine)
 
     def open(self):
-        raise NotImplementedError
+        return Identity("test", "in process", "cpu")
 
     def run(self, job):
         return Outcome(Ending.COMPUTED, outputs=tuple(y.values for y in self._interpreter.run(job)))
@@ -53,10 +51,10 @@ class InProcess(Backend):
 
 @pytest.mark.parametrize("machine", [Nudging(), Machine(Rounding.IDEAL)], ids=["a step high", "ideal"])
 def test_errors_that_add_up_along_a_chain_raise_no_alarm(machine):
-    bench = Bench(entry("{}"), InProcess(machine), Examiner("d", retries=0))
-    wholes = bench.try_all([random_graph(2, number, 6, "quant8") for number in range(40)])
+    session = DeviceSession.around(InProcess(machine).__enter__(), Rules(retries=0))
+    wholes = [session.check(random_graph(2, number, 6, "quant8")) for number in range(40)]
     assert any(whole.judgement.status == "fail" for whole in wholes)
-    assert {settle(bench, whole).judgement.status for whole in wholes} == {"pass"}
+    assert {settle(session, whole).judgement.status for whole in wholes} == {"pass"}
 
 
 def test_a_correct_device_has_no_finding(tmp_path):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.engine.recorder import Recorder
+from harness.engine.session import DeviceSession
 from harness.errors import DeviceError
 from harness.ir import Array, Case
 from harness.loading.sources import Source
@@ -12,7 +13,6 @@ from harness.models.model import Model
 from harness.results.folder import LOCATION, RunFolder
 from harness.results.location import Location, Reproducer
 from harness.results.records import Identity, Problem, Result, Run
-from harness.triage.bench import Bench
 from harness.triage.locate.record import location_of, point_repeats, record_findings
 from harness.triage.locate.reproducer import write_reproducer
 from harness.triage.locate.search import Search
@@ -51,17 +51,17 @@ class _Observer:
 class Locator:
     model: Model
     source: Source
-    bench: Bench
+    session: DeviceSession
     folder: RunFolder
     say: Callable[[str], None]
 
     def run(self, run: Run, repeat_flags: Sequence[str], again: str, scrub: bool) -> tuple[Location, int]:
         """Returns the exit code too. What was found before an interruption or a lost device is kept."""
-        bench, folder = self.bench, self.folder
-        run.named_devices = [bench.entry.name]
+        session, folder = self.session, self.folder
+        run.named_devices = [session.rules.entry]
         recorder = Recorder(folder, run, None, _Observer(self.say), repeat_flags)
-        recorder.device(bench.examiner.column, bench.entry, bench.backend.identity)
-        search = Search(self.model, Trials(bench, self.model), lambda what: self.say(f"Trying {what}"))
+        recorder.device(session.column, session.rules, session.identity)
+        search = Search(self.model, Trials(session, self.model), lambda what: self.say(f"Trying {what}"))
         reproducer, interrupted = None, False
         try:
             search.run()
@@ -70,12 +70,12 @@ class Locator:
             recorder.problem(str(error), error.exit_code)
         except KeyboardInterrupt:
             interrupted = True
-        record_findings(search, bench, self.source, recorder)
+        record_findings(search, session, self.source, recorder)
         if search.finished:
             recorder.check_completeness()
         code = recorder.finish([], interrupted)
         point_repeats(search, folder, again)
-        location = location_of(search, bench, self.source, folder, reproducer)
+        location = location_of(search, session, self.source, folder, reproducer)
         folder.write_record(LOCATION, location)
         return location, code
 
@@ -83,4 +83,4 @@ class Locator:
         smallest = search.culprit.finding if search.culprit else search.whole
         if not (smallest and smallest.judgement.status.is_failure):
             return None
-        return write_reproducer(smallest, self.bench, search.trials, self.folder.path, scrub)
+        return write_reproducer(smallest, self.session, search.trials, self.folder.path, scrub)

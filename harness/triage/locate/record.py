@@ -6,8 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 from msgspec.structs import asdict, replace
 
-from harness.engine.examiner import Examiner, Finding
+from harness.engine.findings import Finding
 from harness.engine.recorder import Recorder
+from harness.engine.session import DeviceSession, Rules
 from harness.ir.network import Layer
 from harness.judge.tolerance import tolerance_for
 from harness.loading.sources import Source
@@ -16,18 +17,17 @@ from harness.results import location
 from harness.results.folder import RunFolder
 from harness.results.location import Error, LayerVerdict, Location, Place, Reproducer, Verdict
 from harness.results.records import Result
-from harness.triage.bench import Bench
 from harness.triage.locate.search import Search
 from harness.triage.locate.trials import Trial
 
 
-def record_findings(search: Search, bench: Bench, source: Source, recorder: Recorder) -> None:
+def record_findings(search: Search, session: DeviceSession, source: Source, recorder: Recorder) -> None:
     trials = search.layers + [each for each in [search.culprit] if each and len(each.layers) > 1]
     findings = [trial.finding for trial in trials] + ([search.whole] if search.whole else [])
     recorder.loaded(source, len(findings), "")
     for finding in findings:
         placed = dataclasses.replace(finding, task=finding.task._replace(source=source))
-        recorder.finding(bench.examiner.column, bench.backend.identity, placed)
+        recorder.finding(session.column, placed)
 
 
 def point_repeats(search: Search, folder: RunFolder, command: str) -> None:
@@ -39,21 +39,21 @@ def point_repeats(search: Search, folder: RunFolder, command: str) -> None:
 
 
 def location_of(
-    search: Search, bench: Bench, source: Source, folder: RunFolder, reproducer: Reproducer | None
+    search: Search, session: DeviceSession, source: Source, folder: RunFolder, reproducer: Reproducer | None
 ) -> Location:
     """Once the findings are recorded and their diagnoses settled."""
     results = {result.case: result for result in folder.read_results()}
-    layers = tuple(_layer_verdict(trial, bench.examiner, results) for trial in search.layers)
+    layers = tuple(_layer_verdict(trial, session.rules, results) for trial in search.layers)
     return Location(
         location.FORMAT,
         location.FORMAT_VERSION,
         source.spec,
-        bench.examiner.column,
-        bench.backend.identity,
+        session.column,
+        session.identity,
         search.finished,
         search.trials.compilations,
-        _layer_verdict(search.culprit, bench.examiner, results) if search.culprit else None,
-        _verdict(search.whole, bench.examiner, results) if search.whole else None,
+        _layer_verdict(search.culprit, session.rules, results) if search.culprit else None,
+        _verdict(search.whole, session.rules, results) if search.whole else None,
         tuple(layer.index for layer in layers if layer.is_left_to_cpu),
         layers,
         reproducer,
@@ -64,26 +64,26 @@ def _place(layer: Layer) -> Place:
     return Place(layer.index, operation_name(layer), layer.operator, layer.name)
 
 
-def _layer_verdict(trial: Trial, examiner: Examiner, results: Mapping[str, Result]) -> LayerVerdict:
+def _layer_verdict(trial: Trial, rules: Rules, results: Mapping[str, Result]) -> LayerVerdict:
     *earlier, last = map(_place, trial.layers)
-    verdict = _verdict(trial.finding, examiner, results)
+    verdict = _verdict(trial.finding, rules, results)
     return LayerVerdict(**asdict(last), **asdict(verdict), only_with=tuple(earlier))
 
 
-def _verdict(finding: Finding, examiner: Examiner, results: Mapping[str, Result]) -> Verdict:
+def _verdict(finding: Finding, rules: Rules, results: Mapping[str, Result]) -> Verdict:
     result = results[finding.task.case.name]
-    error = _error(finding, examiner)
+    error = _error(finding, rules)
     return Verdict(result.case, result.status, result.message, error, result.diagnosis, result.evidence)
 
 
-def _error(finding: Finding, examiner: Examiner) -> Error | None:
+def _error(finding: Finding, rules: Rules) -> Error | None:
     case = finding.task.case.each_set()[finding.judgement.failed_set]
     errors = []
     for position, (output, actual) in enumerate(zip(case.outputs, finding.outputs, strict=False)):
         if output.ignored or not actual.size or actual.shape != output.type.shape:
             continue
         want, got = output.array().astype(np.float64).ravel(), actual.astype(np.float64).ravel()
-        tolerance = tolerance_for(case, output.type.kind, examiner.profile, position, examiner.overrides)
+        tolerance = tolerance_for(case, output.type.kind, rules.profile, position, rules.overrides)
         with np.errstate(all="ignore"):
             same = (want == got) | (np.isnan(want) & np.isnan(got))
             sizes = np.where(same, 0, np.nan_to_num(np.abs(got - want), nan=np.inf, posinf=np.inf))

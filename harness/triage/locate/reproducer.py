@@ -7,14 +7,14 @@ import numpy as np
 
 from harness import __version__
 from harness.diagnosis import Diagnoser
-from harness.engine.examiner import Finding
+from harness.engine.findings import Finding
+from harness.engine.session import DeviceSession
 from harness.formats.cases import write_cases
 from harness.formats.registry import reproducer_format
 from harness.ir import InvalidGraph
 from harness.ir.graph import foreign_operations
 from harness.loading.export import write_model
 from harness.results.location import Reproducer
-from harness.triage.bench import Bench
 from harness.triage.locate.scrub import scrubbed
 from harness.triage.locate.trials import Trials
 from harness.triage.reducing import Symptom
@@ -26,7 +26,9 @@ CASE_FILE = "reproducer.cases.json"
 _SPREADS = (1.0, 0.25, 2.0)
 
 
-def write_reproducer(finding: Finding, bench: Bench, trials: Trials, out: Path, scrub: bool) -> Reproducer:
+def write_reproducer(
+    finding: Finding, session: DeviceSession, trials: Trials, out: Path, scrub: bool
+) -> Reproducer:
     shows = True
     if scrub:
         if (made := _scrub(finding, trials)) is None:
@@ -41,8 +43,8 @@ def write_reproducer(finding: Finding, bench: Bench, trials: Trials, out: Path, 
         np.save(folder / f"actual{position}.npy", values)
     if finding.log and not scrub:  # on a phone, it can hold lines from the real model's runs
         (folder / "log.txt").write_text(finding.log, encoding="utf-8", errors="replace")
-    (folder / "device.json").write_bytes(msgspec.json.format(msgspec.json.encode(bench.backend.identity)))
-    (folder / "README.txt").write_text(_readme(finding, bench, notes), encoding="utf-8", errors="replace")
+    (folder / "device.json").write_bytes(msgspec.json.format(msgspec.json.encode(session.identity)))
+    (folder / "README.txt").write_text(_readme(finding, session, notes), encoding="utf-8", errors="replace")
     return Reproducer(FOLDER, scrub, shows, tuple(notes))
 
 
@@ -70,13 +72,13 @@ def _write_model(finding: Finding, folder: Path) -> list[str]:
     return ["Only the case file holds the earlier input sets."] if failed_set else []
 
 
-def _readme(finding: Finding, bench: Bench, notes: list[str]) -> str:
+def _readme(finding: Finding, session: DeviceSession, notes: list[str]) -> str:
     case, judgement = finding.task.case, finding.judgement
     model = f"model{reproducer_format(case).suffixes[0]}"
-    profile = bench.examiner.profile
+    profile = session.rules.profile
     lines = [
         f"Operations: {', '.join(op.type for op in case.graphs[0].operations)}",
-        f"Device: {bench.backend.identity}; device.json has the details",
+        f"Device: {session.identity}; device.json has the details",
         f"Result: {': '.join(filter(None, (judgement.status, judgement.message)))}",
         "",
         f"Feed {model} the inputN.npy files. It should give outputN.npy; the device gave actualN.npy.",

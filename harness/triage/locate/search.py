@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from harness.engine.examiner import Finding
+from harness.engine.findings import Finding
 from harness.ir.network import Layer
 from harness.judge import Status
 from harness.models.model import Model, backbone

@@ -1,13 +1,14 @@
 """Tries parts of a model on a device, many side by side in one graph, since compiling can take seconds."""
 
-import dataclasses
 import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from harness.backends.base import Ending, Outcome
-from harness.engine.examiner import Finding
-from harness.engine.verdict import Judgement, judge
+from harness.engine.findings import Finding
+from harness.engine.session import DeviceSession
+from harness.engine.tasks import Task
+from harness.engine.verdict import Judgement
 from harness.errors import DeviceError
 from harness.ir import Case
 from harness.ir.excerpts import side_by_side
@@ -16,7 +17,6 @@ from harness.ir.network import Layer
 from harness.ir.subject import subject_type
 from harness.judge import Status
 from harness.models.model import Model, operation_name
-from harness.triage.bench import Bench
 
 Part = tuple[Layer, ...]
 
@@ -34,16 +34,16 @@ class Trial(NamedTuple):
 class Trials:
     """Its methods raise `DeviceError` when the device is lost."""
 
-    def __init__(self, bench: Bench, model: Model) -> None:
+    def __init__(self, session: DeviceSession, model: Model) -> None:
         self.compilations = 0
-        self._bench, self._model = bench, model
+        self._session, self._model = session, model
         self._fatal: dict[tuple[str, ...], Layer] = {}
 
     def run(self, case: Case) -> Finding:
         self.compilations += bool(case.file) or not foreign_operations(case.graphs)
-        finding = self._bench.try_one(case)
+        finding = self._session.check(case)
         if finding.judgement.status is Status.LOST:
-            raise DeviceError(f"{self._bench.examiner.column} was lost: {finding.judgement.message}")
+            raise DeviceError(f"{self._session.column} was lost: {finding.judgement.message}")
         return finding
 
     def alone(self, layers: Part) -> Trial:
@@ -62,7 +62,7 @@ class Trials:
         return self._model.measured(case) if len(layers) == 1 else case
 
     def _may_share(self, case: Case) -> bool:
-        return not (foreign_operations(case.graphs) or self._bench.skips(case))
+        return not (foreign_operations(case.graphs) or self._session.skip_reason(Task.of(case)))
 
     def _split(self, cases: dict[Part, Case]) -> Iterator[Trial]:
         """A graph that is refused or dies is tried again by kind of operation, and then in halves."""
@@ -70,7 +70,11 @@ class Trials:
             if first := self._fatal.get(_kind(layers, case)):
                 del cases[layers]
                 reason = f"not tried, since layer {first.index} is of its kind, and crashed or timed out"
-                yield Trial(layers, self._bench.unrun(case, Judgement(Status.SKIP, reason)), alone=True)
+                yield Trial(
+                    layers,
+                    Finding(Task.of(case), Judgement(Status.SKIP, reason), self._session.identity),
+                    alone=True,
+                )
         if len(cases) <= 1:
             yield from itertools.starmap(self._alone, cases.items())
             return
@@ -108,9 +112,9 @@ class Trials:
         return self._judged(self._model.measured(finding.task.case), finding.outcome, finding.log)
 
     def _judged(self, case: Case, outcome: Outcome, log: str) -> Finding:
-        examiner = self._bench.examiner
-        judgement = judge(case, outcome, examiner.profile, examiner.overrides)
-        return dataclasses.replace(self._bench.unrun(case, judgement), outcome=outcome, log=log)
+        return Finding(
+            Task.of(case), self._session.judge(case, outcome), self._session.identity, outcome, log
+        )
 
 
 def _kind(layers: Part, case: Case) -> tuple[str, ...]:

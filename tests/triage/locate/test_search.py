@@ -6,11 +6,10 @@ from msgspec.structs import replace
 
 from harness.backends.base import Ending, Outcome
 from harness.backends.reference import ReferenceBackend
-from harness.engine.examiner import Examiner
+from harness.engine.session import DeviceSession, Rules
 from harness.errors import DeviceError
 from harness.models.opening import open_model
 from harness.models.options import ModelOptions
-from harness.triage.bench import Bench
 from harness.triage.locate.search import Search
 from harness.triage.locate.trials import Trials
 from tests.support.graphs import entry
@@ -33,8 +32,8 @@ class Device(ReferenceBackend):
 
 def search(folder, device, form="per-channel", skips=(), **options):
     with open_model(write_model(folder, form), ModelOptions(**options)) as model:
-        bench = Bench(device.entry, device, Examiner("d", skips=skips, retries=0))
-        done = Search(model, Trials(bench, model), lambda _: None)
+        session = DeviceSession.around(device.__enter__(), Rules(skips=skips, retries=0), "d")
+        done = Search(model, Trials(session, model), lambda _: None)
         done.run()
     assert done.trials.compilations == len(device.jobs) or skips
     return done

@@ -3,8 +3,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness.backends import Backend, Ending, Outcome
-from harness.engine.examiner import Examiner
+from harness.backends import Backend, Ending, Identity, Outcome
+from harness.engine.session import DeviceSession, Rules
 from harness.engine.tasks import Task
 from harness.errors import ConfigError
 from harness.ir.modes import Mode
@@ -23,7 +23,7 @@ class Scripted(Backend):
         self.left = list(outcomes)
 
     def open(self):
-        raise NotImplementedError
+        return Identity("test", "scripted", "cpu")
 
     def run(self, job):
         return self.left.pop(0)
@@ -31,7 +31,7 @@ class Scripted(Backend):
 
 def examine(backend, mode=Mode.SYNC, **settings):
     task = Task(Source(Path("pool.mod.py"), "V1_2/pool.mod.py"), order(0, "pool_nchw"), mode)
-    (finding,) = Examiner("d", **settings).examine(backend, [task])
+    (finding,) = DeviceSession.around(backend.__enter__(), Rules(**settings), "d").run([task])
     assert backend.left == []
     return finding.judgement
 

@@ -1,0 +1,64 @@
+"""What became of one task on one device, and the result that records it."""
+
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from harness.backends.base import Ending, Outcome
+from harness.diagnosis import Diagnoser, ranked
+from harness.engine.tasks import Task
+from harness.engine.verdict import Judgement
+from harness.ir import Array
+from harness.ir.subject import subject_operations, subject_type
+from harness.judge import Status
+from harness.results.records import Identity, Result
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`outcome` and `log` are those of the first attempt."""
+
+    task: Task
+    judgement: Judgement
+    identity: Identity
+    outcome: Outcome | None = None
+    log: str = ""
+
+    @property
+    def outputs(self) -> tuple[Array, ...]:
+        """What came out, for the input set that failed."""
+        if not self.outcome:
+            return ()
+        return (self.outcome.outputs, *self.outcome.more_outputs)[self.judgement.failed_set]
+
+    def result(self, column: str, diagnoser: Diagnoser) -> Result:
+        """It is diagnosed by this failure alone. When a run ends, that is weighed with the others."""
+        case, judgement, outcome = self.task.case, self.judgement, self.outcome or Outcome(Ending.LOST)
+        result = Result(
+            spec=self.task.source.spec,
+            case=case.name,
+            device=column,
+            status=judgement.status,
+            message=judgement.message,
+            operations=subject_operations(case),
+            type=subject_type(case),
+            mode=self.task.mode,
+            invalid=case.expect_failure,
+            rejected_at=judgement.rejected_at,
+            compared_nothing=judgement.compared_nothing,
+            simulated=self.identity.simulated,
+            serial=self.identity.details.get("serial", ""),
+            computed_as=outcome.computed_as,
+            helper_operations=outcome.helper_operations,
+            compile_ms=_milliseconds(outcome.compile_seconds),
+            execute_ms=_milliseconds(outcome.execute_seconds),
+        )
+        is_wrong = judgement.status in (Status.FAIL, Status.FLAKY) and outcome.ending is Ending.COMPUTED
+        if not is_wrong or case.expect_failure:
+            return result
+        fits, pattern = diagnoser.diagnose(case, self.outputs, judgement.failed_set, outcome.unwritten)
+        return ranked([replace(result, fits=fits, pattern=pattern)])[0]
+
+
+def _milliseconds(seconds: float | None) -> float | None:
+    return None if seconds is None else round(seconds * 1000, 3)

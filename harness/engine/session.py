@@ -1,0 +1,225 @@
+"""Runs cases on one device: opening, skips, judging, retries and failover. Every front end uses this."""
+
+import contextlib
+import copy
+import itertools
+import logging
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from harness.backends.base import Backend, Ending, Outcome, Target
+from harness.backends.input_sets import run_all
+from harness.backends.registry import create_backend
+from harness.devices.config import DeviceEntry, Skip, load_config
+from harness.engine.findings import Finding
+from harness.engine.isolation import IsolatedBackend
+from harness.engine.tasks import Task
+from harness.engine.verdict import Judgement, judge
+from harness.errors import DeviceError, HarnessError
+from harness.ir import Case, Job
+from harness.judge import Override, Profile, Status
+from harness.judge.baseline import Baseline, change_between
+from harness.results.records import Identity
+
+DEFAULT_RETRIES = 1
+UNOPENED = Identity("", "never opened", "unknown")
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How cases are treated on a device. `retries` is None unless the user set it."""
+
+    profile: Profile = Profile.CTS
+    baseline: Baseline | None = None
+    retries: int | None = None
+    entry: str = ""
+    skips: Sequence[Skip] = ()
+    overrides: Sequence[Override] = ()
+
+    def on(self, entry: DeviceEntry) -> Self:
+        return replace(self, entry=entry.name, skips=entry.skips, overrides=entry.overrides)
+
+
+class DeviceSession:
+    """A column's device. It is opened when a case first needs it, on whichever of its phones is free."""
+
+    def __init__(self, target: Target, rules: Rules, announce: Callable[[str], None] | None = None) -> None:
+        self.column, self.rules = target.column, rules
+        self.backend: Backend | None = None
+        self.identity = UNOPENED
+        self._modes, self._announce = target.backend.modes, announce
+        # Any free phone first; then each in turn, in case the free one is one that was given up.
+        self._roaming, phones = target.roaming, [target.backend, *target.peers]
+        self._candidates = deque([target.roaming, *phones] if target.roaming else phones)
+        self._phones = len(phones)
+        self._given_up: list[Identity] = []
+        self._error: HarnessError = DeviceError("the device was closed")
+        self._closed = False
+
+    @classmethod
+    def around(cls, backend: Backend, rules: Rules, column: str = "") -> Self:
+        """For a backend that is open already."""
+        session = cls(Target(column, backend), rules)
+        session.backend, session.identity = backend, backend.identity
+        return session
+
+    def open(self) -> Identity:
+        """Raises `HarnessError` if no phone can be used."""
+        if not (backend := self._ready()):
+            raise self._error
+        return backend.identity
+
+    @property
+    def gone(self) -> str:
+        """Why no phone is left, if none is."""
+        return str(self._error) if len(self._given_up) == self._phones or not self._candidates else ""
+
+    def release(self) -> None:
+        """Lets go of the device until a case needs it again."""
+        backend, self.backend = self.backend, None
+        if backend:
+            backend.close()
+
+    def close(self) -> None:
+        """It may be called from another thread, at any time."""
+        self._closed = True
+        self.release()
+
+    def run(self, tasks: Sequence[Task]) -> Iterator[Finding]:
+        """One finding for each task, though not in their order. A lost phone's tasks go to the next."""
+        waiting = []
+        for task in tasks:
+            if judgement := self.skip_reason(task):
+                yield Finding(task, judgement, self.identity)
+            else:
+                waiting.append(task)
+        while waiting and (backend := self._ready()):
+            findings, waiting = self._attempt(backend, waiting), []
+            for finding in findings:
+                if finding.judgement.status is Status.LOST and backend.gone:
+                    waiting.append(finding.task)
+                else:
+                    yield finding
+            if waiting:
+                self._error = DeviceError(backend.gone)
+                self._given_up.append(backend.identity)
+                self.release()
+        for task in waiting:
+            yield Finding(task, Judgement(Status.LOST, str(self._error)), self.identity)
+
+    def check(self, case: Case) -> Finding:
+        (finding,) = self.run([Task.of(case)])
+        return finding
+
+    def compute(self, job: Job) -> Outcome:
+        """With no skip, judging or retry."""
+        backend = self._ready()
+        (outcome,) = _outcomes(backend, [job]) if backend else [Outcome(Ending.LOST, str(self._error))]
+        return outcome
+
+    def judge(self, case: Case, outcome: Outcome) -> Judgement:
+        return judge(case, outcome, self.rules.profile, self.rules.overrides)
+
+    def skip_reason(self, task: Task) -> Judgement | None:
+        for skip in self.rules.skips:
+            if skip.covers(task.source.spec, task.case.name, task.mode):
+                return Judgement(Status.SKIP, skip.reason)
+        if task.mode not in self._modes:
+            return Judgement(Status.UNSUPPORTED, f"this backend has no {task.mode} mode")
+        return None
+
+    def _ready(self) -> Backend | None:
+        while not (self.backend or self._closed or self.gone):
+            # The original stays unopened, so that it can be copied again.
+            original = self._candidates[0]
+            backend = self.backend = IsolatedBackend(original) if original.isolated else copy.copy(original)
+            if self._announce:
+                backend.announce = self._announce
+            try:
+                if not self._closed:
+                    self.identity = backend.__enter__().identity
+            except HarnessError as error:
+                _log.info("%s could not be opened: %s", self.column, error)
+                self._error, self.backend = error, None
+                if self._candidates.popleft() is self._roaming:  # which has tried them all
+                    self._candidates.clear()
+                continue
+            _log.info("%s is open: %s", self.column, self.identity)
+            if self._closed or self.identity in self._given_up:
+                self._candidates.popleft()
+                self.backend = None
+                backend.close()
+        return self.backend
+
+    def _attempt(self, backend: Backend, tasks: Sequence[Task]) -> Iterator[Finding]:
+        doubtful = []
+        for finding in self._once(backend, tasks):
+            if finding.outcome and finding.judgement.status.is_failure:
+                finding = replace(finding, log=backend.log_of(finding.outcome))
+            if self._retries_for(finding):
+                doubtful.append(finding)
+            else:
+                yield finding
+        for finding in doubtful:
+            yield self._retry(backend, finding)
+
+    def _once(self, backend: Backend, tasks: Sequence[Task]) -> Iterator[Finding]:
+        for task, outcome in zip(tasks, _outcomes(backend, [task.job() for task in tasks]), strict=True):
+            yield Finding(task, self.judge(task.case, outcome), backend.identity, outcome)
+
+    def _retries_for(self, finding: Finding) -> int:
+        status, baseline, retries = finding.judgement.status, self.rules.baseline, self.rules.retries
+        if not status.is_failure:
+            return 0
+        if baseline is not None:
+            if not change_between(baseline.expected(*finding.task.key(self.column)), status):
+                return 0
+        # At a desk, a driver that died once should be seen to have died, and a hang is slow enough once.
+        elif retries is None and status in (Status.CRASH, Status.TIMEOUT):
+            return 0
+        return DEFAULT_RETRIES if retries is None else retries
+
+    def _retry(self, backend: Backend, first: Finding) -> Finding:
+        """A case that fails every time has failed, even if not twice alike."""
+        was = first.judgement
+        for attempt in range(2, 2 + self._retries_for(first)):
+            _log.info(
+                "%s: attempt %d at %s, after a %s", self.column, attempt, first.task.case.name, was.status
+            )
+            (again,) = self._once(backend, [first.task])
+            if again.judgement.status is Status.PASS:
+                message = f"attempt {attempt} passed, but the first was a {was.status}: {was.message}"
+                return replace(first, judgement=replace(was, status=Status.FLAKY, message=message))
+        return first
+
+
+@contextlib.contextmanager
+def open_session(name: str, config: Path | None, rules: Rules) -> Iterator[DeviceSession]:
+    """`name` is an entry that gives one column, or a column such as `phone/google-edgetpu`."""
+    known = load_config(config)
+    (entry,) = known.select([name if name in known.entries else name.partition("/")[0]])
+    targets = create_backend(entry).targets(entry.name)
+    chosen = [target for target in targets if name in (entry.name, target.column)]
+    if len(chosen) != 1:
+        raise DeviceError(f"{name}: name one of {', '.join(target.column for target in targets)}")
+    with contextlib.closing(DeviceSession(chosen[0], rules.on(entry))) as session:
+        session.open()
+        yield session
+
+
+def _outcomes(backend: Backend, jobs: Sequence[Job]) -> Iterator[Outcome]:
+    """One outcome for each job, whatever the backend does."""
+    given = 0
+    reason = "the backend gave no outcome for this case"
+    try:
+        for outcome in run_all(backend, jobs):
+            given += 1
+            yield outcome
+    except Exception as error:
+        reason = f"the backend raised {type(error).__name__}: {error}"
+    yield from itertools.repeat(Outcome(Ending.LOST, reason), len(jobs) - given)
