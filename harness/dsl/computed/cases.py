@@ -6,7 +6,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from harness.dsl.computed.builder import Builder, Plan
+from harness.dsl.computed.builder import CheckGraph, Plan
 from harness.dsl.computed.data import Data
 from harness.dsl.computed.expressions import Check, Result
 from harness.dsl.computed.forms import FORMS, Form, Range, checked_range
@@ -52,7 +52,7 @@ class Computation:
         self, form: Form, seeds: Mapping[Data, str], results: Sequence[Result]
     ) -> tuple[Graph, ...]:
         plan = Plan(form, seeds, partial(self._measure, dataclasses.replace(form, kind=F32)))
-        main = Builder(plan).graph(results)
+        main = CheckGraph(plan).graph(results)
         computed = Interpreter().run(Job((main, *plan.subgraphs), ()))
         operands = list(main.operands)
         for place, tensor in zip(main.outputs, computed, strict=True):

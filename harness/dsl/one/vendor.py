@@ -8,6 +8,7 @@ from harness.dsl.draft import Names
 from harness.ir import Case, DataType, Graph, InvalidGraph, Lifetime, Operand, Operation, TensorType, float32
 from harness.ir.attributes import Activation, Layout
 from harness.ir.codes import is_foreign
+from harness.ir.excerpts import graph_of, renumbered
 from harness.ir.graph import foreign_operations
 from harness.reference import Interpreter, LoopLimit
 from harness.reference.answers import with_main
@@ -60,8 +61,12 @@ class _Rewriter:
         }
 
     def graph(self) -> Graph:
-        operations = tuple(self._standard(op) if is_foreign(op.type) else op for op in self._graph.operations)
-        return _pruned(replace(self._graph, operands=tuple(self._operands), operations=operations))
+        """Without the constants that no operation reads any more."""
+        main = self._graph
+        operations = [self._standard(op) if is_foreign(op.type) else op for op in main.operations]
+        used = {i for op in operations for i in op.inputs + op.outputs}.union(main.inputs)
+        places = {old: new for new, old in enumerate(sorted(used))}
+        return graph_of([self._operands[i] for i in places], [renumbered(op, places) for op in operations])
 
     def _standard(self, op: Operation) -> Operation:
         if op.type in _RENAMED:
@@ -106,16 +111,3 @@ class _Rewriter:
 def _require(condition: bool) -> None:
     if not condition:
         raise InvalidGraph("NNAPI has no such form")
-
-
-def _pruned(graph: Graph) -> Graph:
-    """Without the constants that no operation reads any more."""
-    used = {i for op in graph.operations for i in op.inputs + op.outputs}.union(graph.inputs)
-    places = {old: new for new, old in enumerate(sorted(used))}
-
-    def moved(indexes: Sequence[int]) -> tuple[int, ...]:
-        return tuple(places[i] for i in indexes)
-
-    operations = tuple(Operation(op.type, moved(op.inputs), moved(op.outputs)) for op in graph.operations)
-    operands = tuple(graph.operands[i] for i in places)
-    return Graph(operands, operations, moved(graph.inputs), moved(graph.outputs))

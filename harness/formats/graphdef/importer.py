@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,6 @@ from harness.formats.graphdef.node import BadNode, Node, Port, quoted
 from harness.formats.graphdef.ops import converters
 from harness.formats.graphdef.structure import Structure
 from harness.ir import InvalidGraph, Lifetime, Operation, Shape
-from harness.ir.excerpts import renumbered
 from harness.ir.network import Layer, Network
 
 # Operations that usually serve another. The earlier one stands, the less it can be a layer's main operation.
@@ -74,12 +74,12 @@ class _Import:
                 if port.number >= len(results):
                     raise BadNode(f"its output {port.number} is read, but holds scratch data for training")
                 self._values[port] = builder.named(results[port.number], str(port))
-        self._owners += [node] * (len(builder.operations) - len(self._owners))
+        self._owners += [node] * (len(builder.graph.operations) - len(self._owners))
 
     def _outputs(self) -> list[int]:
         """The operands of those outputs that an operation computes."""
         sources = (self._values[port].source for port in self._ends.outputs)
-        operands = self._builder.operands
+        operands = self._builder.graph.operands
         computed = [i for i in sources if isinstance(i, int) and operands[i].lifetime is not Lifetime.INPUT]
         if computed:
             return list(dict.fromkeys(computed))
@@ -91,22 +91,14 @@ class _Import:
         raise self._graph.file.error(self._graph.nodes[first.node], problem)
 
     def _gather(self, outputs: list[int]) -> Network:
-        builder = self._builder
-        positions = builder.needed(outputs)
-        used = sorted(
-            {i for p in positions for op in [builder.operations[p]] for i in op.inputs + op.outputs}
-        )
-        places = {old: new for new, old in enumerate(used)}
-        operands = [builder.operands[i] for i in used]
-        data = {places[i] for i in builder.data if i in places}
-        ends = tuple(places[i] for i in outputs)
-        for i in ends:
-            operands[i] = replace(operands[i], lifetime=Lifetime.OUTPUT)
+        graph, places = self._builder.graph.pruned(outputs)
+        owners = [self._owners[position] for position in self._builder.graph.needed(outputs)]
+        operands, data = list(graph.operands), {places[i] for i in self._builder.data if i in places}
 
         layers = []
-        for node, group in groupby(positions, self._owners.__getitem__):
+        for node, group in groupby(zip(owners, graph.operations, strict=True), itemgetter(0)):
             self._check_type(node)
-            operations = tuple(renumbered(builder.operations[position], places) for position in group)
+            operations = tuple(operation for _, operation in group)
             written = {i for op in operations for i in op.outputs}
             read = [i for op in operations for i in op.inputs if i not in written]
             if all(operands[i].lifetime.is_constant for i in read):
@@ -115,13 +107,13 @@ class _Import:
             inputs = tuple(dict.fromkeys(i for i in read if not operands[i].lifetime.is_constant))
             layers.append(Layer(node.index, node.op, node.name, inputs, (), operations, _main(operations)))
 
-        shared = {*ends, *(i for layer in layers for i in layer.inputs)}
+        shared = {*graph.outputs, *(i for layer in layers for i in layer.inputs)}
         layers = [
             replace(layer, outputs=tuple(i for op in layer.operations for i in op.outputs if i in shared))
             for layer in layers
         ]
         inputs = tuple(i for i, x in enumerate(operands) if x.lifetime is Lifetime.INPUT)
-        return Network(tuple(operands), tuple(layers), inputs, ends)
+        return Network(tuple(operands), tuple(layers), inputs, graph.outputs)
 
     def _check_type(self, node: Node) -> None:
         with _blaming(self._graph.file, node):

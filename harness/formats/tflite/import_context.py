@@ -1,8 +1,7 @@
-"""One operator of a file while it is raised: what it reads, and the NNAPI operations found for it so far."""
+"""One operator of a file while it is imported: what it reads, and how to add its operations."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,17 +11,14 @@ from harness.formats.tflite.memory_budget import MemoryBudget
 from harness.ir import (
     Array,
     DataType,
-    Graph,
     InvalidGraph,
     Lifetime,
     Operand,
-    Operation,
     Shape,
-    Tensor,
     TensorType,
 )
-from harness.ir.ops import signatures
-from harness.ir.signature import F16, I32, Reader
+from harness.ir.builder import GraphBuilder, scalar_type
+from harness.ir.signature import I32
 from harness.ir.validate import check_limits, check_type
 
 _OPERAND_BYTES = 512  # about what its objects take
@@ -70,12 +66,6 @@ class Value:
 Argument = Value | int | float | None
 
 
-class Step(NamedTuple):
-    operation: str
-    inputs: Sequence[Value]
-    outputs: Sequence[Value]
-
-
 def constant(declared: TensorType, values: ArrayLike, name: str = "") -> Value:
     """A constant with these stored values, and with their shape."""
     array = np.asarray(values).astype(declared.kind.dtype, copy=False)
@@ -94,9 +84,9 @@ class ImportContext:
     outputs: Sequence[TensorType]
     options: Mapping[str, float | tuple[int, ...]]
     budget: MemoryBudget
+    builder: GraphBuilder
     dynamic: bool = False  # the declared shapes are no more than a guess
-    steps: list[Step] = field(default_factory=list)
-    main: int | None = None
+    main: int | None = None  # a position among the builder's operations
     hybrid: bool = False  # its weights were quantised, and its activations are not
 
     @property
@@ -156,53 +146,51 @@ class ImportContext:
         self, operation: str, inputs: Sequence[Argument], outs: Sequence[TensorType]
     ) -> list[Value]:
         if self.main is None:
-            self.main = len(self.steps)
+            self.main = len(self.builder.operations)
         return self._add(operation, inputs, outs)
 
     def _add(self, operation: str, arguments: Sequence[Argument], outs: Sequence[TensorType]) -> list[Value]:
         like = next((x.kind for x in arguments if isinstance(x, Value)), outs[0].kind)
-        inputs = [_operand(x, like) for x in arguments]
-        self.budget.spend(sum(_OPERAND_BYTES + len(x.type.channel_scales) for x in inputs))
+        values = [_as_value(x, like) for x in arguments]
+        self.budget.spend(sum(_OPERAND_BYTES + len(x.type.channel_scales) for x in values))
+        inputs = [place(x, self.builder, self.budget) for x in values]
+        outputs = [Operand("result", out.with_shape(()), Lifetime.TEMPORARY) for out in outs]
         try:
-            inferred = _infer(operation, inputs, outs)
+            for operand in [*(self.builder.operands[i] for i in inputs), *outputs]:
+                check_type(operand.name, operand.type)
+                check_limits(operand.name, operand.type)
+            inferred = self.builder.check(operation, inputs, outputs)
         except InvalidGraph as error:
             raise NoCounterpart(str(error)) from None
         results = []
-        for out, shape in zip(outs, inferred, strict=True):
+        for out, shape in zip(outs, (each.shape for each in inferred), strict=True):
             if not shape and self.dynamic:
                 raise NoCounterpart("the shape of its result is only known when the model runs")
             if 0 in (shape or out.shape):
                 raise NoCounterpart("its result is empty")
             results.append(Value(out.with_shape(shape or out.shape)))
-        self.steps.append(Step(operation, inputs, results))
+        indexes = self.builder.emit(operation, inputs, [x.nnapi_type for x in results])
+        self.builder.places.update(zip(results, indexes, strict=True))
         return results
 
 
-def _operand(argument: Argument, like: DataType) -> Value:
+def place(value: Value, builder: GraphBuilder, budget: MemoryBudget) -> int:
+    """The index of a value's operand, which is added at its first use. So none is left unused."""
+    if value in builder.places:
+        if value.name:  # a result is named after it was added
+            builder.change(builder.places[value], name=value.name)
+        return builder.places[value]
+    if value.data is None:
+        lifetime = Lifetime.OMITTED if value.omitted else Lifetime.TEMPORARY
+        return builder.add(Operand(value.name, value.nnapi_type, lifetime), value)
+    budget.spend(value.data.nbytes)
+    data = value.data.tobytes() or None
+    return builder.add(Operand(value.name, value.nnapi_type, Lifetime.CONSTANT, data), value)
+
+
+def _as_value(argument: Argument, like: DataType) -> Value:
     if isinstance(argument, Value):
         return argument
     if argument is None:
         return Value(TensorType(like), omitted=True)
-    if isinstance(argument, float):
-        return constant(TensorType(DataType.FLOAT16 if like is F16 else DataType.FLOAT32), argument)
-    return constant(TensorType(DataType.BOOL if isinstance(argument, bool) else DataType.INT32), argument)
-
-
-def _infer(operation: str, inputs: Sequence[Value], outs: Sequence[TensorType]) -> list[Shape]:
-    """Holds an operation to its signature. A shape that depends on values at run time comes back empty."""
-    operands = [Operand(x.name, x.nnapi_type, Lifetime.INPUT) for x in inputs]
-    operands += [Operand("result", out.with_shape(()), Lifetime.OUTPUT) for out in outs]
-    for operand in operands:
-        check_type(operand.name, operand.type)
-        check_limits(operand.name, operand.type)
-    alone = Operation(operation, tuple(range(len(inputs))), tuple(range(len(inputs), len(operands))))
-    reader = Reader(Graph(tuple(operands), (alone,), (), ()), alone, [_tensor(x) for x in inputs])
-    reader.decode(signatures()[operation])
-    return [result.shape for result in reader.results]
-
-
-def _tensor(value: Value) -> Tensor | None:
-    declared = value.nnapi_type
-    if value.omitted:
-        return None
-    return Tensor(declared, None if value.data is None else value.data.reshape(declared.shape))
+    return constant(scalar_type(argument, like), argument)

@@ -1,6 +1,6 @@
 """Reads a `.tflite` file as a network of NNAPI operations."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -10,19 +10,19 @@ import numpy as np
 from harness import limits
 from harness.errors import InputError
 from harness.files import read_bytes
-from harness.formats.tflite.assembly import Draft, assemble
 from harness.formats.tflite.flatbuffer import is_builtin
 from harness.formats.tflite.flow import check_flow, describe
 from harness.formats.tflite.folding import fold
-from harness.formats.tflite.import_context import ImportContext, NoCounterpart, Step, Value
+from harness.formats.tflite.import_context import ImportContext, NoCounterpart, Value, place
 from harness.formats.tflite.importer import Entry, importers
 from harness.formats.tflite.importer.common import REAL, dequantized
 from harness.formats.tflite.importer.recurrent import STATEFUL
 from harness.formats.tflite.memory_budget import MemoryBudget
 from harness.formats.tflite.model import ABSENT, Node, Subgraph
 from harness.formats.tflite.parser import parse
-from harness.ir import InvalidGraph
-from harness.ir.network import Network
+from harness.ir import InvalidGraph, Lifetime
+from harness.ir.builder import GraphBuilder
+from harness.ir.network import Layer, Network
 from harness.ir.signature import I16, PER_CHANNEL, QUANT8
 from harness.ir.validate import check_limits
 
@@ -77,19 +77,33 @@ class _Walk:
         self._last_reader = {i: position for position, node in enumerate(graph.nodes) for i in node.inputs}
         self._last_reader.update(dict.fromkeys(graph.outputs, len(graph.nodes)))
         self._folded: set[Value] = set()
-        self._drafts: list[Draft] = []
+        self._builder = GraphBuilder()
+        self._layers: list[Layer] = []
         self._wirings: dict[int, Wiring] = {}
 
     def read(self) -> Reading:
-        inputs = list(self._values.values())
+        inputs = self._places(self._values.values())
+        for index in inputs:
+            self._builder.change(index, lifetime=Lifetime.INPUT)
         for position, node in enumerate(self._graph.nodes):
             try:
                 self._operator(position, node)
             except (InputError, InvalidGraph) as error:
                 colon = ":" if self._budget.is_spent or isinstance(error, InvalidGraph) else ""
                 raise InputError(f"{describe(self._graph, position)}{colon} {error}") from None
-        outputs = self._outputs()
-        return Reading(assemble(self._drafts, inputs, outputs, self._budget), self._graph, self._wirings)
+        outputs = tuple(self._outputs())
+        computed = [i for i in outputs if not self._builder.operands[i].lifetime.is_constant]
+        network = Network(self._builder.graph(computed).operands, tuple(self._layers), inputs, outputs)
+        return Reading(network, self._graph, self._wirings)
+
+    def _places(self, values: Iterable[Value]) -> tuple[int, ...]:
+        indexes = tuple(place(value, self._builder, self._budget) for value in values)
+        self._name_the_unnamed(indexes)
+        return indexes
+
+    def _name_the_unnamed(self, indexes: Iterable[int], prefix: str = "") -> None:
+        for index in indexes:
+            self._builder.change(index, name=self._builder.operands[index].name or f"{prefix}{index}")
 
     def _value(self, index: int) -> Value:
         if index not in self._values:
@@ -110,38 +124,32 @@ class _Walk:
             [slot.type for slot in slots],
             node.options.fields if node.options else {},
             self._budget,
+            self._builder,
             any(slot.dynamic for slot in slots),
         )
         if results := self._fold(node, context):
             self._folded.update(results)
             self._store(written, results)
             return
+        operands, first = before = self._builder.checkpoint()
         missing = ""
         try:
-            context, results = self._raise(node, context)
+            results = self._import(node, context)
         except NoCounterpart as error:
+            self._builder.roll_back(before)
             why = str(error).removeprefix(f"{node.operator}: ")
             missing = f"NNAPI has no counterpart for this {node.operator}: {why}"
-            context, results = (
-                replace(context, steps=[], main=0, hybrid=False),
-                [Value(out) for out in context.outputs],
-            )
+            results, context.main, context.hybrid = [Value(out) for out in context.outputs], None, False
         self._store(written, results)
+        self._name_the_unnamed(range(operands, len(self._builder.operands)), f"layer{position}/operand")
         fed = {index: x for index, x in given.items() if x.data is None}
         folded = {index: x for index, x in given.items() if x in self._folded}
         self._wirings[position] = Wiring(fed, dict(zip(written, results, strict=True)), folded)
-        name, sides = slots[0].name if slots else node.operator, (list(fed.values()), results)
-        self._drafts.append(
-            Draft(
-                position,
-                node.operator,
-                name,
-                *sides,
-                context.steps,
-                context.main or 0,
-                missing,
-                context.hybrid,
-            )
+        name = slots[0].name if slots else node.operator
+        ends = self._places(fed.values()), self._places(results)
+        operations, main = tuple(self._builder.operations[first:]), (context.main or first) - first
+        self._layers.append(
+            Layer(position, node.operator, name, *ends, operations, main, missing, context.hybrid)
         )
 
     def _updated(self, position: int, node: Node) -> list[int]:
@@ -170,38 +178,43 @@ class _Walk:
         slots = (self._graph.slots[index] for index in node.inputs + node.outputs if index != ABSENT)
         return next((f'"{slot.name}" {slot.foreign}' for slot in slots if slot.foreign), "")
 
-    def _raise(self, node: Node, context: ImportContext) -> tuple[ImportContext, list[Value]]:
+    def _import(self, node: Node, context: ImportContext) -> list[Value]:
         if (entry := importers().get(node.operator)) is None:
             raise NoCounterpart(_why_unknown(node.operator))
         if not context.outputs:
             raise InputError("has no output")
         if problem := _activation_problem(context) or self._foreign(node):
             raise NoCounterpart(problem)
+        before = self._builder.checkpoint()
         try:
-            results = _attempt(entry, context)
+            return _attempt(entry, context)
         except NoCounterpart:
             if not entry.arithmetic or not any(x and x.kind in QUANT8 for x in context.inputs):
                 raise
-            context = replace(context, steps=[], main=None)
-            results = _in_float(entry, context)
-        return context, results
+        self._builder.roll_back(before)
+        in_float = replace(context, main=None)  # a copy, since it gets other inputs and outputs
+        results = _in_float(entry, in_float)
+        context.main, context.hybrid = in_float.main, in_float.hybrid
+        return results
 
-    def _outputs(self) -> list[Value]:
+    def _outputs(self) -> list[int]:
         """NNAPI wants each output written by an operation, and listed once."""
-        free = {value for draft in self._drafts for value in draft.outputs}
-        position, outputs = len(self._graph.nodes), []
+        free = {value for wiring in self._wirings.values() for value in wiring.outputs.values()}
+        position = len(self._graph.nodes)
+        outputs: list[int] = []
         for value in map(self._value, self._graph.outputs):
             if value in free:
                 free.remove(value)
-                outputs.append(value)
+                outputs += self._places([value])
                 continue
             if value.kind is PER_CHANNEL or not value.type.size:
                 raise InputError(f'its output "{value.name}" is {value.type}, which nothing computes')
-            copy = Value(value.type, name=f"{value.name}/copy")
-            fed, step = [value] if value.data is None else [], Step("CAST", [value], [copy])
-            self._drafts.append(Draft(position, COPY, copy.name, fed, [copy], [step]))
+            source, name = self._places([value]), f"{value.name}/copy"
+            copy = self._builder.emit("CAST", source, [value.nnapi_type], name)
+            fed = source if value.data is None else ()
+            self._layers.append(Layer(position, COPY, name, fed, copy, (self._builder.operations[-1],)))
             position += 1
-            outputs.append(copy)
+            outputs += copy
         return outputs
 
 
@@ -225,8 +238,8 @@ def _activation_problem(context: ImportContext) -> str:
 
 
 def _attempt(entry: Entry, context: ImportContext) -> list[Value]:
-    raised = entry.function(context)
-    results = [raised] if isinstance(raised, Value) else list(raised)
+    imported = entry.function(context)
+    results = [imported] if isinstance(imported, Value) else list(imported)
     if len(results) != len(context.outputs):
         raise InputError(f"has {len(context.outputs)} outputs, but gives {len(results)}")
     return results
