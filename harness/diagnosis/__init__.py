@@ -1,6 +1,6 @@
 """Which known fault explains a failure. `docs/faults.md` describes the method."""
 
-from harness.diagnosis.budget import Diagnoser
+from harness.diagnosis.diagnoser import Diagnoser
 from harness.diagnosis.ranking import ranked, rerank
 
 __all__ = ["Diagnoser", "ranked", "rerank"]

@@ -6,15 +6,23 @@ It depends only on the set of results, so neither their order nor sharding chang
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from fractions import Fraction
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from harness.judge.status import Status
 from harness.results.folder import RunFolder
-from harness.results.records import Result
+from harness.results.records import Fit, Result
 
 CONVINCING_BITS = 10  # unrelated damage would match so well about once in a thousand times
 _MOST_FAILURES = Fraction(3, 4)
+
+
+class Diagnosis(NamedTuple):
+    """The faults that fit a failure equally well, and what can be said of it without them."""
+
+    fits: tuple[Fit, ...] = ()
+    pattern: str = ""
 
 
 class _Device:
@@ -23,7 +31,7 @@ class _Device:
     def __init__(self, results: Sequence[Result]) -> None:
         self.support: dict[str, Fraction] = defaultdict(Fraction)
         self._passes = Counter(result.operations for result in results if result.status is Status.PASS)
-        self._failures = sum(bool(result.fits or result.pattern) for result in results)
+        self._failures = sum(1 for result in results if result.fits or result.pattern)
         fitted = defaultdict(list)
         for result in results:
             for fit in result.fits:

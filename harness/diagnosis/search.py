@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from harness.diagnosis import patterns
-from harness.diagnosis.budget import Diagnosis
 from harness.diagnosis.matching import Closeness, Match, Observed, as_numbers, match, match_half_precision
-from harness.diagnosis.ranking import CONVINCING_BITS
+from harness.diagnosis.ranking import CONVINCING_BITS, Diagnosis
 from harness.faults import KINDS, Fault, machine_for
 from harness.faults.arithmetic import HiddenFp16
 from harness.faults.families import REQUANTIZED
@@ -44,7 +43,7 @@ def diagnose(
     failed = case.each_set()[input_set]
     half = case.relaxed or any(x.type.kind is F16 for graph in case.graphs for x in graph.operands)
     observed = [Observed(i, case.outputs[i].type, as_numbers(outputs[i]), half) for i in judged]
-    search = _Search(case, input_set, observed, time.thread_time() + seconds)
+    search = _FaultSearch(case, input_set, observed, time.thread_time() + seconds)
     with np.errstate(all="ignore"):
         verdict = search.run()
         fits = search.best()
@@ -55,7 +54,7 @@ def diagnose(
         )
 
 
-class _Search:
+class _FaultSearch:
     def __init__(self, case: Case, input_set: int, observed: Sequence[Observed], deadline: float) -> None:
         self._jobs = case.job().each_set()[: input_set + 1]
         self._observed = observed

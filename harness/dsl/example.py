@@ -45,7 +45,6 @@ class Example:
         self.expects_failure = False
         self.multinomial_tolerance = 0.0
         self._spec = spec
-        spec.examples.append(self)
 
     def SetVersion(self, ver: str | None, *args: str) -> None:
         self._spec.set_version(ver, *args)

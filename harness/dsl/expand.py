@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -17,14 +18,19 @@ from harness.ir import Case, InvalidGraph, Lifetime
 from harness.ir.codes import is_foreign
 from harness.ir.validate import check_case, check_type
 
+if TYPE_CHECKING:  # most specs have no check
+    from harness.dsl.computed.expressions import Check
+
 _Groups = Sequence[Sequence[Variation]]
 
 
 class Expansion:
-    """`line` is that of the example in hand, for errors that have none of their own."""
+    """A spec fills `examples` and `checks`. `line` is that of the one in hand, for errors that have none."""
 
     def __init__(self, spec: Spec) -> None:
         self.line: int | None = None
+        self.examples: list[Example] = []
+        self.checks: list[Check] = []
         self._spec = spec
         self._names = Names()
         self._drafts: dict[Model, Draft] = {}
@@ -34,19 +40,19 @@ class Expansion:
         ]
 
     def cases(self) -> list[Case]:
-        if not (self._spec.examples or self._spec.checks):
+        if not (self.examples or self.checks):
             raise SpecError(
                 "it has no Example, so it gives no cases; add Example({input: [...], output: [...]})"
             )
         self._check_size()
-        cases = [case for example in _in_naming_order(self._spec.examples) for case in self._expand(example)]
-        return cases + self._computed() if self._spec.checks else cases
+        cases = [case for example in _in_naming_order(self.examples) for case in self._expand(example)]
+        return cases + self._computed() if self.checks else cases
 
     def _computed(self) -> list[Case]:
         from harness.dsl.computed.cases import Computation  # it imports the reference
 
         cases: list[Case] = []
-        for check in self._spec.checks:
+        for check in self.checks:
             self.line = check.line
             cases += Computation(check).cases(self._names)
         return cases
@@ -62,9 +68,9 @@ class Expansion:
         return [*example.groups, *self._implicit] if implicit else example.groups
 
     def _counts(self) -> Iterator[int]:
-        for example in self._spec.examples:
+        for example in self.examples:
             yield len(example.feeds) * math.prod(map(len, self._groups(example)))
-        for check in self._spec.checks:
+        for check in self.checks:
             self.line = check.line
             yield len(check.types) * len(check.layouts)
 
@@ -146,7 +152,7 @@ def _check_counts(draft: Draft, example_line: int | None) -> None:
         if values.size != (size := math.prod(declared.shape)):
             giver, line = ("spec", slot.line) if slot.lifetime.is_constant else ("example", example_line)
             raise SpecError(
-                f"{slot.label} has shape {list(declared.shape)} ({size} value{'s' * (size != 1)}), "
+                f"{slot.label} has shape {list(declared.shape)} ({size} value{'' if size == 1 else 's'}), "
                 f"but the {giver} gives {values.size}",
                 line,
             )

@@ -21,7 +21,8 @@ _LONGEST_MESSAGE = 1000
 def load_spec(path: Path) -> list[Case]:
     """Runs a `.mod.py` in this process and returns its cases. Raises `InputError`."""
     spec = Spec(path)
-    names, expansion = namespace_for(spec), Expansion(spec)
+    expansion = Expansion(spec)
+    names = namespace_for(spec, expansion)
     try:
         _run(spec, names)
         with np.errstate(all="ignore"):  # whatever the spec set; each conversion checks its own result
@@ -30,12 +31,10 @@ def load_spec(path: Path) -> list[Case]:
         raise
     except BaseException as error:
         line = _line(error, spec.filename) or expansion.line
-        message = f"{path}{f':{line}' if line else ''}: {_describe(error, spec, names)}"
+        message = f"{path}{f':{line}' if line else ''}: {_describe(error, spec, expansion, names)}"
     finally:
         # These hold cycles, and the next spec should not have to wait for the collector to get the memory.
         names.clear()
-        spec.examples.clear()
-        spec.checks.clear()
         spec.latest_model = None
     raise InputError(message)
 
@@ -66,7 +65,7 @@ def _line_at(entry: TracebackType) -> int | None:
     return lines[-1] if lines else None
 
 
-def _describe(error: BaseException, spec: Spec, names: Iterable[str]) -> str:
+def _describe(error: BaseException, spec: Spec, expansion: Expansion, names: Iterable[str]) -> str:
     match error:
         case SpecError() | SpecAborted() | InvalidGraph():
             return str(error)
@@ -79,7 +78,7 @@ def _describe(error: BaseException, spec: Spec, names: Iterable[str]) -> str:
         case RecursionError():
             return "it recursed or nested too deeply"
         case NameError(name=str(name)):
-            advice = suggest(name, [*names, *names_of_checks(spec)])
+            advice = suggest(name, [*names, *names_of_checks(spec, expansion)])
         case AttributeError(name=str(name)):
             advice = suggest(name, (known for known in dir(error.obj) if not known.startswith("_")))
         case _:

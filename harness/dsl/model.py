@@ -90,12 +90,13 @@ class Model:
         if self not in drafts:
             names, slots = Names(), []
             for operand in self._operands:
-                if operand.model and depth >= limits.SUBGRAPH_DEPTH:
+                called = operand.model if isinstance(operand, SubgraphReference) else None
+                if called and depth >= limits.SUBGRAPH_DEPTH:
                     raise SpecError(
                         f"subgraphs form a cycle, or nest deeper than the limit of {limits.SUBGRAPH_DEPTH}",
                         operand.slot.line,
                     )
-                subgraph = operand.model.draft(drafts, depth + 1) if operand.model else None
+                subgraph = called.draft(drafts, depth + 1) if called else None
                 slots.append(replace(operand.slot, name=names.unique(operand.name), subgraph=subgraph))
             places: dict[Handle, int] = {operand: i for i, operand in enumerate(self._operands)}
             operations = tuple(_lowered(step, places) for step in _in_execution_order(self._steps))

@@ -10,6 +10,7 @@ import numpy as np
 from harness.dsl import converters, operands
 from harness.dsl.bound import Bound
 from harness.dsl.example import Example
+from harness.dsl.expand import Expansion
 from harness.dsl.model import Model, SubgraphReference
 from harness.dsl.one.dynamic_tensor import DynamicInputGenerator
 from harness.dsl.state import Spec
@@ -42,37 +43,45 @@ _BUILDERS: tuple[type, ...] = (
 )
 
 
-def namespace_for(spec: Spec) -> dict[str, object]:
+def namespace_for(spec: Spec, expansion: Expansion) -> dict[str, object]:
     return {
         **{builder.__name__: Bound(builder, spec) for builder in _BUILDERS},
-        "Example": Bound(Example, spec, SetVersion=spec.set_version),
+        "Example": Bound(Example, spec, expansion.examples, SetVersion=spec.set_version),
         "DefaultVariation": Bound(converters.Variation, spec),
         "SymmPerChannelQuantParams": per_channel,
         "Configuration": spec.configuration,
         "math": math,  # the older generator ran a spec among its own imports
         "np": np,
         "__file__": str(spec.path.absolute()),
-        "__builtins__": _Builtins(spec),
+        "__builtins__": _Builtins(spec, expansion),
     }
-
-
-def names_of_checks(spec: Spec) -> dict[str, object]:
-    from harness.dsl.computed.names import names_for  # most specs have no check, and need not wait for these
-
-    return names_for(spec)
 
 
 class _Builtins(dict[str, object]):
     """Python's own, and from the first name that is not found, those of checks."""
 
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: Spec, expansion: Expansion) -> None:
         super().__init__(vars(builtins), __import__=_importer(spec))
-        self._spec = spec
+        self._spec, self._expansion = spec, expansion
 
     def __missing__(self, name: str) -> object:
-        found = names_of_checks(self._spec)
+        found = names_of_checks(self._spec, self._expansion)
         self.update(found)
         return found[name]
+
+
+def names_of_checks(spec: Spec, expansion: Expansion) -> dict[str, object]:
+    from harness.dsl.computed import data, expressions, forms  # most specs need not wait for these
+
+    tensors = data.Values, data.Random, data.Shuffled, data.Weights, data.Bias
+    return {
+        **{builder.__name__: Bound(builder, spec) for builder in tensors},
+        "Check": Bound(expressions.Check, spec, expansion.checks),
+        "Op": expressions.Op,
+        "Omitted": expressions.Omitted,
+        "Steps": forms.steps,
+        "LAYOUT": expressions.LAYOUT,
+    }
 
 
 def _importer(spec: Spec) -> Callable[..., ModuleType]:

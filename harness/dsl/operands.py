@@ -1,7 +1,7 @@
 """The operands that a spec declares. Keyword names are AOSP's, since specs use them."""
 
 from collections.abc import Iterable, Sized
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import ClassVar, Self
 
 from msgspec.structs import replace
 
@@ -13,15 +13,11 @@ from harness.dsl.types import SpecType, declared_type
 from harness.ir import DataType, Lifetime
 from harness.ir.validate import check_limits
 
-if TYPE_CHECKING:
-    from harness.dsl.model import Model
-
 _ABSENT = object()
 
 
 class Operand(Handle):
     slot: Slot
-    model: "Model | None" = None  # the one that a subgraph operand refers to
     _lifetime: ClassVar[Lifetime] = Lifetime.TEMPORARY
 
     def __init__(

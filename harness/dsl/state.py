@@ -1,4 +1,4 @@
-"""All that one run of one spec accumulates."""
+"""What every builder can know of the spec that is running."""
 
 import os
 import re
@@ -6,16 +6,10 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import FrameType
-from typing import TYPE_CHECKING
 
 from harness.dsl.problems import SpecError, shown
 from harness.files import as_text
 from harness.ir import Lifetime
-
-if TYPE_CHECKING:
-    from harness.dsl.computed.expressions import Check
-    from harness.dsl.example import Example
-    from harness.dsl.model import Model
 
 _VERSION = re.compile(r"V\d_\d|AIDL_V\d+")
 
@@ -32,9 +26,7 @@ class Configuration:
 class Spec:
     path: Path
     configuration: Configuration = field(default_factory=Configuration)
-    latest_model: "Model | None" = None
-    examples: "list[Example]" = field(default_factory=list)
-    checks: "list[Check]" = field(default_factory=list)
+    latest_model: object = None  # what an example is for, unless it names another
     versions: dict[str, str | None] = field(default_factory=dict)  # by case name
 
     def __post_init__(self) -> None:

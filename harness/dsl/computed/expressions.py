@@ -108,7 +108,6 @@ class Check:
         # A seed depends on this check alone, so editing one check leaves the others as they are.
         data = dict.fromkeys(x for x in leaves if isinstance(x, Data))
         self.seeds = {x: f"{self.name} {number}" for number, x in enumerate(data)}
-        spec.checks.append(self)
 
 
 def results_of(given: Sequence[object], owner: str) -> list[Result]:

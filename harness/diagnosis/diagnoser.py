@@ -3,23 +3,15 @@
 import threading
 import time
 from collections.abc import Sequence
-from typing import NamedTuple
 
+from harness.diagnosis.ranking import Diagnosis
 from harness.ir import Array, Case
-from harness.results.records import Fit
 
 _USUAL_SECONDS = 5.0  # of processor time for one failure
 _LEAST_SECONDS = 0.25  # the same, once a run has used up its allowance
 _ALLOWANCE_SECONDS = 120.0
 _WAIT_SECONDS = 30.0  # by the clock, since one large operation cannot be interrupted
 _MOST_ABANDONED = 2
-
-
-class Diagnosis(NamedTuple):
-    """The faults that fit a failure equally well, and what can be said of it without them."""
-
-    fits: tuple[Fit, ...] = ()
-    pattern: str = ""
 
 
 class Diagnoser:
