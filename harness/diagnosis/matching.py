@@ -43,11 +43,11 @@ class Observed:
         """How far each value may be from another and still count as the same."""
         kind = self.type.kind
         if not kind.is_float:
-            return float(loose and kind.is_quantized)
+            return 1.0 if loose and kind.is_quantized else 0.0
         size = np.abs(np.nan_to_num(self.values, posinf=0, neginf=0))
         if not loose:
             return np.asarray(size * 2.0**-20)
-        # Where terms cancel, the error goes with the terms, for which the greatest result stands in.
+        # A sum's error grows with its terms, even if they cancel. The greatest result estimates their size.
         if self.half:
             return np.asarray(5 * 2.0**-10 * (1 + size) + 2.0**-10 * size.max(initial=0))
         return 1e-5 + 2.0**-18 * float(size.max(initial=0))
@@ -62,7 +62,7 @@ class Observed:
         """The bits that it takes to say where the `hit` elements are, and what they hold."""
         if not hit.any():
             return 0
-        # Damage that writes one value everywhere picks out, unaided, the places that should hold another.
+        # If the damage writes one value, a place that already held it cannot be wrong, so it is no evidence.
         unlike = self.values.size != sound.size or ~(
             np.abs(sound - np.median(self.values[hit])) <= self.noise(loose)
         )

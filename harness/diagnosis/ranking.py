@@ -47,7 +47,7 @@ class _Device:
         # Slight matches add up, but only if they are the rule: among many failures, some match by chance.
         if len(results) < 2 or len(results) < _MOST_FAILURES * self._failures:
             return False
-        # An output of zeros says nothing of itself, but a dead device would not pass the cases around it.
+        # An output of zeros fits many faults. Passes of the same operations rule out a dead device.
         passes = sum(self._passes[operations] for operations in {result.operations for result in results})
         return sum(bits) >= 2 * CONVINCING_BITS or passes >= len(results)
 

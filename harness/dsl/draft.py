@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from harness.dsl.content import Content
 from harness.dsl.memo import memoized
 from harness.ir import Graph, Lifetime, Operand, Operation
+from harness.ir.excerpts import graph_of
 
 
 class Handle:
@@ -79,11 +80,7 @@ def _graph(draft: Draft, numbers: Mapping[Draft, int]) -> Graph:
         slot.lowered if slot.subgraph is None else replace(slot.lowered, graph=numbers[slot.subgraph])
         for slot in draft.slots
     ]
-    inputs, outputs = (
-        tuple([i for i, operand in enumerate(operands) if operand.lifetime is end])
-        for end in (Lifetime.INPUT, Lifetime.OUTPUT)
-    )
-    return Graph(tuple(operands), draft.operations, inputs, outputs)
+    return graph_of(operands, draft.operations)
 
 
 def label(name: str, lifetime: Lifetime) -> str:

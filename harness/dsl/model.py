@@ -27,7 +27,7 @@ from harness.ir.codes import is_foreign
 
 
 @dataclass(eq=False)
-class _Step:
+class _DeclaredOperation:
     operation: str
     line: int | None
     inputs: Sequence[Operand]
@@ -40,7 +40,7 @@ class Model:
         self.version = spec.version
         self._spec = spec
         self._relaxed = False
-        self._steps: list[_Step] = []
+        self._steps: list[_DeclaredOperation] = []
         self._operands: dict[Operand, None] = {}  # in order of first use
         spec.latest_model = self
 
@@ -48,7 +48,7 @@ class Model:
         is_vendors = isinstance(op_name, str) and op_name.isidentifier() and is_foreign(op_name)
         operation = op_name if is_vendors else one_of(op_name, ir.OPERATION_CODES, "operation")
         inputs = [_as_operand(self._spec, given) for given in args]
-        self._steps.append(_Step(operation, self._spec.line(), self._include(inputs)))
+        self._steps.append(_DeclaredOperation(operation, self._spec.line(), self._include(inputs)))
         return self
 
     def To(self, *args: object) -> Self:
@@ -138,12 +138,12 @@ def _as_operand(spec: Spec, given: object) -> Operand:
     )
 
 
-def _lowered(step: _Step, places: Mapping[Handle, int]) -> ir.Operation:
+def _lowered(step: _DeclaredOperation, places: Mapping[Handle, int]) -> ir.Operation:
     inputs, outputs = (tuple(places[operand] for operand in side) for side in (step.inputs, step.outputs))
     return ir.Operation(step.operation, inputs, outputs)
 
 
-def _in_execution_order(steps: Sequence[_Step]) -> Sequence[_Step]:
+def _in_execution_order(steps: Sequence[_DeclaredOperation]) -> Sequence[_DeclaredOperation]:
     """The order as written, unless an operation reads what a later one writes."""
     writers = {operand: i for i, step in enumerate(steps) for operand in step.outputs}
     needs = {i: [writers[x] for x in step.inputs if x in writers] for i, step in enumerate(steps)}

@@ -18,7 +18,7 @@ _LONGEST_NAME = 200  # file systems allow about 255 bytes
 
 def destinations(sources: Sequence[Source], folder: Path, gzipped: bool) -> dict[str, str]:
     """Each source's case file, by its `spec`. Two that would meet are refused before anything is written."""
-    return _mirror(sources, folder, SUFFIXES[gzipped])
+    return _mirror(sources, folder, SUFFIXES[1 if gzipped else 0])
 
 
 def model_folders(sources: Sequence[Source], folder: Path) -> dict[str, str]:

@@ -124,6 +124,6 @@ def _stored(values: Array, operand: Operand) -> Array:
         steps = round_half_away(np.clip(values.astype(np.float64) / declared.scale, -1e9, 1e9))
         return np.asarray(np.clip(steps + declared.zero_point, low, high), kind.dtype)
     if not ((values >= low) & (values <= high) & (values == np.rint(values.astype(np.float64)))).all():
-        advice = ", or real values as floats" * kind.is_quantized
+        advice = ", or real values as floats" if kind.is_quantized else ""
         raise InputError(f"{wrong}; give whole numbers from {low} to {high}{advice}")
     return values.astype(kind.dtype)

@@ -6,7 +6,7 @@ import pytest
 from harness.formats.tflite import Inexpressible, lower, serialize
 from harness.formats.tflite.builder import Builder, integers
 from harness.formats.tflite.flatbuffer import schema
-from harness.formats.tflite.model import ABSENT, Model, Options
+from harness.formats.tflite.model import ABSENT, FlatModel, OptionTable
 from harness.ir import DataType, Tensor
 from harness.ir.signature import F16, F32, I8, I32, PER_CHANNEL, U8
 from tests.support.graphs import constant, result, single, tensor, typed
@@ -136,10 +136,10 @@ def test_a_mean_that_needs_too_many_pools_is_refused():
 
 
 def test_a_model_holds_subgraphs_variables_absent_inputs_and_vector_options():
-    model, pair = Model(), typed(F32, [2])
+    model, pair = FlatModel(), typed(F32, [2])
     outer, inner = Builder(model), Builder(model)
     outer.output(outer.emit("MAXIMUM", [outer.input(Tensor(pair)), outer.variable(pair), None], pair))
-    options = Options("ReshapeOptions", {"NewShape": (2, 1)})
+    options = OptionTable("ReshapeOptions", {"NewShape": (2, 1)})
     inner.output(inner.helper("RESHAPE", [integers([4, 5])], typed(I32, [2, 1]), options))
 
     file = read(model)

@@ -12,7 +12,7 @@ from harness.engine.verdict import judge
 from harness.errors import InputError
 from harness.formats.cases import read_cases, write_cases
 from harness.formats.tflite.bundle import bundle
-from harness.formats.tflite.model import CUSTOM, Options
+from harness.formats.tflite.model import CUSTOM, OptionTable
 from harness.ir.subject import subject_operations
 from harness.loading.selection import Selection
 from harness.models.cases import model_cases
@@ -98,7 +98,7 @@ def test_the_seed_decides_the_inputs(tmp_path):
 
 
 def test_a_models_cases_survive_a_case_file(tmp_path):
-    cases = load(write_model(tmp_path, edit=inserting("Mish", 2, Options(CUSTOM)))) + load(
+    cases = load(write_model(tmp_path, edit=inserting("Mish", 2, OptionTable(CUSTOM)))) + load(
         write_model(tmp_path, name="plain")
     )
     write_cases(cases, tmp_path / "a.cases.json")
@@ -114,7 +114,7 @@ def test_each_derived_form_has_a_drift_of_its_own(tmp_path, tflite):
 
 
 def test_a_custom_layer_is_named_and_the_others_run(tmp_path, tflite):
-    cases = load(write_model(tmp_path, edit=inserting("Mish", 2, Options(CUSTOM))))
+    cases = load(write_model(tmp_path, edit=inserting("Mish", 2, OptionTable(CUSTOM))))
     for check in (verdict, tflite.check):
         verdicts = [check(case) for case in cases]
         assert [each.status for each in verdicts] == [
@@ -219,7 +219,7 @@ def test_a_model_whose_output_hides_everything_is_also_judged_before_its_last_la
     def flatten(model):
         last = model.subgraphs[0].nodes[-1]
         model.subgraphs[0].nodes[-1] = dataclasses.replace(
-            last, options=Options("SoftmaxOptions", {"Beta": 1e-3})
+            last, options=OptionTable("SoftmaxOptions", {"Beta": 1e-3})
         )
 
     *_, body, whole = load(write_model(tmp_path, edit=flatten))

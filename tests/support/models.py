@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from harness.dsl.auto import derive
 from harness.formats.tflite import lower, serialize
-from harness.formats.tflite.model import Node, Slot
+from harness.formats.tflite.model import FlatTensor, Node
 from harness.ir import Case, DataType, Lifetime, Operand, Operation
 from harness.ir.excerpts import graph_of
 from harness.ir.signature import F32
@@ -96,7 +96,7 @@ def inserting(operator, after, options=None):
     def edit(model):
         main = model.subgraphs[0]
         (result,) = main.nodes[after].outputs
-        main.slots.append(Slot(main.slots[result].type, name="before_the_insertion"))
+        main.slots.append(FlatTensor(main.slots[result].type, name="before_the_insertion"))
         inner = (len(main.slots) - 1,)
         first = main.nodes[after]
         main.nodes[after : after + 1] = [

@@ -10,7 +10,7 @@ from harness.backends.tflite.packages import find_package, package_from_environm
 from harness.backends.tflite.runtime import Runtime
 from harness.formats.tflite import flatbuffer
 from harness.formats.tflite.elements import element_of, from_ir, to_ir
-from harness.formats.tflite.model import ABSENT, Model, Node, Options, Slot, Subgraph
+from harness.formats.tflite.model import ABSENT, FlatModel, FlatTensor, Node, OptionTable, Subgraph
 from harness.formats.tflite.parser import parse
 from harness.ir import Graph, Job, Operation
 from harness.ir.signature import F32, I32
@@ -21,7 +21,7 @@ from tests.support.graphs import typed
 def to_bytes(graph):
     """Also for the operators that lowering never writes, and so has no version for."""
     with mock.patch.object(flatbuffer, "version_of", lambda node, _: 1 + (node.operator == "BROADCAST_TO")):
-        return flatbuffer.serialize(Model([graph]))
+        return flatbuffer.serialize(FlatModel([graph]))
 
 
 class File:
@@ -33,7 +33,7 @@ class File:
 
     def tensor(self, kind=F32, shape=(), *quantization, element="", **per_channel):
         declared = typed(kind, shape, *quantization, **per_channel)
-        self.graph.slots.append(Slot(declared, name=f"t{len(self.graph.slots)}", element=element))
+        self.graph.slots.append(FlatTensor(declared, name=f"t{len(self.graph.slots)}", element=element))
         return len(self.graph.slots) - 1
 
     def input(self, *declared, **more):
@@ -53,7 +53,7 @@ class File:
         read = [self.constant(I32, x) if isinstance(x, list) else ABSENT if x is None else x for x in inputs]
         written = [outputs] if isinstance(outputs, int) else outputs or [self.tensor(F32, (1, 1))]
         self.graph.nodes.append(
-            Node(operator, tuple(read), tuple(written), Options(table, fields) if table else None)
+            Node(operator, tuple(read), tuple(written), OptionTable(table, fields) if table else None)
         )
         self.graph.outputs = [i for i in self.graph.outputs if i not in read] + written
         return written[0]
@@ -101,7 +101,7 @@ def on_tflite(content, inputs):
         for slot, x in zip(slots, inputs, strict=True)
     ]
     runtime = Runtime(find_package(package_from_environment()), Delegate(Kind.NONE))
-    (attempt,) = runtime.attempts(Model([main]), [fed], lambda: None, content)
+    (attempt,) = runtime.attempts(FlatModel([main]), [fed], lambda: None, content)
     assert not attempt.errors, attempt.errors
     return [
         np.atleast_1d(to_ir(x, main.slots[i].type.kind))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from harness.formats.tflite.folding import FOLDED
 from harness.formats.tflite.importer import importers
-from harness.formats.tflite.model import ABSENT, Options
+from harness.formats.tflite.model import ABSENT, OptionTable
 from harness.ir.signature import BOOL8, F16, F32, I8, I32, U8
 from tests.support.tflite_files import to_bytes
 
@@ -85,7 +85,7 @@ def _damaged_node(node, graph, rng):
         if name in ("FusedActivationFunction", "Padding", "Mode") or name.endswith("Type"):  # one byte
             new = rng.randrange(8)
         new = not old if isinstance(old, bool) else new
-        changes += [{"options": Options(node.options.table, {**node.options.fields, name: new})}] * 2
+        changes += [{"options": OptionTable(node.options.table, {**node.options.fields, name: new})}] * 2
     return dataclasses.replace(node, **rng.choice(changes + changes[:1]))
 
 

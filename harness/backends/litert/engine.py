@@ -15,7 +15,7 @@ from harness.backends.tflite.replies import interpret
 from harness.devices.options import Options
 from harness.errors import DeviceError
 from harness.formats.tflite import Lowered
-from harness.formats.tflite.model import Model
+from harness.formats.tflite.model import FlatModel
 from harness.ir import Job
 from harness.judge.status import Phase
 
@@ -94,7 +94,7 @@ class _LoadedLiteRt(Loaded):
         return Encoded(payload, partial(interpret, lowered=lowered, delegated=True))
 
 
-def _name_tensors(model: Model) -> None:
+def _name_tensors(model: FlatModel) -> None:
     """Vendors' libraries find tensors by name, and abort on one that has none."""
     for number, subgraph in enumerate(model.subgraphs):
         for index, slot in enumerate(subgraph.slots):

@@ -17,7 +17,7 @@ from harness.formats.tflite import Inexpressible, Lowered, lower
 from harness.formats.tflite.elements import element_of
 from harness.formats.tflite.flatbuffer import is_builtin
 from harness.formats.tflite.importer.detection import DETECTION
-from harness.formats.tflite.model import ABSENT, Model, Node, Slot, Subgraph
+from harness.formats.tflite.model import ABSENT, FlatModel, FlatTensor, Node, Subgraph
 from harness.ir import Array, Job
 from harness.judge.status import Phase
 
@@ -138,7 +138,7 @@ def _for_delegate(attempt: Attempt, errors: str, lowered: Lowered) -> tuple[Endi
     return Ending.COMPUTED, ""
 
 
-def _refusal(errors: str, model: Model) -> tuple[Ending, str]:
+def _refusal(errors: str, model: FlatModel) -> tuple[Ending, str]:
     """Only an error of the delegate's own is its rejection, and so a pass for an invalid case."""
     operators = {node.operator for subgraph in model.subgraphs for node in subgraph.nodes}
     failed = set(_FAILED_NODE.findall(errors))
@@ -153,7 +153,7 @@ def _by_kind(main: Subgraph, positions: Sequence[int]) -> str:
     return ", ".join(dict.fromkeys(_describe(main, main.nodes[i]) for i in positions))
 
 
-def _dtype(slot: Slot) -> np.dtype[np.generic]:
+def _dtype(slot: FlatTensor) -> np.dtype[np.generic]:
     """As the interpreter holds it."""
     return np.dtype(element_of(slot.element).dtype or slot.type.kind.dtype)
 
@@ -163,7 +163,7 @@ def _describe(main: Subgraph, node: Node) -> str:
     types = dict.fromkeys(
         main.slots[i].element.lower() or _dtype(main.slots[i]).name for i in node.inputs if i != ABSENT
     )
-    return f"{'the helper ' * node.helper}{node.operator} ({', '.join(types)})"
+    return f"{'the helper ' if node.helper else ''}{node.operator} ({', '.join(types)})"
 
 
 def depends_on_input(main: Subgraph, tensor: int) -> bool:

@@ -16,7 +16,7 @@ from harness.devices.config import DeviceEntry
 from harness.errors import DeviceError
 from harness.formats.tflite import Lowered
 from harness.formats.tflite.builder import Builder
-from harness.formats.tflite.model import Model
+from harness.formats.tflite.model import FlatModel
 from harness.ir import DataType, Job, Tensor, TensorType
 from harness.results.records import Identity
 
@@ -88,7 +88,7 @@ def _can_share_an_interpreter(sets: Sequence[Lowered]) -> bool:
 
 
 def _try_smallest_model(runtime: Runtime) -> Attempt:
-    model = Model()
+    model = FlatModel()
     g = Builder(model)
     x = g.input(Tensor(TensorType(DataType.TENSOR_FLOAT32, (1,))))
     g.output(g.emit("MAXIMUM", [x, x], x.type))

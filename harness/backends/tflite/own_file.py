@@ -9,7 +9,7 @@ from harness.errors import InputError
 from harness.formats.tflite import Inexpressible, Lowered
 from harness.formats.tflite.elements import element_of, from_ir, to_ir
 from harness.formats.tflite.importer.detection import DETECTION
-from harness.formats.tflite.model import Model, Subgraph
+from harness.formats.tflite.model import FlatModel, Subgraph
 from harness.formats.tflite.parser import parse
 from harness.ir import Array, Graph
 
@@ -34,7 +34,7 @@ def from_file(content: bytes, graph: Graph) -> Lowered:
         if (values := operand.array()).size != slot.type.size:
             raise Inexpressible(f'the model\'s file takes {slot.type} as "{slot.name}", not {operand.type}')
         inputs.append(from_ir(values.reshape(slot.type.shape), element_of(slot.element).dtype))
-    return Lowered(Model([main]), tuple(inputs), "", content)
+    return Lowered(FlatModel([main]), tuple(inputs), "", content)
 
 
 def as_declared(main: Subgraph, outputs: Sequence[Array]) -> tuple[Array, ...]:

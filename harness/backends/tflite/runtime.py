@@ -15,7 +15,7 @@ from harness.backends.tflite.delegates import Delegate, Kind
 from harness.backends.tflite.packages import module_of
 from harness.errors import DeviceError
 from harness.formats.tflite import serialize
-from harness.formats.tflite.model import Model, Subgraph
+from harness.formats.tflite.model import FlatModel, Subgraph
 from harness.ir import Array
 from harness.judge.status import Phase
 
@@ -32,13 +32,13 @@ class Runtime:
         self._module = importlib.import_module(f"{module_of(package)}.interpreter")
         self._delegate = delegate
 
-    def attempt(self, model: Model, inputs: Sequence[Array]) -> Attempt:
+    def attempt(self, model: FlatModel, inputs: Sequence[Array]) -> Attempt:
         """Raises `DeviceError` if the delegate does not load."""
         return self.attempts(model, [inputs], lambda: None)[0]
 
     def attempts(
         self,
-        model: Model,
+        model: FlatModel,
         input_sets: Sequence[Sequence[Array]],
         on_execute: Callable[[], None],
         content: bytes | None = None,

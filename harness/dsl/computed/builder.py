@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from harness.dsl.computed.data import Data
-from harness.dsl.computed.expressions import LAYOUT, Argument, Omitted, Op, Result, Subgraph
+from harness.dsl.computed.expressions import LAYOUT, Argument, Omitted, Op, OpOutput, TracedFunction
 from harness.dsl.computed.forms import Form, Range, spanning
 from harness.dsl.content import filled
 from harness.dsl.draft import Names
@@ -19,19 +19,19 @@ from harness.ir.signature import F32, I32, Kinds
 
 
 @dataclass(frozen=True)
-class Plan:
+class CaseContext:
     """What the graphs of one case share. `measure` gives the real range of a result."""
 
     form: Form
     seeds: Mapping[Data, str]
-    measure: Callable[[Result], Range]
+    measure: Callable[[OpOutput], Range]
     subgraphs: list[Graph] = field(default_factory=list)
 
 
 class CheckGraph:
     """Builds one graph of a check. `arguments` are the types of a subgraph's inputs."""
 
-    def __init__(self, plan: Plan, arguments: Mapping[Argument, TensorType] | None = None) -> None:
+    def __init__(self, plan: CaseContext, arguments: Mapping[Argument, TensorType] | None = None) -> None:
         self._plan = plan
         self._is_main = arguments is None
         self._names = Names()
@@ -39,7 +39,7 @@ class CheckGraph:
         for argument, declared in (arguments or {}).items():
             self._add("argument", declared, Lifetime.INPUT, key=argument)
 
-    def graph(self, results: Sequence[Result]) -> Graph:
+    def graph(self, results: Sequence[OpOutput]) -> Graph:
         outputs = [self._place(result, ()) for result in results]
         for result, place in zip(results, outputs, strict=True):
             ignored = result.position in result.op.ignored
@@ -61,10 +61,10 @@ class CheckGraph:
 
     def _place(self, node: object, before: Sequence[int]) -> int:
         node = node[0] if isinstance(node, Op) else node
-        if not isinstance(node, Data | Argument | Result):
+        if not isinstance(node, Data | Argument | OpOutput):
             return self._plain(node)
         if node not in self._builder.places:
-            if isinstance(node, Result):
+            if isinstance(node, OpOutput):
                 self._apply(node.op)
             elif isinstance(node, Data) and (self._is_main or node.lifetime.is_constant):
                 declared, data = node.content(
@@ -77,7 +77,7 @@ class CheckGraph:
 
     def _plain(self, given: object) -> int:
         form = self._plan.form
-        if isinstance(given, Subgraph):
+        if isinstance(given, TracedFunction):
             return self._add("subgraph", TensorType(DataType.SUBGRAPH), Lifetime.SUBGRAPH)
         if given is None or isinstance(given, Omitted):
             return self._add("omitted", _any_of(given.kind if given else form.kind), Lifetime.OMITTED)
@@ -89,7 +89,7 @@ class CheckGraph:
         places: list[int] = []
         for node in op.inputs:
             places.append(self._place(node, places))
-        if any(isinstance(node, Subgraph) for node in op.inputs):
+        if any(isinstance(node, TracedFunction) for node in op.inputs):
             types = self._call(op, places)
         else:
             types = self._builder.infer(op.operation, places, op.count, partial(self._choose, op))
@@ -103,7 +103,7 @@ class CheckGraph:
         """Builds the subgraphs. The last is IF's other branch or WHILE's body, so it has the outputs."""
         types = []
         for node, place in zip(op.inputs, places, strict=True):
-            if isinstance(node, Subgraph):
+            if isinstance(node, TracedFunction):
                 passed = self._types(places[len(places) - len(node.arguments) :])
                 arguments = dict(zip(node.arguments, passed, strict=True))
                 graph = CheckGraph(self._plan, arguments).graph(node.results)
@@ -126,14 +126,14 @@ class CheckGraph:
 
 def _any_of(kind: DataType) -> TensorType:
     """NNAPI wants a valid scale even of an omitted operand."""
-    return TensorType(kind, (0,) * kind.is_tensor, float(kind.is_quantized))
+    return TensorType(kind, (0,) if kind.is_tensor else (), 1.0 if kind.is_quantized else 0.0)
 
 
 def _plain_type(value: object, form: Form) -> SpecType:
     if isinstance(value, int | float | np.bool_ | np.integer | np.floating):
         return SpecType(scalar_type(value, form.kind).kind)
     if isinstance(value, list | tuple) and value:
-        filled(SpecType(F32), value, "a constant")  # which words the errors
+        filled(SpecType(F32), value, "a constant")  # only for its checks and their messages
         if (array := np.array(value)).dtype.kind == "i":
             return SpecType(I32, array.shape)
     raise SpecError(

@@ -6,9 +6,9 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from harness.dsl.computed.builder import CheckGraph, Plan
+from harness.dsl.computed.builder import CaseContext, CheckGraph
 from harness.dsl.computed.data import Data
-from harness.dsl.computed.expressions import Check, Result
+from harness.dsl.computed.expressions import Check, OpOutput
 from harness.dsl.computed.forms import FORMS, Form, Range, checked_range
 from harness.dsl.draft import Names
 from harness.dsl.problems import SpecError
@@ -21,7 +21,7 @@ from harness.reference import Interpreter, LoopLimit
 class Computation:
     def __init__(self, check: Check) -> None:
         self._check = check
-        self._ranges: dict[tuple[Form, Result], Range] = {}
+        self._ranges: dict[tuple[Form, OpOutput], Range] = {}
 
     def cases(self, names: Names) -> Iterator[Case]:
         check = self._check
@@ -49,9 +49,9 @@ class Computation:
         return first.followed_by([second, first])
 
     def _answered(
-        self, form: Form, seeds: Mapping[Data, str], results: Sequence[Result]
+        self, form: Form, seeds: Mapping[Data, str], results: Sequence[OpOutput]
     ) -> tuple[Graph, ...]:
-        plan = Plan(form, seeds, partial(self._measure, dataclasses.replace(form, kind=F32)))
+        plan = CaseContext(form, seeds, partial(self._measure, dataclasses.replace(form, kind=F32)))
         main = CheckGraph(plan).graph(results)
         computed = Interpreter().run(Job((main, *plan.subgraphs), ()))
         operands = list(main.operands)
@@ -60,7 +60,7 @@ class Computation:
             operands[place] = replace(operands[place], type=tensor.type, data=data)
         return replace(main, operands=tuple(operands)), *plan.subgraphs
 
-    def _measure(self, in_float: Form, result: Result) -> Range:
+    def _measure(self, in_float: Form, result: OpOutput) -> Range:
         """Calibration: the range that a result has when the first inputs run in float32."""
         if (in_float, result) not in self._ranges:
             main = self._answered(in_float, self._check.seeds, [result])[0]

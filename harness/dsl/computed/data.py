@@ -23,7 +23,7 @@ _INT32_UNITS = 1000
 _CHANNEL_SPREAD = (1, 1 / 4, 1 / 2, 1 / 16, 1, 1 / 8, 1 / 2)
 
 
-class Options(TypedDict, total=False):
+class DataOptions(TypedDict, total=False):
     constant: bool
     to: object
     quantized: object
@@ -37,9 +37,9 @@ class Data:
     varies = False  # from one set of inputs to the next
     has_layout = True
 
-    def __init__(self, spec: Spec, shape: object, span: Range, options: Options) -> None:
-        if unknown := options.keys() - Options.__optional_keys__:
-            known = ", ".join(sorted(Options.__optional_keys__))
+    def __init__(self, spec: Spec, shape: object, span: Range, options: DataOptions) -> None:
+        if unknown := options.keys() - DataOptions.__optional_keys__:
+            known = ", ".join(sorted(DataOptions.__optional_keys__))
             raise SpecError(f'{type(self).__name__} has no option "{min(unknown)}"; there are {known}')
         self.shape: Shape = tuple(integers(shape, "an extent"))
         if min(self.shape, default=0) < 1:
@@ -77,8 +77,8 @@ class Data:
 class Values(Data):
     """The numbers of a nested list, each moved at random by up to `jitter`."""
 
-    def __init__(self, spec: Spec, values: object, jitter: float = 0, **options: Unpack[Options]) -> None:
-        filled(SpecType(F32), values, "Values()")  # which words the errors
+    def __init__(self, spec: Spec, values: object, jitter: float = 0, **options: Unpack[DataOptions]) -> None:
+        filled(SpecType(F32), values, "Values()")  # only for its checks and their messages
         self._values = np.array(values, np.float64)
         finite = self._values[np.isfinite(self._values)]
         self._jitter = abs(real(jitter, "jitter"))
@@ -104,11 +104,11 @@ class Random(Data):
         low: float = -3,
         high: float = 5,
         step: float | None = None,
-        **options: Unpack[Options],
+        **options: Unpack[DataOptions],
     ) -> None:
         super().__init__(spec, shape, checked_range((low, high), "a range"), options)
         whole = self._to is not None and not (self._to.kind.is_float or self._to.scale)
-        self._step = float(whole) if step is None else real(step, "a step")
+        self._step = real(step, "a step") if step is not None else 1.0 if whole else 0.0
         if step is not None and not 0 < self._step < math.inf:
             raise SpecError(f"a step must be finite and above 0, not {step}")
 
@@ -132,7 +132,7 @@ class Shuffled(Data):
         low: float = -3,
         high: float = 5,
         axis: int | None = None,
-        **options: Unpack[Options],
+        **options: Unpack[DataOptions],
     ) -> None:
         super().__init__(spec, shape, checked_range((low, high), "a range"), options)
         self._axis = None if axis is None else _axis(axis, self.shape)
@@ -157,7 +157,7 @@ class Weights(Random):
         high: float = 0.375,
         step: float | None = None,
         axis: int = 0,
-        **options: Unpack[Options],
+        **options: Unpack[DataOptions],
     ) -> None:
         options.setdefault("constant", True)
         super().__init__(spec, shape, low, high, step, **options)
@@ -198,7 +198,7 @@ class Bias(Random):
         low: float = -0.5,
         high: float = 0.5,
         step: float | None = None,
-        **options: Unpack[Options],
+        **options: Unpack[DataOptions],
     ) -> None:
         options.setdefault("constant", True)
         super().__init__(spec, shape, low, high, step, **options)

@@ -33,7 +33,7 @@ class Argument:
 
 
 @dataclass(frozen=True)
-class Result:
+class OpOutput:
     op: "Op"
     position: int
 
@@ -52,7 +52,7 @@ class Op:
     ) -> None:
         self.operation = one_of(operation, OPERATION_CODES, "operation")
         passed = len(inputs) - 1 - max((i for i, x in enumerate(inputs) if callable(x)), default=0)
-        self.inputs = [Subgraph(x, passed) if callable(x) else x for x in inputs]
+        self.inputs = [TracedFunction(x, passed) if callable(x) else x for x in inputs]
         self.count = integer(outputs, "the number of outputs")
         if not 1 <= self.count <= _MOST_OUTPUTS:
             raise SpecError(f"an operation has from 1 to {_MOST_OUTPUTS:,} outputs, not {outputs}")
@@ -63,13 +63,13 @@ class Op:
         self.types = [None if each is None else target_type(each) for each in types]
         self.ignored = integers(ignored, "an output's position")
 
-    def __getitem__(self, position: int) -> Result:
+    def __getitem__(self, position: int) -> OpOutput:
         if not 0 <= position < self.count:
             raise IndexError(f"{self.operation} has outputs 0 to {self.count - 1}, not {position}")
-        return Result(self, position)
+        return OpOutput(self, position)
 
 
-class Subgraph:
+class TracedFunction:
     """What a function makes of the operands that IF or WHILE passes to it."""
 
     def __init__(self, function: Callable[..., object], count: int) -> None:
@@ -110,12 +110,12 @@ class Check:
         self.seeds = {x: f"{self.name} {number}" for number, x in enumerate(data)}
 
 
-def results_of(given: Sequence[object], owner: str) -> list[Result]:
+def results_of(given: Sequence[object], owner: str) -> list[OpOutput]:
     found = []
     for each in given:
-        if not isinstance(each, Op | Result):
+        if not isinstance(each, Op | OpOutput):
             raise SpecError(f"the results of {owner} come from Op(...), and {shown(each)} does not")
-        found += [each] if isinstance(each, Result) else [each[i] for i in range(each.count)]
+        found += [each] if isinstance(each, OpOutput) else [each[i] for i in range(each.count)]
     if not found:
         raise SpecError(f"{owner} needs a result: give it an Op(...)")
     return list(dict.fromkeys(found))
@@ -123,8 +123,8 @@ def results_of(given: Sequence[object], owner: str) -> list[Result]:
 
 def _leaves(nodes: Sequence[object], seen: set[Op]) -> Iterator[object]:
     for node in nodes:
-        op = node.op if isinstance(node, Result) else node
-        if isinstance(op, Subgraph):
+        op = node.op if isinstance(node, OpOutput) else node
+        if isinstance(op, TracedFunction):
             yield from _leaves(op.results, seen)
         elif not isinstance(op, Op):
             yield node

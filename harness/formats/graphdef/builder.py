@@ -20,7 +20,7 @@ _TENSORS = {kind.dtype: kind for kind in (F32, F16, I32, DataType.TENSOR_BOOL8)}
 
 
 @dataclass(frozen=True, eq=False)
-class Value:
+class View:
     """A tensor as TensorFlow sees it: a constant's elements, or the operand that will hold them.
 
     That operand can have another shape. It is reshaped when an operation needs it to be.
@@ -32,7 +32,7 @@ class Value:
     source: Array | int
 
     @classmethod
-    def constant(cls, name: str, array: Array) -> "Value":
+    def constant(cls, name: str, array: Array) -> "View":
         return cls(name, _TENSORS[array.dtype], array.shape, array)
 
     @property
@@ -47,22 +47,22 @@ class Value:
     def array(self) -> Array | None:
         return None if isinstance(self.source, int) else self.source.reshape(self.shape)
 
-    def view(self, shape: Iterable[int]) -> "Value":
+    def view(self, shape: Iterable[int]) -> "View":
         viewed = replace(self, shape=tuple(shape))
         check_limits(self.name, TensorType(self.kind, viewed.shape))
         return viewed
 
-    def around(self, axis: int) -> "Value":
+    def around(self, axis: int) -> "View":
         """The view with three axes, whose middle one is `axis`."""
         return self.view((math.prod(self.shape[:axis]), self.shape[axis], math.prod(self.shape[axis + 1 :])))
 
-    def like(self, elements: Array | float) -> "Value":
+    def like(self, elements: Array | float) -> "View":
         """A constant of this type."""
-        return Value.constant(self.name, np.asarray(elements, self.kind.dtype))
+        return View.constant(self.name, np.asarray(elements, self.kind.dtype))
 
 
 # An operation's input. A list is an int32 tensor, and a plain number is a scalar.
-Argument = Value | Sequence[int] | Sequence[Sequence[int]] | bool | int | float | np.float16
+Argument = View | Sequence[int] | Sequence[Sequence[int]] | bool | int | float | np.float16
 
 
 def stored(shape: Shape) -> Shape:
@@ -72,7 +72,7 @@ def stored(shape: Shape) -> Shape:
     return shape or (1,)
 
 
-class Builder:
+class NodeBuilder:
     """What TensorFlow needs beyond a `GraphBuilder`: views, constant folding, and limits on constants."""
 
     def __init__(self) -> None:
@@ -88,15 +88,15 @@ class Builder:
         """Starts on a node."""
         self.name, self._first = name, len(self.graph.operands)
 
-    def input(self, name: str, kind: DataType, shape: Shape) -> Value:
+    def input(self, name: str, kind: DataType, shape: Shape) -> View:
         check_limits(name, TensorType(kind, shape))
         index = self.graph.add(Operand(name, TensorType(kind, stored(shape)), Lifetime.INPUT))
         self._origins[index] = name
-        return Value(name, kind, shape, index)
+        return View(name, kind, shape, index)
 
-    def emit(self, operation: str, *arguments: Argument, result: TensorType | None = None) -> Value:
+    def emit(self, operation: str, *arguments: Argument, result: TensorType | None = None) -> View:
         """Adds an operation. Its result has the type of its first tensor unless `result` gives another."""
-        first = next(each for each in arguments if isinstance(each, Value))
+        first = next(each for each in arguments if isinstance(each, View))
         inputs = tuple(map(self._operand, arguments))
         name = f"{self.name}/{operation.lower()}"
         output = Operand(name, result or TensorType(first.kind), Lifetime.TEMPORARY)
@@ -104,31 +104,31 @@ class Builder:
         (index,) = self.graph.emit(operation, inputs, [declared], name)
         if origins := [self._origins[i] for i in inputs if i in self._origins]:
             self._origins[index] = origins[0]
-        return Value(name, declared.kind, declared.shape, index)
+        return View(name, declared.kind, declared.shape, index)
 
-    def reshape(self, x: Value, shape: Shape) -> Value:
+    def reshape(self, x: View, shape: Shape) -> View:
         """Unlike a view, this is always an operation."""
         held = x if x.array is not None else x.view(self.graph.operands[int(x.source)].type.shape)
         return self.emit("RESHAPE", held, stored(shape)).view(shape)
 
-    def settled(self, x: Value) -> Value:
+    def settled(self, x: View) -> View:
         """The value in an operand of its own shape."""
         if isinstance(x.source, int) and self.graph.operands[x.source].type.shape != stored(x.shape):
             return self.reshape(x, x.shape)
         return x
 
-    def named(self, x: Value, name: str) -> Value:
+    def named(self, x: View, name: str) -> View:
         """A node's result. If the node computed it, its operand takes the name too."""
         x = self.settled(x)
         if isinstance(x.source, int) and x.source >= self._first:
             self.graph.change(x.source, name=name)
         return replace(x, name=name)
 
-    def is_constant(self, x: Value) -> bool:
+    def is_constant(self, x: View) -> bool:
         """Whether no input has a part in a value."""
         return not isinstance(x.source, int) or x.source not in self._origins
 
-    def fold(self, x: Value, role: str) -> Array:
+    def fold(self, x: View, role: str) -> Array:
         """The elements of what a node needs as a shape or an attribute."""
         if not isinstance(x.source, int):
             return x.source.reshape(x.shape)
@@ -139,7 +139,7 @@ class Builder:
             self._folded[x.source] = Interpreter().run(Job((graph,), ()))[0].values
         return self._folded[x.source].reshape(x.shape)
 
-    def integers(self, x: Value, role: str, count: int | None = None) -> list[int]:
+    def integers(self, x: View, role: str, count: int | None = None) -> list[int]:
         if x.kind is not I32:
             raise BadNode(f"its {role}, {quoted(x.name)}, must be of an integer type")
         if x.size > 2 * limits.RANK or count not in (None, x.size):
@@ -147,7 +147,7 @@ class Builder:
             raise BadNode(f"its {role}, {quoted(x.name)}, has {x.size} values, but must have {wanted}")
         return [int(n) for n in self.fold(x, role).flat]
 
-    def scalar(self, x: Value, role: str) -> float:
+    def scalar(self, x: View, role: str) -> float:
         if x.size != 1:
             raise BadNode(f"its {role}, {quoted(x.name)}, has shape {list(x.shape)}, but must be a scalar")
         return float(self.fold(x, role).item())
@@ -161,7 +161,7 @@ class Builder:
     def _operand(self, argument: Argument) -> int:
         if isinstance(argument, Sequence):
             return self._constant(f"{self.name}/setting", I32, np.array(argument, object))
-        if not isinstance(argument, Value):
+        if not isinstance(argument, View):
             kind = scalar_type(argument, F16 if isinstance(argument, np.float16) else F32).kind
             return self._constant(f"{self.name}/setting", kind, np.array(argument, object))
         if not argument.size:

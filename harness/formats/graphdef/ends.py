@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from harness.errors import InputError
-from harness.formats.graphdef.info import Entry, find_info, read_info
-from harness.formats.graphdef.node import BadNode, Node, Port, kind_of, quoted
+from harness.formats.graphdef.info import InfoLine, find_info, read_info
+from harness.formats.graphdef.node import BadNode, NodeDef, Port, kind_of, quoted
 from harness.formats.graphdef.structure import Structure
 from harness.ir import DataType, Shape
 
@@ -18,7 +18,7 @@ class Ends:
 
     inputs: dict[Port, tuple[DataType | None, Shape | None]]
     outputs: list[Port]
-    promised: list[Entry]  # what `test.info` says that the outputs will be
+    promised: list[InfoLine]  # what `test.info` says that the outputs will be
 
 
 def settle(graph: Structure, shapes: Mapping[str, Shape], outputs: Sequence[str]) -> Ends:
@@ -39,7 +39,7 @@ def settle(graph: Structure, shapes: Mapping[str, Shape], outputs: Sequence[str]
     return Ends(inputs, ports, [] if shapes else listed)
 
 
-def declared(node: Node, kind: DataType | None, given: Shape | None) -> tuple[DataType, Shape]:
+def declared(node: NodeDef, kind: DataType | None, given: Shape | None) -> tuple[DataType, Shape]:
     """The type and the whole shape of an input."""
     own = node.type("dtype") or node.type("T")
     if own == "DT_INT64":
@@ -58,7 +58,7 @@ def declared(node: Node, kind: DataType | None, given: Shape | None) -> tuple[Da
     return kind or kind_of(own or "DT_FLOAT"), ((1, *shape[1:]) if shape[:1] == (_UNKNOWN,) else shape)
 
 
-def _entries(graph: Structure, with_outputs: bool) -> list[Entry]:
+def _entries(graph: Structure, with_outputs: bool) -> list[InfoLine]:
     if not (found := find_info(graph.file.path)):
         return []
     (path,) = found

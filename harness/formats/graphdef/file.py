@@ -13,7 +13,7 @@ from harness import limits
 from harness.errors import InputError, suggest
 from harness.files import decode_text, read_bytes
 from harness.formats.graphdef import schema
-from harness.formats.graphdef.node import Node, printable, quoted
+from harness.formats.graphdef.node import NodeDef, printable, quoted
 
 # Every binary node has a field whose tag is one of these, and no text does.
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
@@ -27,15 +27,15 @@ _LONGEST_PROBLEM = 1000
 @dataclass(frozen=True)
 class GraphFile:
     path: Path
-    nodes: list[Node]
+    nodes: list[NodeDef]
     text: str  # empty for a binary file
 
-    def error(self, node: Node, problem: object) -> InputError:
+    def error(self, node: NodeDef, problem: object) -> InputError:
         operation = f" ({printable(node.op)})" if node.op else ""
         place = f"{self.path}{self._line(node)}: node {quoted(node.name)}{operation}"
         return InputError(f"{place}: {printable(problem, _LONGEST_PROBLEM)}")
 
-    def _line(self, node: Node) -> str:
+    def _line(self, node: NodeDef) -> str:
         """The parser keeps no positions, so this looks for the name."""
         earlier = sum(other.name == node.name for other in self.nodes[: node.index])
         naming = re.compile(rf"""\bname\s*:\s*["']{re.escape(node.name)}["']""")
@@ -53,7 +53,7 @@ def read_graph(path: Path) -> GraphFile:
         raise InputError(f"{path}: this is not a TensorFlow GraphDef, or an empty one: it has no node")
     if len(graph.node) > limits.MODEL_TENSORS:
         raise InputError(f"{path}: it has {len(graph.node):,} nodes; the limit is {limits.MODEL_TENSORS:,}")
-    return GraphFile(path, [Node(*each) for each in enumerate(graph.node)], text)
+    return GraphFile(path, [NodeDef(*each) for each in enumerate(graph.node)], text)
 
 
 def _parse_binary(path: Path, data: bytes) -> Any:

@@ -10,11 +10,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from harness.errors import InputError
-from harness.formats.graphdef.builder import Builder, Value
+from harness.formats.graphdef.builder import NodeBuilder, View
 from harness.formats.graphdef.ends import Ends, declared, settle
 from harness.formats.graphdef.file import GraphFile, read_graph
-from harness.formats.graphdef.info import Entry
-from harness.formats.graphdef.node import BadNode, Node, Port, quoted
+from harness.formats.graphdef.info import InfoLine
+from harness.formats.graphdef.node import BadNode, NodeDef, Port, quoted
 from harness.formats.graphdef.ops import converters
 from harness.formats.graphdef.structure import Structure
 from harness.ir import InvalidGraph, Lifetime, Operation, Shape
@@ -46,9 +46,9 @@ class _Import:
     def __init__(self, graph: Structure, ends: Ends) -> None:
         self._graph = graph
         self._ends = ends
-        self._builder = Builder()
-        self._values: dict[Port, Value] = {}
-        self._owners: list[Node] = []  # of each operation
+        self._builder = NodeBuilder()
+        self._values: dict[Port, View] = {}
+        self._owners: list[NodeDef] = []  # of each operation
 
     def network(self) -> Network:
         nodes = self._graph.schedule(self._ends.outputs, self._ends.inputs)
@@ -64,11 +64,11 @@ class _Import:
             _check_promise(entry, self._values[entry.port])
         return self._gather(self._outputs())
 
-    def _convert(self, node: Node, read: set[Port]) -> None:
+    def _convert(self, node: NodeDef, read: set[Port]) -> None:
         builder, converter = self._builder, converters()[node.op]
         builder.begin(node.name)
         result = converter.convert(builder, node, *(self._values[port] for port in node.inputs))
-        results = [result] if isinstance(result, Value) else result
+        results = [result] if isinstance(result, View) else result
         for port in (Port(node.name, number) for number in range(converter.outputs)):
             if port in read and port not in self._values:
                 if port.number >= len(results):
@@ -115,21 +115,21 @@ class _Import:
         inputs = tuple(i for i, x in enumerate(operands) if x.lifetime is Lifetime.INPUT)
         return Network(tuple(operands), tuple(layers), inputs, graph.outputs)
 
-    def _check_type(self, node: Node) -> None:
+    def _check_type(self, node: NodeDef) -> None:
         with _blaming(self._graph.file, node):
             if node.type("T") == "DT_INT64":
                 raise BadNode("it computes in DT_INT64, which NNAPI lacks; use DT_INT32")
 
 
 @contextmanager
-def _blaming(file: GraphFile, node: Node) -> Iterator[None]:
+def _blaming(file: GraphFile, node: NodeDef) -> Iterator[None]:
     try:
         yield
     except (BadNode, InvalidGraph) as error:
         raise file.error(node, error) from None
 
 
-def _check_promise(entry: Entry, value: Value) -> None:
+def _check_promise(entry: InfoLine, value: View) -> None:
     if entry.kind is not value.kind:
         raise InputError(f"{entry.place}: {quoted(entry.port)} is {value.kind}, not {entry.kind}")
     # Extents of 1 do not count, since these files often give a scalar as [1].

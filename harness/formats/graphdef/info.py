@@ -15,7 +15,7 @@ _TYPES = {f"TF{name.removeprefix('DT')}": kind for name, kind in KINDS.items()}
 
 
 @dataclass(frozen=True)
-class Entry:
+class InfoLine:
     place: str  # the file's name and the line
     is_input: bool
     port: Port
@@ -33,8 +33,8 @@ def model_name(graph: Path) -> str:
     return graph.absolute().parent.name if graph.name == "test.pbtxt" else graph.stem
 
 
-def read_info(path: Path) -> list[Entry]:
-    entries: dict[tuple[bool, Port], Entry] = {}
+def read_info(path: Path) -> list[InfoLine]:
+    entries: dict[tuple[bool, Port], InfoLine] = {}
     for number, line in enumerate(read_text(path, limits.CONFIG_BYTES, "replace").split("\n"), 1):
         if not (content := line.partition("#")[0].strip()):
             continue
@@ -45,7 +45,7 @@ def read_info(path: Path) -> list[Entry]:
     return list(entries.values())
 
 
-def _entry(place: str, line: str) -> Entry:
+def _entry(place: str, line: str) -> InfoLine:
     def refusal(problem: str) -> InputError:
         return InputError(f"{place}: {problem}; a line reads like `{_EXAMPLE}`")
 
@@ -67,7 +67,7 @@ def _entry(place: str, line: str) -> Entry:
         raise refusal(f"the type {quoted(type_name)} is not supported{suggest(type_name, _TYPES)}")
     if (shape := _shape(tail)) is None:
         raise refusal(f"{quoted(bracket + tail)} is not a shape")
-    return Entry(place, role.lower() == "input", Port.parse(name), _TYPES[type_name.upper()], shape)
+    return InfoLine(place, role.lower() == "input", Port.parse(name), _TYPES[type_name.upper()], shape)
 
 
 def _shape(tail: str) -> Shape | None:

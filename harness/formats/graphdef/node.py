@@ -47,7 +47,7 @@ class Port(NamedTuple):
         return f"{self.node}:{self.number}" if self.number else self.node
 
 
-class Node:
+class NodeDef:
     """An attribute's reader takes TensorFlow's default. Without one, the attribute is required."""
 
     def __init__(self, index: int, message: Any) -> None:
@@ -123,7 +123,8 @@ def kind_of(type_name: str) -> DataType:
 def printable(words: object, most: int = _LONGEST_NAME) -> str:
     """Words from a file, fit for one line of a terminal."""
     text = str(words)
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[:most]) + "..." * (len(text) > most)
+    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[:most])
+    return f"{shown}..." if len(text) > most else shown
 
 
 def quoted(name: object) -> str:

@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from harness.errors import suggest
 from harness.formats.graphdef.file import GraphFile
-from harness.formats.graphdef.node import Node, Port, printable, quoted
+from harness.formats.graphdef.node import NodeDef, Port, printable, quoted
 from harness.formats.graphdef.ops import converters
 
 _VARIABLES = {"Variable", "VariableV2", "VarHandleOp", "ReadVariableOp"}
@@ -20,7 +20,7 @@ class Structure:
 
     def __init__(self, file: GraphFile) -> None:
         self.file = file
-        self.nodes: dict[str, Node] = {}
+        self.nodes: dict[str, NodeDef] = {}
         for node in file.nodes:
             if not node.name or not node.op:
                 raise file.error(node, f"it has no {'op' if node.name else 'name'}")
@@ -37,7 +37,8 @@ class Structure:
         op = self.nodes[port.node].op
         count = converters()[op].outputs if op in converters() else 0 if op in _WITHOUT_OUTPUTS else None
         if count is not None and port.number >= count:
-            return f"{quoted(port.node)} has {count} output{'s' * (count != 1)}, so no output {port.number}"
+            outputs = "1 output" if count == 1 else f"{count} outputs"
+            return f"{quoted(port.node)} has {outputs}, so no output {port.number}"
         return ""
 
     def sinks(self) -> list[Port]:
@@ -51,9 +52,9 @@ class Structure:
         computing = [node for node in unread if node.op not in ("Const", "Placeholder")]
         return [Port(node.name) for node in computing or unread]
 
-    def schedule(self, outputs: Iterable[Port], fed: Collection[Port]) -> list[Node]:
+    def schedule(self, outputs: Iterable[Port], fed: Collection[Port]) -> list[NodeDef]:
         """The nodes between what is fed and the outputs: in the file's order, as far as the edges allow."""
-        found: dict[str, Node] = {}
+        found: dict[str, NodeDef] = {}
         waiting = list(outputs)
         while waiting:
             if (port := waiting.pop()) not in fed and port.node not in found:
@@ -63,7 +64,7 @@ class Structure:
         self._check_known(nodes)
         return self._sorted(nodes, fed)
 
-    def _check_edges(self, node: Node) -> None:
+    def _check_edges(self, node: NodeDef) -> None:
         for port in node.inputs:
             if problem := self.absence(port):
                 raise self.file.error(node, f"it reads {quoted(port)}, but {problem}")
@@ -73,7 +74,7 @@ class Structure:
         if (converter := converters().get(node.op)) and (problem := converter.miscount(len(node.inputs))):
             raise self.file.error(node, problem)
 
-    def _check_known(self, nodes: list[Node]) -> None:
+    def _check_known(self, nodes: list[NodeDef]) -> None:
         unknown = [node for node in nodes if node.op not in converters()]
         if not unknown:
             return
@@ -86,7 +87,7 @@ class Structure:
         problem = f"{quoted(first)} is a custom operation, or one that is not supported{more}; {advice}"
         raise self.file.error(unknown[0], problem)
 
-    def _sorted(self, nodes: list[Node], fed: Collection[Port]) -> list[Node]:
+    def _sorted(self, nodes: list[NodeDef], fed: Collection[Port]) -> list[NodeDef]:
         names = {node.name for node in nodes}
         sorter: TopologicalSorter[str] = TopologicalSorter()
         for node in nodes:
@@ -110,4 +111,5 @@ class Structure:
 
 
 def _listed(names: list[str], separator: str) -> str:
-    return separator.join([*map(quoted, names[:_MOST_LISTED]), *["..."] * (len(names) > _MOST_LISTED)])
+    listed = separator.join(map(quoted, names[:_MOST_LISTED]))
+    return f"{listed}{separator}..." if len(names) > _MOST_LISTED else listed

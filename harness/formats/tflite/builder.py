@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from harness.formats.registry import Unwritable
-from harness.formats.tflite.model import ABSENT, Model, Node, Options, Slot, Subgraph
+from harness.formats.tflite.model import ABSENT, FlatModel, FlatTensor, Node, OptionTable, Subgraph
 from harness.ir import DataType, Graph, Tensor, TensorType
 
 _MOST_SUBGRAPHS = 1024  # each call gets a copy of its graph, so nested calls multiply
@@ -49,7 +49,7 @@ class Builder:
     """
 
     def __init__(
-        self, model: Model, graphs: Sequence[Graph] = (), lower_graph: GraphLowering | None = None
+        self, model: FlatModel, graphs: Sequence[Graph] = (), lower_graph: GraphLowering | None = None
     ) -> None:
         """Adds a subgraph to the model, at position `number`. Only control flow needs the rest."""
         self.unsized: set[Tensor] = set()  # results whose shape is neither inferred nor declared
@@ -63,7 +63,7 @@ class Builder:
 
     def input(self, tensor: Tensor) -> Tensor:
         """Makes a tensor the next input. It is fed at run time, even if its values are known."""
-        self.subgraph.inputs.append(self._add(tensor, Slot(tensor.type)))
+        self.subgraph.inputs.append(self._add(tensor, FlatTensor(tensor.type)))
         return tensor
 
     def output(self, tensor: Tensor) -> None:
@@ -72,7 +72,7 @@ class Builder:
     def variable(self, declared: TensorType) -> Tensor:
         """State that an operator updates in place. The interpreter starts it at zero."""
         tensor = Tensor(declared)
-        self._add(tensor, Slot(declared, variable=True))
+        self._add(tensor, FlatTensor(declared, variable=True))
         return tensor
 
     def call(self, graph: int, arguments: Sequence[Tensor | None]) -> tuple["Builder", list[Tensor]]:
@@ -86,19 +86,31 @@ class Builder:
         return callee, self._lower_graph(callee, graph, inputs)
 
     def emit(
-        self, operator: str, inputs: Sequence[Tensor | None], out: TensorType, options: Options | None = None
+        self,
+        operator: str,
+        inputs: Sequence[Tensor | None],
+        out: TensorType,
+        options: OptionTable | None = None,
     ) -> Tensor:
         """Adds a node that does the operation's own work."""
         return self.emit_many(operator, inputs, [out], options)[0]
 
     def helper(
-        self, operator: str, inputs: Sequence[Tensor | None], out: TensorType, options: Options | None = None
+        self,
+        operator: str,
+        inputs: Sequence[Tensor | None],
+        out: TensorType,
+        options: OptionTable | None = None,
     ) -> Tensor:
         """Adds a node that the operation does not ask for. Results name each of these."""
         return self.emit_many(operator, inputs, [out], options, helper=True)[0]
 
     def stand_in(
-        self, operator: str, inputs: Sequence[Tensor | None], out: TensorType, options: Options | None = None
+        self,
+        operator: str,
+        inputs: Sequence[Tensor | None],
+        out: TensorType,
+        options: OptionTable | None = None,
     ) -> Tensor:
         """Adds a node that does the operation's own work under another name. Results name these too."""
         return self.emit_many(operator, inputs, [out], options, stand_in=True)[0]
@@ -108,7 +120,7 @@ class Builder:
         operator: str,
         inputs: Sequence[Tensor | None],
         outs: Sequence[TensorType],
-        options: Options | None = None,
+        options: OptionTable | None = None,
         *,
         helper: bool = False,
         stand_in: bool = False,
@@ -116,8 +128,8 @@ class Builder:
     ) -> list[Tensor]:
         read = tuple(ABSENT if x is None else self._index(x) for x in inputs)
         results = [Tensor(out) for out in outs]
-        written = tuple(self._add(result, Slot(result.type)) for result in results)
-        inner = tuple(self._add(Tensor(each), Slot(each)) for each in intermediates)
+        written = tuple(self._add(result, FlatTensor(result.type)) for result in results)
+        inner = tuple(self._add(Tensor(each), FlatTensor(each)) for each in intermediates)
         self.subgraph.nodes.append(Node(operator, read, written, options, helper, stand_in, inner))
         return results
 
@@ -125,16 +137,16 @@ class Builder:
         """Whether the model may be written with the tensor's values worked in."""
         return tensor not in self._indexes or self.slot(tensor).data is not None
 
-    def slot(self, tensor: Tensor) -> Slot:
+    def slot(self, tensor: Tensor) -> FlatTensor:
         """How the model declares a tensor."""
         return self.subgraph.slots[self._index(tensor)]
 
     def _index(self, tensor: Tensor) -> int:
         if tensor in self._indexes:
             return self._indexes[tensor]
-        return self._add(tensor, Slot(tensor.type, tensor.values))
+        return self._add(tensor, FlatTensor(tensor.type, tensor.values))
 
-    def _add(self, tensor: Tensor, slot: Slot) -> int:
+    def _add(self, tensor: Tensor, slot: FlatTensor) -> int:
         index = self._indexes[tensor] = len(self.subgraph.slots)
         self.subgraph.slots.append(slot)
         return index

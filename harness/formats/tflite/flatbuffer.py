@@ -8,7 +8,7 @@ from types import ModuleType
 import numpy as np
 
 from harness.formats.tflite.elements import element_of, from_ir
-from harness.formats.tflite.model import CUSTOM, Model, Node, Slot, Subgraph
+from harness.formats.tflite.model import CUSTOM, FlatModel, FlatTensor, Node, Subgraph
 from harness.formats.tflite.versions import version_of
 from harness.ir import Array, TensorType
 
@@ -31,7 +31,7 @@ def is_builtin(operator: str) -> bool:
     return operator.isupper() and hasattr(schema().BuiltinOperator, operator)
 
 
-def serialize(model: Model) -> bytes:
+def serialize(model: FlatModel) -> bytes:
     return _Packer().model(model)
 
 
@@ -46,7 +46,7 @@ class _Packer:
         self._buffers = [self._table("Buffer", {})]  # by convention, for every tensor without data
         self._codes: dict[tuple[str, int], int] = {}
 
-    def model(self, model: Model) -> bytes:
+    def model(self, model: FlatModel) -> bytes:
         subgraphs = [self._subgraph(subgraph) for subgraph in model.subgraphs]
         fields = {
             "Version": SCHEMA_VERSION,
@@ -66,7 +66,7 @@ class _Packer:
         }
         return self._table("SubGraph", fields)
 
-    def _tensor(self, slot: Slot, index: int) -> int:
+    def _tensor(self, slot: FlatTensor, index: int) -> int:
         fields = {
             "Shape": self._vector(slot.type.shape),
             "Type": getattr(self._schema.TensorType, slot.element or slot.type.kind.dtype.name.upper()),
@@ -98,7 +98,7 @@ class _Packer:
         }
         return self._table("QuantizationParameters", fields)
 
-    def _operator(self, node: Node, slots: Sequence[Slot]) -> int:
+    def _operator(self, node: Node, slots: Sequence[FlatTensor]) -> int:
         code = node.operator, version_of(node, slots)
         fields = {
             "OpcodeIndex": self._codes.setdefault(code, len(self._codes)),

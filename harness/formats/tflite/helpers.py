@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from harness.formats.tflite.builder import Builder, NotInTFLite, constant, integers
-from harness.formats.tflite.model import Options
+from harness.formats.tflite.model import OptionTable
 from harness.ir import Array, Shape, Tensor, TensorType
 from harness.ir.attributes import Pair
 from harness.ir.signature import F16, Signature
@@ -17,9 +17,9 @@ _SATURATING_RATIO = 1 << 16
 _MOST_TRANSPOSED_AXES = 4
 
 
-def fused(table: str, activation: int = 0, **fields: float) -> Options:
+def fused(table: str, activation: int = 0, **fields: float) -> OptionTable:
     """Options with a fused activation, which TFLite numbers as NNAPI does."""
-    return Options(table, {"FusedActivationFunction": activation, **fields})
+    return OptionTable(table, {"FusedActivationFunction": activation, **fields})
 
 
 def refuse_float16(op: Signature, x: Tensor) -> None:
@@ -37,7 +37,7 @@ def reshape(g: Builder, x: Tensor, shape: Shape) -> Tensor:
 
 
 def emit_ranked(
-    g: Builder, operator: str, inputs: Sequence[Tensor], out: TensorType, options: Options, scalar: bool
+    g: Builder, operator: str, inputs: Sequence[Tensor], out: TensorType, options: OptionTable, scalar: bool
 ) -> Tensor:
     """Emits an operator that may drop every axis. Where TFLite gives a `scalar`, NNAPI has shape [1]."""
     if not scalar:
@@ -46,7 +46,7 @@ def emit_ranked(
 
 
 def emit_unless_empty(
-    g: Builder, operator: str, inputs: Sequence[Tensor], out: TensorType, options: Options | None = None
+    g: Builder, operator: str, inputs: Sequence[Tensor], out: TensorType, options: OptionTable | None = None
 ) -> Tensor:
     """Emits an operator that crashes on an empty tensor, for which there is nothing to compute."""
     if inputs[0].type.size:
@@ -68,7 +68,7 @@ def gather(g: Builder, x: Tensor, indices: Array, axis: int) -> Tensor:
     shape = (*x.shape[:axis], len(indices), *x.shape[axis + 1 :])
     if 0 in shape:  # TFLite 2.14's GATHER would divide by zero
         return constant(x.type, np.empty(shape))
-    options = Options("GatherOptions", {"Axis": axis})
+    options = OptionTable("GatherOptions", {"Axis": axis})
     return g.helper("GATHER", [x, integers(indices)], x.type.with_shape(shape), options)
 
 
@@ -111,7 +111,7 @@ def concatenate(g: Builder, parts: Sequence[Tensor], axis: int) -> Tensor:
     if all(map(g.is_constant, parts)):
         return constant(first.type, np.concatenate([part.values for part in parts], axis))
     shape = (*first.shape[:axis], sum(part.shape[axis] for part in parts), *first.shape[axis + 1 :])
-    options = Options("ConcatenationOptions", {"Axis": axis})
+    options = OptionTable("ConcatenationOptions", {"Axis": axis})
     return g.helper("CONCATENATION", parts, first.type.with_shape(shape), options)
 
 

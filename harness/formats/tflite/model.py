@@ -12,15 +12,15 @@ CUSTOM = "custom"
 
 
 @dataclass(frozen=True)
-class Options:
-    """An option table, such as `Options("AddOptions", {"FusedActivationFunction": 1})`."""
+class OptionTable:
+    """An option table, such as `OptionTable("AddOptions", {"FusedActivationFunction": 1})`."""
 
     table: str
     fields: Mapping[str, float | tuple[int, ...]] = field(default_factory=dict)
 
 
 @dataclass
-class Slot:
+class FlatTensor:
     """A tensor of a subgraph. A constant has `data`; a `variable` is state that an operator updates.
 
     An empty shape is a scalar's. Only a tensor that was read from a file has the last three fields.
@@ -45,7 +45,7 @@ class Node:
     operator: str
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
-    options: Options | None = None
+    options: OptionTable | None = None
     helper: bool = False
     stand_in: bool = False
     intermediates: tuple[int, ...] = ()  # slots that only state a quantisation inside the operator
@@ -55,14 +55,14 @@ class Node:
 class Subgraph:
     """Nodes are in execution order. Every index refers to `slots`."""
 
-    slots: list[Slot] = field(default_factory=list)
+    slots: list[FlatTensor] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)
     inputs: list[int] = field(default_factory=list)
     outputs: list[int] = field(default_factory=list)
 
 
 @dataclass
-class Model:
+class FlatModel:
     """`subgraphs[0]` is the main one. Control flow names the others by their position."""
 
     subgraphs: list[Subgraph] = field(default_factory=list)

@@ -14,8 +14,8 @@ from harness.errors import InputError
 from harness.formats.tflite.elements import Quantization, element_of, nearest_type, to_ir
 from harness.formats.tflite.flatbuffer import IDENTIFIER, SCHEMA_VERSION, is_builtin, schema
 from harness.formats.tflite.memory_budget import MemoryBudget
-from harness.formats.tflite.model import ABSENT, CUSTOM, Node, Options, Slot, Subgraph
-from harness.formats.tflite.sparsity import Level, Sparsity, densified
+from harness.formats.tflite.model import ABSENT, CUSTOM, FlatTensor, Node, OptionTable, Subgraph
+from harness.formats.tflite.sparsity import Dimension, Sparsity, densified
 from harness.ir import Array, InvalidGraph, Shape
 from harness.ir.validate import check_limits
 
@@ -134,9 +134,9 @@ class _Parser:
         inputs = self._indexes(operator, "Inputs", range(ABSENT, len(tensors)))
         return Node(codes[code], inputs, self._indexes(operator, "Outputs", tensors), self._options(operator))
 
-    def _options(self, operator: Table) -> Options | None:
+    def _options(self, operator: Table) -> OptionTable | None:
         if 0 < operator.CustomOptionsLength() <= _LONGEST_CUSTOM_OPTIONS:
-            return Options(CUSTOM, _flexible_numbers(operator.CustomOptionsAsNumpy().tobytes()))
+            return OptionTable(CUSTOM, _flexible_numbers(operator.CustomOptionsAsNumpy().tobytes()))
         name, table = _member(operator, "BuiltinOptions", "BuiltinOptions")
         if table is None:
             return None
@@ -146,9 +146,9 @@ class _Parser:
                 fields[field] = self._numbers(table, field)
             elif isinstance(value := getattr(table, field)(), int | float):
                 fields[field] = value
-        return Options(name, fields)
+        return OptionTable(name, fields)
 
-    def _slot(self, tensor: Table, name: str) -> Slot:
+    def _slot(self, tensor: Table, name: str) -> FlatTensor:
         element = _names("TensorType").get(tensor.Type(), f"number {tensor.Type()}")
         shape = self._numbers(tensor, "Shape")
         if len(shape) > limits.RANK:
@@ -160,12 +160,12 @@ class _Parser:
             check_limits("", declared)
         except InvalidGraph as error:
             raise InputError(str(error).removeprefix('operand "" ')) from None
-        slot = Slot(declared, None, name, bool(tensor.IsVariable()), element, foreign, dynamic)
+        slot = FlatTensor(declared, None, name, bool(tensor.IsVariable()), element, foreign, dynamic)
         if (stored := self._buffer(tensor.Buffer())).size:
             self._fill(slot, stored, shape, tensor.Sparsity())
         return slot
 
-    def _fill(self, slot: Slot, stored: Array, shape: Shape, sparsity: Table) -> None:
+    def _fill(self, slot: FlatTensor, stored: Array, shape: Shape, sparsity: Table) -> None:
         self._budget.spend(slot.type.nbytes)
         dtype, size = element_of(slot.element).dtype, math.prod(shape)
         if not dtype:  # only TFLite will look at it
@@ -214,7 +214,7 @@ class _Parser:
             )
             lists = [_vector(part, "Values") for part in parts if part is not None and axis.Format()]
             self._budget.spend(sum(8 * len(each) for each in lists))
-            levels.append(Level(axis.DenseSize(), *lists))
+            levels.append(Dimension(axis.DenseSize(), *lists))
         return Sparsity(self._numbers(table, "TraversalOrder"), self._numbers(table, "BlockMap"), levels)
 
     def _indexes(self, table: Table, field: str, allowed: range) -> tuple[int, ...]:

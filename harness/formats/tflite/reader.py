@@ -14,7 +14,7 @@ from harness.formats.tflite.flatbuffer import is_builtin
 from harness.formats.tflite.flow import check_flow, describe
 from harness.formats.tflite.folding import fold
 from harness.formats.tflite.import_context import ImportContext, NoCounterpart, Value, place
-from harness.formats.tflite.importer import Entry, importers
+from harness.formats.tflite.importer import RegisteredImporter, importers
 from harness.formats.tflite.importer.common import REAL, dequantized
 from harness.formats.tflite.importer.recurrent import STATEFUL
 from harness.formats.tflite.memory_budget import MemoryBudget
@@ -40,7 +40,7 @@ class Wiring(NamedTuple):
     folded: dict[int, Value]  # the constants that it reads, but that the file computes
 
 
-class Reading(NamedTuple):
+class ImportedFile(NamedTuple):
     network: Network
     graph: Subgraph
     wirings: dict[int, Wiring]  # by the operator's position
@@ -60,16 +60,16 @@ def read_file(path: Path, *_: object) -> tuple[Network, bytes]:
     return read_network(content), content
 
 
-def read(content: bytes) -> Reading:
+def read(content: bytes) -> ImportedFile:
     """The network, with the way back from its layers to the file."""
     budget = MemoryBudget(len(content))
     graph = parse(content, budget)
     check_flow(graph)
     with np.errstate(all="ignore"):
-        return _Walk(graph, budget).read()
+        return _Importer(graph, budget).read()
 
 
-class _Walk:
+class _Importer:
     def __init__(self, graph: Subgraph, budget: MemoryBudget) -> None:
         self._graph = graph
         self._budget = budget
@@ -81,7 +81,7 @@ class _Walk:
         self._layers: list[Layer] = []
         self._wirings: dict[int, Wiring] = {}
 
-    def read(self) -> Reading:
+    def read(self) -> ImportedFile:
         inputs = self._places(self._values.values())
         for index in inputs:
             self._builder.change(index, lifetime=Lifetime.INPUT)
@@ -94,7 +94,7 @@ class _Walk:
         outputs = tuple(self._outputs())
         computed = [i for i in outputs if not self._builder.operands[i].lifetime.is_constant]
         network = Network(self._builder.graph(computed).operands, tuple(self._layers), inputs, outputs)
-        return Reading(network, self._graph, self._wirings)
+        return ImportedFile(network, self._graph, self._wirings)
 
     def _places(self, values: Iterable[Value]) -> tuple[int, ...]:
         indexes = tuple(place(value, self._builder, self._budget) for value in values)
@@ -237,7 +237,7 @@ def _activation_problem(context: ImportContext) -> str:
     return ""
 
 
-def _attempt(entry: Entry, context: ImportContext) -> list[Value]:
+def _attempt(entry: RegisteredImporter, context: ImportContext) -> list[Value]:
     imported = entry.function(context)
     results = [imported] if isinstance(imported, Value) else list(imported)
     if len(results) != len(context.outputs):
@@ -245,7 +245,7 @@ def _attempt(entry: Entry, context: ImportContext) -> list[Value]:
     return results
 
 
-def _in_float(entry: Entry, context: ImportContext) -> list[Value]:
+def _in_float(entry: RegisteredImporter, context: ImportContext) -> list[Value]:
     """The operator between DEQUANTIZE and QUANTIZE, for a quantised form that NNAPI lacks."""
     declared, real = context.outputs, {x: dequantized(context, x) for x in dict.fromkeys(context.inputs) if x}
     context.inputs = [x and real[x] for x in context.inputs]

@@ -10,7 +10,7 @@ from harness.errors import InputError
 from harness.ir import Array, Shape
 
 
-class Level(NamedTuple):
+class Dimension(NamedTuple):
     """One axis of the traversal. It is dense, or lists the `indices` of each row between two `segments`."""
 
     size: int
@@ -23,7 +23,7 @@ class Sparsity(NamedTuple):
 
     order: Sequence[int]
     blocked: Sequence[int]
-    levels: Sequence[Level]
+    levels: Sequence[Dimension]
 
 
 def densified(stored: Array, shape: Shape, sparsity: Sparsity) -> Array:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from harness.formats.tflite.model import ABSENT, Node, Slot
+from harness.formats.tflite.model import ABSENT, FlatTensor, Node
 from harness.ir import TensorType
 
 
@@ -17,7 +17,7 @@ class _Use(NamedTuple):
 Feature = Callable[[_Use], bool]
 
 
-def _takes(*dtypes: str, at: int = 0) -> Feature:
+def takes(*dtypes: str, at: int = 0) -> Feature:
     return lambda use: use.inputs[at].kind.dtype.name in dtypes
 
 
@@ -45,7 +45,7 @@ def _always(use: _Use) -> bool:
     return True
 
 
-_INT8, _INT16, _BOOL = _takes("int8"), _takes("int16"), _takes("bool")
+_INT8, _INT16, _BOOL = takes("int8"), takes("int16"), takes("bool")
 
 _ONE_VERSION = """
     BIDIRECTIONAL_SEQUENCE_LSTM BIDIRECTIONAL_SEQUENCE_RNN CUMSUM DIV ELU EMBEDDING_LOOKUP EXP EXPAND_DIMS
@@ -61,39 +61,40 @@ _INT8_IN_VERSION_2 = """
     REDUCE_MAX REDUCE_MIN RELU6 RSQRT SOFTMAX SPACE_TO_BATCH_ND SPACE_TO_DEPTH STRIDED_SLICE SUB TANH TOPK_V2
 """
 
-# The version that brought each feature that lowering uses. An operator that is not here cannot be written.
-_SINCE: dict[str, dict[int, Feature]] = {
+#: The version that brought each feature that lowering uses. An operator that is not here cannot be written.
+#: A new lowering can add its entry beside itself: `SINCE["NAME"] = {2: takes("int8")}`.
+SINCE: dict[str, dict[int, Feature]] = {
     **{operator: {} for operator in _ONE_VERSION.split()},
     **{operator: {2: _INT8} for operator in _INT8_IN_VERSION_2.split()},
-    "ABS": {5: _takes("int32")},
-    "ADD": {2: _INT8, 6: _takes("float16")},
+    "ABS": {5: takes("int32")},
+    "ADD": {2: _INT8, 6: takes("float16")},
     "BROADCAST_TO": {2: _always, 3: _INT8},
     "CAST": {3: _takes_or_gives("int8"), 4: _takes_or_gives("uint16"), 5: _takes_or_gives("float16")},
     "CONCATENATION": {2: _INT8, 3: _INT16},
     "CONV_2D": {3: _INT8, 6: _is_grouped},
     "DEPTHWISE_CONV_2D": {2: _sets("DilationHFactor", "DilationWFactor", default=1), 3: _INT8},
     "DEQUANTIZE": {2: _INT8, 5: lambda use: bool(use.inputs[0].channel_scales)},
-    "FILL": {4: _takes("float16", at=1)},
+    "FILL": {4: takes("float16", at=1)},
     "FULLY_CONNECTED": {4: _INT8},
     "GATHER": {2: _INT8, 3: _BOOL, 4: _INT16},
     "LSTM": {2: _sets("KernelType")},
     "MAXIMUM": {2: _INT8, 3: _broadcasts_beyond_4d},
     "MINIMUM": {2: _INT8, 3: _broadcasts_beyond_4d},
-    "RELU": {2: _takes("int8", "uint8")},
+    "RELU": {2: takes("int8", "uint8")},
     "RESIZE_BILINEAR": {2: _INT8, 3: _sets("HalfPixelCenters")},
     "RESIZE_NEAREST_NEIGHBOR": {2: _INT8, 3: _sets("HalfPixelCenters", "AlignCorners")},
     "REVERSE_V2": {3: _INT8},
-    "SELECT": {2: _takes("int8", at=1), 3: _rank_above(4)},
+    "SELECT": {2: takes("int8", at=1), 3: _rank_above(4)},
     "SLICE": {2: _INT8, 4: _INT16, 5: _rank_above(4)},
-    "SPLIT": {2: _takes("int8", at=1), 3: _takes("int32", at=1)},
+    "SPLIT": {2: takes("int8", at=1), 3: takes("int32", at=1)},
     "TILE": {3: _INT8},
     "TRANSPOSE": {2: _INT8, 4: _rank_above(4), 6: _rank_above(5)},
     "TRANSPOSE_CONV": {3: _always, 4: _sets("FusedActivationFunction")},  # the bias came with 3
 }
 
 
-def version_of(node: Node, slots: Sequence[Slot]) -> int:
+def version_of(node: Node, slots: Sequence[FlatTensor]) -> int:
     """The lowest version that has every feature the node uses."""
     inputs, outputs = ([slots[i].type for i in side if i != ABSENT] for side in (node.inputs, node.outputs))
     use = _Use(inputs, outputs, node.options.fields if node.options else {})
-    return max((n for n, used in _SINCE[node.operator].items() if used(use)), default=1)
+    return max((n for n, used in SINCE[node.operator].items() if used(use)), default=1)

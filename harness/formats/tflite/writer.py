@@ -7,7 +7,7 @@ from functools import cached_property
 from harness.formats.tflite.builder import Builder, Inexpressible, NotInTFLite
 from harness.formats.tflite.exporter import lowerings
 from harness.formats.tflite.flatbuffer import serialize
-from harness.formats.tflite.model import Model
+from harness.formats.tflite.model import FlatModel
 from harness.formats.tflite.substitution import substitution_for
 from harness.ir import Array, DataType, Graph, InvalidGraph, Operand, Operation, Tensor, TensorType
 from harness.ir.ops.control_flow import ControlFlow
@@ -20,7 +20,7 @@ from harness.ir.validate import check_graphs
 class Lowered:
     """A model, and the values to feed its inputs. Its outputs are those of the main graph, in order."""
 
-    model: Model
+    model: FlatModel
     inputs: tuple[Array, ...]
     computed_as: str  # the substitute types that were used, if any
     file: bytes | None = None  # the user's own, of which `model` is then only the main subgraph
@@ -37,7 +37,7 @@ def lower(graphs: Sequence[Graph], *, substitute_types: bool = False) -> Lowered
         check_graphs(graphs)
         if missing := {op.type for graph in graphs for op in graph.operations} - lowerings().keys():
             raise NotInTFLite(f"TFLite has no operator for {' or '.join(sorted(missing))}")
-        return _Writer(graphs, substitute_types).main()
+        return _Lowerer(graphs, substitute_types).main()
     except InvalidGraph as error:
         raise Inexpressible(f"it finds the graph invalid: {error}") from None
 
@@ -53,14 +53,14 @@ class _ShapeReader(Reader):
         return super().output(kinds, shape)
 
 
-class _Writer:
+class _Lowerer:
     def __init__(self, graphs: Sequence[Graph], substitute_types: bool) -> None:
         self._graphs = graphs
         self._substitute_types = substitute_types
         self._computed_as: set[str] = set()
 
     def main(self) -> Lowered:
-        model, graph = Model(), self._graphs[0]
+        model, graph = FlatModel(), self._graphs[0]
         g = Builder(model, self._graphs, self._graph)
         inputs = [graph.operands[i] for i in graph.inputs]
         for result in self._graph(g, 0, [_main_input(g, operand) for operand in inputs]):

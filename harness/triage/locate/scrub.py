@@ -61,7 +61,8 @@ def _like(operand: Operand, factor: float, is_bias: bool, rng: np.random.RandomS
         return np.asarray(drawn, kind.dtype)
     low, high = kind.bounds
     # TFLite's symmetric weights never hold -128, and some kernels rely on that.
-    low += kind.dtype == np.int8 and operand.lifetime.is_constant and not zero
+    if kind.dtype == np.int8 and operand.lifetime.is_constant and not zero:
+        low += 1
     return np.asarray(np.clip(np.rint(drawn) + zero, low, high), kind.dtype)
 
 

@@ -11,10 +11,10 @@ from flatbuffers import flexbuffers
 from harness import limits
 from harness.errors import InputError
 from harness.formats.tflite.flatbuffer import _Packer, schema
-from harness.formats.tflite.model import CUSTOM, Model
+from harness.formats.tflite.model import CUSTOM, FlatModel
 from harness.formats.tflite.parser import parse
 from harness.formats.tflite.reader import read_network
-from harness.formats.tflite.sparsity import Level, Sparsity, densified
+from harness.formats.tflite.sparsity import Dimension, Sparsity, densified
 from harness.ir.signature import F32, I8, I32, PER_CHANNEL
 from tests.support.graphs import typed
 from tests.support.tflite_files import File, on_reference
@@ -143,7 +143,7 @@ class _Outside(_Packer):
 
 
 def test_a_buffer_can_follow_the_flatbuffer():
-    content = _Outside().model(Model([chain().graph])).ljust(2048) + struct.pack("<2f", 10, 20)
+    content = _Outside().model(FlatModel([chain().graph])).ljust(2048) + struct.pack("<2f", 10, 20)
     assert on_reference(read_network(content), [np.ones(2, np.float32)])[0].tolist() == [11, 21]
     assert "truncated" in refusal(content[:-1])
 
@@ -170,7 +170,7 @@ def test_integers_beyond_32_bits_are_not_wrapped():
 def blocks(segments=(0, 1, 3), indices=(1, 0, 1), block=2):
     """A 2 x 4 matrix in blocks of 1 x 2."""
     return Sparsity(
-        (0, 1, 2), (1,), [Level(2), Level(0, np.array(segments), np.array(indices)), Level(block)]
+        (0, 1, 2), (1,), [Dimension(2), Dimension(0, np.array(segments), np.array(indices)), Dimension(block)]
     )
 
 

@@ -1,16 +1,15 @@
 """One converter per TensorFlow operation, in a module per family. Each registers itself."""
 
-import importlib
 import inspect
-import pkgutil
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple, TypeVar
 
-from harness.formats.graphdef.builder import Value
+from harness.formats.graphdef.builder import View
+from harness.imports import import_submodules
 
-# It takes the builder, the node, and a `Value` for each of the node's inputs.
-Convert = Callable[..., Value | Sequence[Value]]
+# It takes the builder, the node, and a `View` for each of the node's inputs.
+Convert = Callable[..., View | Sequence[View]]
 C = TypeVar("C", bound=Convert)
 
 
@@ -23,9 +22,8 @@ class Converter(NamedTuple):
     def miscount(self, count: int) -> str:
         if count == self.inputs or (self.variadic and count > self.inputs):
             return ""
-        return (
-            f"it has {count} input{'s' * (count != 1)}, but takes {'at least ' * self.variadic}{self.inputs}"
-        )
+        takes = f"at least {self.inputs}" if self.variadic else self.inputs
+        return f"it has {count} input{'' if count == 1 else 's'}, but takes {takes}"
 
 
 _CONVERTERS: dict[str, Converter] = {}
@@ -44,6 +42,5 @@ def converts(*operations: str, outputs: int = 1) -> Callable[[C], C]:
 
 @cache
 def converters() -> dict[str, Converter]:
-    for module in pkgutil.iter_modules(__path__):
-        importlib.import_module(f"{__name__}.{module.name}")
+    import_submodules(__name__)
     return _CONVERTERS

@@ -6,9 +6,9 @@ from itertools import groupby
 
 import numpy as np
 
-from harness.formats.graphdef.builder import MOST_AXES, Builder, Value
+from harness.formats.graphdef.builder import MOST_AXES, NodeBuilder, View
 from harness.formats.graphdef.gathering import broadcast, rearranged
-from harness.formats.graphdef.node import BadNode, Node, quoted
+from harness.formats.graphdef.node import BadNode, NodeDef, quoted
 from harness.formats.graphdef.ops import converts
 from harness.formats.graphdef.ops.movement import forward
 from harness.ir import DataType, Shape, TensorType
@@ -20,23 +20,24 @@ _FUSED = {"Add": "ADD", "AddV2": "ADD", "Sub": "SUB", "Mul": "MUL", "RealDiv": "
 _BINARY = {**_FUSED, "Maximum": "MAXIMUM", "Minimum": "MINIMUM"}
 
 
-def unary(b: Builder, operation: str, x: Value, *settings: float | np.float16) -> Value:
+def unary(b: NodeBuilder, operation: str, x: View, *settings: float | np.float16) -> View:
     return b.emit(operation, x, *settings).view(x.shape)
 
 
-def cast(b: Builder, x: Value, kind: DataType) -> Value:
+def cast(b: NodeBuilder, x: View, kind: DataType) -> View:
     return x if x.kind is kind else b.emit("CAST", x, result=TensorType(kind)).view(x.shape)
 
 
-def binary(b: Builder, operation: str, x: Value, y: Value | float) -> Value:
-    other = y if isinstance(y, Value) else x.like(y)
+def binary(b: NodeBuilder, operation: str, x: View, y: View | float) -> View:
+    other = y if isinstance(y, View) else x.like(y)
     shape = _broadcast_shape(x, other)
     if len(shape) > MOST_AXES:
         x, other = _fewer_axes(b, x, other, shape)
-    return b.emit(operation, x, other, *[Activation.NONE] * (operation in _FUSED.values())).view(shape)
+    activation = [Activation.NONE] if operation in _FUSED.values() else []
+    return b.emit(operation, x, other, *activation).view(shape)
 
 
-def mean(b: Builder, x: Value, axes: Collection[int], keep_dims: bool) -> Value:
+def mean(b: NodeBuilder, x: View, axes: Collection[int], keep_dims: bool) -> View:
     kept = (1 if axis in axes else n for axis, n in enumerate(x.shape) if keep_dims or axis not in axes)
     shape = tuple(kept)
     if x.kind is I32:  # TensorFlow truncates the quotient, and only DIV gives a whole one exactly
@@ -45,13 +46,13 @@ def mean(b: Builder, x: Value, axes: Collection[int], keep_dims: bool) -> Value:
     return _reduce(b, "MEAN", x, axes, int(keep_dims)).view(shape)
 
 
-def channel_axis(node: Node, x: Value, formats: tuple[str, ...]) -> int:
+def channel_axis(node: NodeDef, x: View, formats: tuple[str, ...]) -> int:
     if x.rank < 2:
         raise BadNode(f"{quoted(x.name)} has shape {list(x.shape)}, but must have at least 2 axes")
     return 1 if node.choice("data_format", formats, "NHWC").startswith("NC") else x.rank - 1
 
 
-def along(vector: Value, x: Value, axis: int) -> Value:
+def along(vector: View, x: View, axis: int) -> View:
     """A value for each channel, viewed so that it broadcasts."""
     if vector.shape != (x.shape[axis],):
         found = f"{quoted(vector.name)} has shape {list(vector.shape)}"
@@ -60,12 +61,12 @@ def along(vector: Value, x: Value, axis: int) -> Value:
 
 
 @converts(*_UNARY)
-def function(b: Builder, node: Node, x: Value) -> Value:
+def function(b: NodeBuilder, node: NodeDef, x: View) -> View:
     return unary(b, _UNARY[node.op], x)
 
 
 @converts("Relu", "Relu6")
-def rectifier(b: Builder, node: Node, x: Value) -> Value:
+def rectifier(b: NodeBuilder, node: NodeDef, x: View) -> View:
     if x.kind is not I32:
         return unary(b, node.op.upper(), x)
     positive = binary(b, "MAXIMUM", x, 0)
@@ -73,39 +74,39 @@ def rectifier(b: Builder, node: Node, x: Value) -> Value:
 
 
 @converts("Softmax")
-def softmax(b: Builder, node: Node, x: Value) -> Value:
+def softmax(b: NodeBuilder, node: NodeDef, x: View) -> View:
     return unary(b, "SOFTMAX", x, np.float16(1) if x.kind is F16 else 1.0)
 
 
 @converts(*_BINARY)
-def arithmetic(b: Builder, node: Node, x: Value, y: Value) -> Value:
+def arithmetic(b: NodeBuilder, node: NodeDef, x: View, y: View) -> View:
     if node.op == "RealDiv" and not x.kind.is_float:
         raise BadNode("it divides integers, but is defined for floats")
     return binary(b, _BINARY[node.op], x, y)
 
 
 @converts("SquaredDifference")
-def squared_difference(b: Builder, node: Node, x: Value, y: Value) -> Value:
+def squared_difference(b: NodeBuilder, node: NodeDef, x: View, y: View) -> View:
     difference = b.settled(binary(b, "SUB", x, y))
     return binary(b, "MUL", difference, difference)
 
 
 @converts("BiasAdd")
-def bias_add(b: Builder, node: Node, x: Value, bias: Value) -> Value:
+def bias_add(b: NodeBuilder, node: NodeDef, x: View, bias: View) -> View:
     return binary(b, "ADD", x, along(bias, x, channel_axis(node, x, ("NHWC", "NCHW"))))
 
 
 @converts("Mean")
-def mean_(b: Builder, node: Node, x: Value, axes: Value) -> Value:
+def mean_(b: NodeBuilder, node: NodeDef, x: View, axes: View) -> View:
     chosen = {forward(axis, x.rank) for axis in b.integers(axes, "list of axes")}
     return mean(b, x, chosen, node.flag("keep_dims"))
 
 
 @converts("MatMul")
-def matmul(b: Builder, node: Node, x: Value, y: Value) -> Value:
+def matmul(b: NodeBuilder, node: NodeDef, x: View, y: View) -> View:
     turn_x, turn_y = node.flag("transpose_a"), node.flag("transpose_b")
-    if x.rank != 2 or y.rank != 2 or x.shape[not turn_x] != y.shape[turn_y]:
-        shapes = (f"{list(v.shape)}{' transposed' * turned}" for v, turned in ((x, turn_x), (y, turn_y)))
+    if x.rank != 2 or y.rank != 2 or x.shape[0 if turn_x else 1] != y.shape[1 if turn_y else 0]:
+        shapes = (f"{list(v.shape)}{' transposed' if turn else ''}" for v, turn in ((x, turn_x), (y, turn_y)))
         raise BadNode("it cannot multiply " + " by ".join(shapes))
     if x.kind is I32:
         return b.emit("BATCH_MATMUL", x, y, turn_x, turn_y)
@@ -115,7 +116,7 @@ def matmul(b: Builder, node: Node, x: Value, y: Value) -> Value:
     return b.emit("FULLY_CONNECTED", rows, weights, x.like(np.zeros(weights.shape[0])), Activation.NONE)
 
 
-def _broadcast_shape(x: Value, y: Value) -> Shape:
+def _broadcast_shape(x: View, y: View) -> Shape:
     rank = max(x.rank, y.rank)
     pairs = list(zip(_with_rank(x, rank).shape, _with_rank(y, rank).shape, strict=True))
     if any(m != n and 1 not in (m, n) for m, n in pairs):
@@ -123,11 +124,11 @@ def _broadcast_shape(x: Value, y: Value) -> Shape:
     return tuple(map(max, pairs))
 
 
-def _with_rank(x: Value, rank: int) -> Value:
+def _with_rank(x: View, rank: int) -> View:
     return x.view((1,) * (rank - x.rank) + x.shape)
 
 
-def _fewer_axes(b: Builder, x: Value, y: Value, shape: Shape) -> tuple[Value, Value]:
+def _fewer_axes(b: NodeBuilder, x: View, y: View, shape: Shape) -> tuple[View, View]:
     """Merges neighbouring axes that broadcast alike. If too many remain, the operands are spread out."""
     x, y = _with_rank(x, len(shape)), _with_rank(y, len(shape))
     wide = (axis for axis, n in enumerate(shape) if n != 1)
@@ -138,7 +139,7 @@ def _fewer_axes(b: Builder, x: Value, y: Value, shape: Shape) -> tuple[Value, Va
     return x, y
 
 
-def _reduce(b: Builder, operation: str, x: Value, axes: Collection[int], keep_dims: int) -> Value:
+def _reduce(b: NodeBuilder, operation: str, x: View, axes: Collection[int], keep_dims: int) -> View:
     """The result has the right elements, in whatever shape."""
     if not axes:  # NNAPI cannot be given an empty list
         return b.emit(operation, x.view((x.size, 1)), [1], keep_dims)

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from harness.formats.graphdef.builder import Argument, Builder, Value
+from harness.formats.graphdef.builder import Argument, NodeBuilder, View
 from harness.formats.graphdef.gathering import rearranged
-from harness.formats.graphdef.node import BadNode, Node, quoted
+from harness.formats.graphdef.node import BadNode, NodeDef, quoted
 from harness.formats.graphdef.ops import converts
 from harness.ir import Shape
 from harness.ir.attributes import Activation, Layout, Padding, Pair, Scheme, Window
@@ -24,7 +24,7 @@ class _Sliding:
     window: Window
 
     @classmethod
-    def read(cls, node: Node, image: Shape, size: Pair) -> Self:
+    def read(cls, node: NodeDef, image: Shape, size: Pair) -> Self:
         layout = _layout(node)
         stride, dilation = _pair(node, "strides"), _pair(node, "dilations", _ONES)
         pixels = layout.split(image)[1:3]
@@ -47,20 +47,20 @@ class _Sliding:
         """The activation, then the layout and the dilation unless the oldest form will do."""
         if self.window.dilation != (1, 1):
             return [Activation.NONE, self.layout.value, *self.window.dilation[::-1]]
-        return [Activation.NONE, *[True] * (self.layout is Layout.NCHW)]
+        return [Activation.NONE, True] if self.layout is Layout.NCHW else [Activation.NONE]
 
-    def pad(self, b: Builder, x: Value, rows: Pair, columns: Pair) -> Value:
+    def pad(self, b: NodeBuilder, x: View, rows: Pair, columns: Pair) -> View:
         order = self.layout.join(0, 1, 2, 3)
         return b.emit("PAD", x, [[(0, 0), rows, columns, (0, 0)][axis] for axis in order])
 
-    def within_reach(self, b: Builder, x: Value) -> tuple[Self, Value]:
+    def within_reach(self, b: NodeBuilder, x: View) -> tuple[Self, View]:
         """NNAPI's padding must be less than the window, so a wider one becomes part of the image."""
         if all(max(pads) < span for pads, span in zip(self.window.padding, self.window.span, strict=True)):
             return self, x
         unpadded = replace(self.window, padding=((0, 0), (0, 0)))
         return replace(self, window=unpadded), self.pad(b, x, *self.window.padding)
 
-    def undilated(self, b: Builder, weights: Value) -> tuple[Self, Value]:
+    def undilated(self, b: NodeBuilder, weights: View) -> tuple[Self, View]:
         """For operations without a dilation: a filter in NNAPI's order, with zeros between its taps."""
         for axis, step, span in zip((1, 2), self.window.dilation, self.window.span, strict=True):
             if span > weights.shape[axis]:
@@ -69,7 +69,7 @@ class _Sliding:
 
 
 @converts("Conv2D")
-def conv(b: Builder, node: Node, x: Value, weights: Value) -> Value:
+def conv(b: NodeBuilder, node: NodeDef, x: View, weights: View) -> View:
     channels = _check_convolution(node, x, weights)
     rows, columns, depth, filters = weights.shape
     groups, rest = divmod(channels, depth)
@@ -87,7 +87,7 @@ def conv(b: Builder, node: Node, x: Value, weights: Value) -> Value:
 
 
 @converts("DepthwiseConv2dNative")
-def depthwise(b: Builder, node: Node, x: Value, weights: Value) -> Value:
+def depthwise(b: NodeBuilder, node: NodeDef, x: View, weights: View) -> View:
     channels = _check_convolution(node, x, weights)
     rows, columns, depth, multiplier = weights.shape
     if depth != channels:
@@ -100,7 +100,7 @@ def depthwise(b: Builder, node: Node, x: Value, weights: Value) -> Value:
 
 
 @converts("Conv2DBackpropInput")
-def transposed(b: Builder, node: Node, sizes: Value, weights: Value, x: Value) -> Value:
+def transposed(b: NodeBuilder, node: NodeDef, sizes: View, weights: View, x: View) -> View:
     """The result has the shape of an image from which the forward convolution would give `x`."""
     _check_convolution(node, x, weights)
     layout, (rows, columns, depth, filters) = _layout(node), weights.shape
@@ -131,7 +131,7 @@ def transposed(b: Builder, node: Node, sizes: Value, weights: Value, x: Value) -
 
 
 @converts(*_POOLS)
-def pool(b: Builder, node: Node, x: Value) -> Value:
+def pool(b: NodeBuilder, node: NodeDef, x: View) -> View:
     _check_image(x, "input")
     if node.op == "MaxPool" and _layout(node) is Layout.NHWC and node.integers("ksize")[3:] != [1]:
         return _across_channels(b, node, x)
@@ -139,7 +139,7 @@ def pool(b: Builder, node: Node, x: Value) -> Value:
     return b.emit(_POOLS[node.op], x, *sliding.placement, *sliding.window.size[::-1], *sliding.tail[:2])
 
 
-def _across_channels(b: Builder, node: Node, x: Value) -> Value:
+def _across_channels(b: NodeBuilder, node: NodeDef, x: View) -> View:
     size, channels = node.integers("ksize"), x.shape[3]
     if size[:-1] != [1, 1, 1] or size != node.integers("strides") or size[3] < 1 or channels % size[3]:
         raise BadNode(
@@ -151,7 +151,7 @@ def _across_channels(b: Builder, node: Node, x: Value) -> Value:
     return pooled.view((*x.shape[:3], channels // size[3]))
 
 
-def _spaced(b: Builder, x: Value, axis: int, step: int, span: int) -> Value:
+def _spaced(b: NodeBuilder, x: View, axis: int, step: int, span: int) -> View:
     """`x` with `step - 1` zeros between the elements of an axis."""
     outer, taps, inner = x.around(axis).shape
     result = x.view((*x.shape[:axis], span, *x.shape[axis + 1 :]))
@@ -165,7 +165,7 @@ def _spaced(b: Builder, x: Value, axis: int, step: int, span: int) -> Value:
     )
 
 
-def _check_image(x: Value, role: str) -> None:
+def _check_image(x: View, role: str) -> None:
     if x.rank != 4 or not x.size:
         raise BadNode(
             f"its {role}, {quoted(x.name)}, has shape {list(x.shape)}, but must have 4 extents above 0"
@@ -176,18 +176,18 @@ def _check_image(x: Value, role: str) -> None:
         )
 
 
-def _check_convolution(node: Node, x: Value, weights: Value) -> int:
+def _check_convolution(node: NodeDef, x: View, weights: View) -> int:
     """Returns the channels of `x`."""
     _check_image(x, "input")
     _check_image(weights, "filter")
     return _layout(node).split(x.shape)[3]
 
 
-def _layout(node: Node) -> Layout:
+def _layout(node: NodeDef) -> Layout:
     return Layout[node.choice("data_format", ("NHWC", "NCHW"), "NHWC")]
 
 
-def _pair(node: Node, key: str, default: Shape | None = None) -> Pair:
+def _pair(node: NodeDef, key: str, default: Shape | None = None) -> Pair:
     """The height and the width from an attribute with a number for each axis."""
     values = node.integers(key, default)
     if len(values) == 4 and min(values) >= 1:
@@ -199,7 +199,7 @@ def _pair(node: Node, key: str, default: Shape | None = None) -> Pair:
     )
 
 
-def _padding(node: Node) -> Padding:
+def _padding(node: NodeDef) -> Padding:
     scheme = node.choice("padding", ("SAME", "VALID", "EXPLICIT"))
     if scheme != "EXPLICIT":
         return Scheme[scheme]

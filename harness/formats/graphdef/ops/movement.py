@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from harness.formats.graphdef.builder import MOST_AXES, Builder, Value
+from harness.formats.graphdef.builder import MOST_AXES, NodeBuilder, View
 from harness.formats.graphdef.gathering import gathered
-from harness.formats.graphdef.node import BadNode, Node, quoted
+from harness.formats.graphdef.node import BadNode, NodeDef, quoted
 from harness.formats.graphdef.ops import converts
 from harness.ir import Array, Shape
 from harness.ir.attributes import Pair
@@ -22,13 +22,13 @@ def forward(axis: int, rank: int) -> int:
     return axis % rank
 
 
-def is_plain(x: Value) -> bool:
+def is_plain(x: View) -> bool:
     """Whether NNAPI's older operations take a tensor as it is."""
     return x.kind is not I32 and 1 <= x.rank <= MOST_AXES
 
 
 @converts("Reshape")
-def reshape(b: Builder, node: Node, x: Value, shape: Value) -> Value:
+def reshape(b: NodeBuilder, node: NodeDef, x: View, shape: View) -> View:
     asked = b.integers(shape, "shape")
     given = math.prod(n for n in asked if n != -1)
     extents = tuple(x.size // max(given, 1) if n == -1 else n for n in asked)
@@ -38,14 +38,14 @@ def reshape(b: Builder, node: Node, x: Value, shape: Value) -> Value:
 
 
 @converts("ExpandDims")
-def expand_dims(b: Builder, node: Node, x: Value, axis: Value) -> Value:
+def expand_dims(b: NodeBuilder, node: NodeDef, x: View, axis: View) -> View:
     at = forward(b.integers(axis, "axis", 1)[0], x.rank + 1)
     shape = (*x.shape[:at], 1, *x.shape[at:])
     return b.emit("EXPAND_DIMS", x, at) if 0 < x.rank < MOST_AXES else b.reshape(x, shape)
 
 
 @converts("Squeeze")
-def squeeze(b: Builder, node: Node, x: Value) -> Value:
+def squeeze(b: NodeBuilder, node: NodeDef, x: View) -> View:
     ones = {axis for axis, n in enumerate(x.shape) if n == 1}
     axes = {forward(axis, x.rank) for axis in node.integers("squeeze_dims", ())} or ones
     if wide := axes - ones:
@@ -55,7 +55,7 @@ def squeeze(b: Builder, node: Node, x: Value) -> Value:
 
 
 @converts("ConcatV2")
-def concat(b: Builder, node: Node, first: Value, second: Value, *rest: Value) -> Value:
+def concat(b: NodeBuilder, node: NodeDef, first: View, second: View, *rest: View) -> View:
     parts = [first, second, *rest]
     axis = parts.pop()
     at = forward(b.integers(axis, "axis", 1)[0], first.rank)
@@ -72,7 +72,7 @@ def concat(b: Builder, node: Node, first: Value, second: Value, *rest: Value) ->
 
 
 @converts("Pack")
-def pack(b: Builder, node: Node, first: Value, *rest: Value) -> Value:
+def pack(b: NodeBuilder, node: NodeDef, first: View, *rest: View) -> View:
     parts, at = (first, *rest), forward(node.integer("axis", 0), first.rank + 1)
     _check_alike(node, parts, lambda x: x.shape)
     before, after = first.shape[:at], first.shape[at:]
@@ -83,7 +83,7 @@ def pack(b: Builder, node: Node, first: Value, *rest: Value) -> Value:
 
 
 @converts("Transpose")
-def transpose(b: Builder, node: Node, x: Value, permutation: Value) -> Value:
+def transpose(b: NodeBuilder, node: NodeDef, x: View, permutation: View) -> View:
     listed = b.integers(permutation, "permutation", x.rank)
     axes = [forward(axis, x.rank) for axis in listed]
     if len(set(axes)) != x.rank:
@@ -99,13 +99,13 @@ def transpose(b: Builder, node: Node, x: Value, permutation: Value) -> Value:
 
 
 @converts("Pad")
-def pad(b: Builder, node: Node, x: Value, paddings: Value) -> Value:
+def pad(b: NodeBuilder, node: NodeDef, x: View, paddings: View) -> View:
     rows = _paddings(b, x, paddings)
     return _filled(b, x, rows, x.like(0)) if x.kind is I32 else _padded(b, "PAD", x, rows)
 
 
 @converts("PadV2")
-def pad_v2(b: Builder, node: Node, x: Value, paddings: Value, value: Value) -> Value:
+def pad_v2(b: NodeBuilder, node: NodeDef, x: View, paddings: View, value: View) -> View:
     rows = _paddings(b, x, paddings)
     if value.size != 1 or value.kind is not x.kind:
         raise BadNode(f"its value, {quoted(value.name)}, must be a scalar of the type that it pads")
@@ -116,12 +116,12 @@ def pad_v2(b: Builder, node: Node, x: Value, paddings: Value, value: Value) -> V
 
 
 @converts("MirrorPad")
-def mirror_pad(b: Builder, node: Node, x: Value, paddings: Value) -> Value:
+def mirror_pad(b: NodeBuilder, node: NodeDef, x: View, paddings: View) -> View:
     mode = Mirror[node.choice("mode", [each.name for each in Mirror])]
     return _padded(b, "MIRROR_PAD", x, _paddings(b, x, paddings), mode)
 
 
-def _check_alike(node: Node, parts: Sequence[Value], outline: Callable[[Value], Shape]) -> None:
+def _check_alike(node: NodeDef, parts: Sequence[View], outline: Callable[[View], Shape]) -> None:
     if (count := node.integer("N", len(parts))) != len(parts):
         raise BadNode(f'attribute "N" is {count}, but it joins {len(parts)} tensors')
     for x in parts:
@@ -143,7 +143,7 @@ def _runs(shape: Shape, axes: Sequence[int]) -> list[list[int]]:
     return runs
 
 
-def _paddings(b: Builder, x: Value, paddings: Value) -> list[Pair]:
+def _paddings(b: NodeBuilder, x: View, paddings: View) -> list[Pair]:
     if paddings.shape != (x.rank, 2):
         raise BadNode(f"its paddings have shape {list(paddings.shape)}, but must have {[x.rank, 2]}")
     flat = b.integers(paddings, "list of paddings")
@@ -152,7 +152,7 @@ def _paddings(b: Builder, x: Value, paddings: Value) -> list[Pair]:
     return list(zip(flat[::2], flat[1::2], strict=True))
 
 
-def _padded(b: Builder, operation: str, x: Value, rows: list[Pair], *settings: float | np.float16) -> Value:
+def _padded(b: NodeBuilder, operation: str, x: View, rows: list[Pair], *settings: float | np.float16) -> View:
     if x.rank <= MOST_AXES:
         result = b.emit(operation, x, rows or [(0, 0)], *settings)
         return result if x.rank else result.view(())
@@ -162,7 +162,7 @@ def _padded(b: Builder, operation: str, x: Value, rows: list[Pair], *settings: f
     return x
 
 
-def _filled(b: Builder, x: Value, rows: list[Pair], value: Value) -> Value:
+def _filled(b: NodeBuilder, x: View, rows: list[Pair], value: View) -> View:
     def move(places: Array, fill: Array) -> Array:
         return np.pad(places, rows, constant_values=fill.item()) if rows else places
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from harness.formats.graphdef.builder import Builder, Value
-from harness.formats.graphdef.node import BadNode, Node
+from harness.formats.graphdef.builder import NodeBuilder, View
+from harness.formats.graphdef.node import BadNode, NodeDef
 from harness.formats.graphdef.ops import converts
 from harness.formats.graphdef.ops.arithmetic import along, binary, cast, channel_axis, mean, unary
 from harness.ir import TensorType
@@ -15,8 +15,8 @@ from harness.ir.signature import F32, U8
 @converts("FusedBatchNormV3", outputs=6)
 @converts("FusedBatchNorm", "FusedBatchNormV2", outputs=5)
 def batch_norm(
-    b: Builder, node: Node, x: Value, scale: Value, offset: Value, centre: Value, variance: Value
-) -> list[Value]:
+    b: NodeBuilder, node: NodeDef, x: View, scale: View, offset: View, centre: View, variance: View
+) -> list[View]:
     """The result, the mean and the variance. Whatever computes one that is not read is dropped later."""
     axis = channel_axis(node, x, ("NHWC", "NCHW", "NDHWC", "NCDHW"))
     if not x.kind.is_float:
@@ -44,18 +44,18 @@ def batch_norm(
 
 
 @converts("FakeQuantWithMinMaxVars")
-def fake_quant(b: Builder, node: Node, x: Value, low: Value, high: Value) -> Value:
+def fake_quant(b: NodeBuilder, node: NodeDef, x: View, low: View, high: View) -> View:
     return _snapped(b, node, x, b.scalar(low, "min"), b.scalar(high, "max"))
 
 
 @converts("FakeQuantWithMinMaxArgs")
-def fake_quant_args(b: Builder, node: Node, x: Value) -> Value:
+def fake_quant_args(b: NodeBuilder, node: NodeDef, x: View) -> View:
     return _snapped(b, node, x, node.real("min", -6.0), node.real("max", 6.0))
 
 
 def _normalized(
-    b: Builder, x: Value, scale: Value, offset: Value, centre: Value, variance: Value, epsilon: float
-) -> Value:
+    b: NodeBuilder, x: View, scale: View, offset: View, centre: View, variance: View, epsilon: float
+) -> View:
     arrays = [v.array.astype(np.float64) for v in (scale, offset, centre, variance) if v.array is not None]
     if len(arrays) < 4:
         return _scaled(b, binary(b, "SUB", x, centre), scale, offset, variance, epsilon)
@@ -65,13 +65,13 @@ def _normalized(
 
 
 def _scaled(
-    b: Builder, deviation: Value, scale: Value, offset: Value, variance: Value, epsilon: float
-) -> Value:
+    b: NodeBuilder, deviation: View, scale: View, offset: View, variance: View, epsilon: float
+) -> View:
     factor = binary(b, "MUL", unary(b, "RSQRT", binary(b, "ADD", variance, epsilon)), scale)
     return binary(b, "ADD", binary(b, "MUL", deviation, factor), offset)
 
 
-def _snapped(b: Builder, node: Node, x: Value, low: float, high: float) -> Value:
+def _snapped(b: NodeBuilder, node: NodeDef, x: View, low: float, high: float) -> View:
     """`x` at the nearest of the steps from `low` to `high`, which are nudged so that 0 is one of them."""
     bits = node.integer("num_bits", 8)
     if not 2 <= bits <= 16:

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from harness.formats.graphdef.builder import MOST_AXES, Builder, Value
+from harness.formats.graphdef.builder import MOST_AXES, NodeBuilder, View
 from harness.formats.graphdef.gathering import gathered
-from harness.formats.graphdef.node import BadNode, Node
+from harness.formats.graphdef.node import BadNode, NodeDef
 from harness.formats.graphdef.ops import converts
 from harness.ir import Shape
 from harness.ir.signature import I32
@@ -39,7 +39,7 @@ class _Index:
 
 
 @converts("StridedSlice")
-def strided_slice(b: Builder, node: Node, x: Value, begin: Value, end: Value, strides: Value) -> Value:
+def strided_slice(b: NodeBuilder, node: NodeDef, x: View, begin: View, end: View, strides: View) -> View:
     starts = b.integers(begin, "begin")
     stops, steps = b.integers(end, "end", len(starts)), b.integers(strides, "list of strides", len(starts))
     index = _read_index(node, x.shape, list(zip(starts, stops, steps, strict=True)))
@@ -56,7 +56,7 @@ def strided_slice(b: Builder, node: Node, x: Value, begin: Value, end: Value, st
     return x.view(shape)
 
 
-def _read_index(node: Node, shape: Shape, entries: list[tuple[int, int, int]]) -> _Index:
+def _read_index(node: NodeDef, shape: Shape, entries: list[tuple[int, int, int]]) -> _Index:
     """Bit i of each mask is about entry i. After an ellipsis or a new axis, that is no longer axis i."""
     open_start, open_stop, ellipses, new_axes, picks = (
         {i for i in range(len(entries)) if node.integer(f"{name}_mask", 0) >> i & 1}
@@ -85,7 +85,7 @@ def _read_index(node: Node, shape: Shape, entries: list[tuple[int, int, int]]) -
     return index
 
 
-def _slice(b: Builder, x: Value, slices: list[slice], dropped: list[int]) -> Value:
+def _slice(b: NodeBuilder, x: View, slices: list[slice], dropped: list[int]) -> View:
     def within(bounds: list[int | None]) -> list[int]:
         """Beyond the axis every number means the same, and a large one overflows in a runtime."""
         return [min(max(bound or 0, -n - 1), n) for bound, n in zip(bounds, x.shape, strict=True)]

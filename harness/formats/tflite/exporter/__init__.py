@@ -1,12 +1,11 @@
 """The lowerings, in a module per family. Each takes a decoded operation and the builder to add it to."""
 
-import importlib
-import pkgutil
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 from harness.formats.tflite.builder import Builder
+from harness.imports import import_submodules
 from harness.ir import Tensor
 from harness.ir.signature import Signature
 
@@ -14,13 +13,13 @@ Lowering = Callable[[Any, Builder], Tensor | Sequence[Tensor]]
 L = TypeVar("L", bound=Lowering)
 
 
-class Entry(NamedTuple):
+class RegisteredLowering(NamedTuple):
     signature: type[Signature]
     lower: Lowering
     keep: tuple[str, ...]
 
 
-_LOWERINGS: dict[str, Entry] = {}
+_LOWERINGS: dict[str, RegisteredLowering] = {}
 
 
 def lowering(*signatures: type[Signature], keep: tuple[str, ...] = ()) -> Callable[[L], L]:
@@ -28,15 +27,14 @@ def lowering(*signatures: type[Signature], keep: tuple[str, ...] = ()) -> Callab
 
     def register(function: L) -> L:
         for signature in signatures:
-            _LOWERINGS[signature.name] = Entry(signature, function, keep)
+            _LOWERINGS[signature.name] = RegisteredLowering(signature, function, keep)
         return function
 
     return register
 
 
 @cache
-def lowerings() -> dict[str, Entry]:
+def lowerings() -> dict[str, RegisteredLowering]:
     """Every operation's signature and lowering, by its name."""
-    for module in pkgutil.iter_modules(__path__, f"{__name__}."):
-        importlib.import_module(module.name)
+    import_submodules(__name__)
     return _LOWERINGS

@@ -7,7 +7,7 @@ import numpy as np
 from harness.formats.tflite.builder import Builder, integers
 from harness.formats.tflite.exporter import lowering
 from harness.formats.tflite.images import as_nhwc, from_nhwc, to_nhwc
-from harness.formats.tflite.model import Options
+from harness.formats.tflite.model import OptionTable
 from harness.ir import Tensor
 from harness.ir.attributes import Sampling
 from harness.ir.ops.blocks import BatchToSpace, DepthBlocks, DepthToSpace, SpaceToBatch, SpaceToDepth
@@ -21,7 +21,7 @@ def _in_nhwc(
     **fields: int,
 ) -> Tensor:
     """Emits the operator of the operation's name. Its options, if any, are named after it."""
-    options = Options(f"{op.name.title().replace('_', '')}Options", fields) if fields else None
+    options = OptionTable(f"{op.name.title().replace('_', '')}Options", fields) if fields else None
     inputs = [to_nhwc(g, op.input, op.layout), *parameters]
     return from_nhwc(g, g.emit(op.name, inputs, as_nhwc(op.output, op.layout), options), op.layout)
 

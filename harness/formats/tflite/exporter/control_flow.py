@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from harness.formats.tflite.builder import Builder, Inexpressible, NotInTFLite
 from harness.formats.tflite.exporter import lowering
-from harness.formats.tflite.model import Options, Subgraph
+from harness.formats.tflite.model import OptionTable, Subgraph
 from harness.ir import Shape, Tensor, TensorType
 from harness.ir.ops.control_flow import If, While
 
@@ -29,7 +29,9 @@ def if_(op: If, g: Builder) -> list[Tensor]:
             branch.output(result)
     (then, first), (otherwise, second) = branches
     shapes = [_common(_shape(then, a), _shape(otherwise, b)) for a, b in zip(first, second, strict=True)]
-    options = Options("IfOptions", {"ThenSubgraphIndex": then.number, "ElseSubgraphIndex": otherwise.number})
+    options = OptionTable(
+        "IfOptions", {"ThenSubgraphIndex": then.number, "ElseSubgraphIndex": otherwise.number}
+    )
     return _emit(g, op, [op.condition, *_given(op.arguments)], op.outputs, shapes, options)
 
 
@@ -53,7 +55,7 @@ def while_(op: While, g: Builder) -> list[Tensor]:
     for callee in (condition, body):
         _check_shape_free(callee.subgraph, changing)
     outs = [*op.outputs, *(x.type for x in inputs[len(op.outputs) :])]
-    options = Options(
+    options = OptionTable(
         "WhileOptions", {"CondSubgraphIndex": condition.number, "BodySubgraphIndex": body.number}
     )
     return _emit(g, op, _given(op.arguments), outs, shapes, options)[: len(op.outputs)]
@@ -82,7 +84,7 @@ def _emit(
     inputs: Sequence[Tensor],
     declared: Sequence[TensorType],
     shapes: Sequence[Shape | None],
-    options: Options,
+    options: OptionTable,
 ) -> list[Tensor]:
     """`shapes` has None for each output whose shape depends on the path that the run takes."""
     outs = [

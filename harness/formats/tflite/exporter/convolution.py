@@ -8,7 +8,7 @@ from harness.formats.tflite.builder import Builder, Inexpressible, integers
 from harness.formats.tflite.exporter import lowering
 from harness.formats.tflite.helpers import concatenate, crop, gather, pad
 from harness.formats.tflite.images import as_nhwc, from_nhwc, padded, to_nhwc, window_fields
-from harness.formats.tflite.model import Options
+from harness.formats.tflite.model import OptionTable
 from harness.formats.tflite.weights import stated_bias, symmetric_terms
 from harness.ir import Shape, Tensor
 from harness.ir.attributes import Activation, Pair, Scheme, Window
@@ -23,7 +23,7 @@ def conv_2d(op: Convolution, g: Builder) -> Tensor:
     bias = stated_bias(g, op)
     image, scheme = padded(g, to_nhwc(g, op.input, op.layout), op.window)
     inputs = [*_with_symmetric_filter(g, image, op.filter), bias]
-    options = Options("Conv2DOptions", _fields(op.window, scheme, op.activation))
+    options = OptionTable("Conv2DOptions", _fields(op.window, scheme, op.activation))
     return from_nhwc(g, g.emit("CONV_2D", inputs, as_nhwc(op.output, op.layout), options), op.layout)
 
 
@@ -38,7 +38,9 @@ def depthwise_conv_2d(op: DepthwiseConv2D, g: Builder) -> Tensor:
         scheme = Scheme.VALID
     fields = _fields(window, scheme, op.activation) | {"DepthMultiplier": op.multiplier}
     inputs = [image, concatenate(g, terms, _ROWS), bias]
-    return from_nhwc(g, g.emit(op.name, inputs, out, Options("DepthwiseConv2DOptions", fields)), op.layout)
+    return from_nhwc(
+        g, g.emit(op.name, inputs, out, OptionTable("DepthwiseConv2DOptions", fields)), op.layout
+    )
 
 
 @lowering(TransposeConv2D)
@@ -51,7 +53,7 @@ def transpose_conv_2d(op: TransposeConv2D, g: Builder) -> Tensor:
     def spread(image: Tensor, size: Sequence[int], scheme: Scheme) -> Tensor:
         image, weights = _with_symmetric_filter(g, image, op.filter)
         out = wanted.with_shape((wanted.shape[0], *size, wanted.shape[_CHANNELS]))
-        options = Options("TransposeConvOptions", window_fields(window, scheme, op.activation))
+        options = OptionTable("TransposeConvOptions", window_fields(window, scheme, op.activation))
         return g.emit("TRANSPOSE_CONV", [integers(out.shape), weights, image, bias], out, options)
 
     if scheme := _transposed_scheme(window, _pixels(image.shape), _pixels(wanted.shape)):

@@ -14,7 +14,7 @@ from harness.formats.tflite.helpers import (
     refuse_float16,
     reshape,
 )
-from harness.formats.tflite.model import CUSTOM, Options
+from harness.formats.tflite.model import CUSTOM, OptionTable
 from harness.ir import Tensor, TensorType
 from harness.ir.ops.detection import AxisAlignedBboxTransform, DetectionPostprocessing
 from harness.ir.signature import BOOL8, F32, I32, U16
@@ -43,7 +43,7 @@ def axis_aligned_bbox_transform(op: AxisAlignedBboxTransform, g: Builder) -> Ten
     corners = concatenate(g, [combine(center, side, reach) for side in ("SUB", "ADD")], 2)
 
     edges = gather(g, op.image_sizes, np.array([1, 0, 1, 0]), 1)
-    limit = g.helper("GATHER", [edges, op.batches], op.boxes.type, Options("GatherOptions"))
+    limit = g.helper("GATHER", [edges, op.batches], op.boxes.type, OptionTable("GatherOptions"))
     inside = combine(g.stand_in("RELU", [corners], corners.type), "MINIMUM", reshape(g, limit, (count, 1, 4)))
     return reshape(g, inside, op.output.shape)
 
@@ -86,7 +86,7 @@ def _detect(op: DetectionPostprocessing, g: Builder, image: int) -> list[Tensor]
     return [cleared(scores), cleared(boxes), cast(g, cleared(classes), whole), cast(g, count, whole)]
 
 
-def _detection_options(op: DetectionPostprocessing, per_box: int) -> Options:
+def _detection_options(op: DetectionPostprocessing, per_box: int) -> OptionTable:
     # A value exactly at a threshold falls on the other side in TFLite, so each moves to the next float.
     score = np.nextafter(np.float32(op.score_threshold), np.float32("inf"))
     iou = np.nextafter(np.float32(op.iou_threshold), np.float32(0))
@@ -100,4 +100,4 @@ def _detection_options(op: DetectionPostprocessing, per_box: int) -> Options:
         "num_classes": op.scores.shape[2] - 1,
         **{f"{axis}_scale": scale for axis, scale in zip("yxhw", op.delta_scales, strict=True)},
     }
-    return Options(CUSTOM, fields)
+    return OptionTable(CUSTOM, fields)

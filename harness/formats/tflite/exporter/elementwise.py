@@ -3,7 +3,7 @@
 from harness.formats.tflite.builder import Builder, NotInTFLite, constant
 from harness.formats.tflite.exporter import lowering
 from harness.formats.tflite.helpers import broadcast_beyond, emit_unless_empty
-from harness.formats.tflite.model import Options
+from harness.formats.tflite.model import OptionTable
 from harness.ir import Tensor
 from harness.ir.ops.activation import Elu, HardSwish, Logistic, Relu, Relu1, Relu6, Tanh
 from harness.ir.ops.conversion import Cast, Dequantize, Quantize
@@ -46,7 +46,7 @@ def elu(op: Elu, g: Builder) -> Tensor:
     unit = g.emit("ELU", [op.input], op.output)
     if op.alpha == 1:
         return unit
-    return g.helper("LEAKY_RELU", [unit], op.output, Options("LeakyReluOptions", {"Alpha": op.alpha}))
+    return g.helper("LEAKY_RELU", [unit], op.output, OptionTable("LeakyReluOptions", {"Alpha": op.alpha}))
 
 
 @lowering(Cast, keep=("output",))

@@ -6,7 +6,7 @@ from harness import limits
 from harness.formats.tflite.builder import Builder, NotInTFLite, integers
 from harness.formats.tflite.exporter import lowering
 from harness.formats.tflite.helpers import concatenate, fused, reshape, transpose
-from harness.formats.tflite.model import Options
+from harness.formats.tflite.model import OptionTable
 from harness.formats.tflite.weights import symmetric_terms
 from harness.ir import Tensor
 from harness.ir.ops.linear import BatchMatmul, FullyConnected
@@ -26,7 +26,7 @@ def fully_connected(op: FullyConnected, g: Builder) -> Tensor:
 def batch_matmul(op: BatchMatmul, g: Builder) -> Tensor:
     if op.a.kind is I32:
         return _sum_of_products(op, g)
-    options = Options("BatchMatMulOptions", {"AdjX": op.transpose_a, "AdjY": op.transpose_b})
+    options = OptionTable("BatchMatMulOptions", {"AdjX": op.transpose_a, "AdjY": op.transpose_b})
     return g.emit(op.name, [op.a, op.b], op.output, options)
 
 
@@ -45,5 +45,5 @@ def _sum_of_products(op: BatchMatmul, g: Builder) -> Tensor:
     factors = [reshape(g, a, (batches, rows, 1, depth)), reshape(g, b, (batches, 1, columns, depth))]
     products = g.stand_in("MUL", factors, every, fused("MulOptions"))
     out = op.output.with_shape((batches, rows, columns))
-    total = g.stand_in("SUM", [products, integers([3])], out, Options("ReducerOptions"))
+    total = g.stand_in("SUM", [products, integers([3])], out, OptionTable("ReducerOptions"))
     return reshape(g, total, op.output.shape)

@@ -3,7 +3,7 @@
 from harness.formats.tflite.builder import Builder, integers
 from harness.formats.tflite.exporter import lowering
 from harness.formats.tflite.helpers import broadcast_beyond, fused, reverse
-from harness.formats.tflite.model import Options
+from harness.formats.tflite.model import OptionTable
 from harness.ir import Tensor
 from harness.ir.ops.lookup import EmbeddingLookup, Gather, HashtableLookup, TopK
 from harness.ir.signature import I32
@@ -11,13 +11,13 @@ from harness.ir.signature import I32
 
 @lowering(Gather)
 def gather_(op: Gather, g: Builder) -> Tensor:
-    return g.emit(op.name, [op.input, op.indices], op.output, Options("GatherOptions", {"Axis": op.axis}))
+    return g.emit(op.name, [op.input, op.indices], op.output, OptionTable("GatherOptions", {"Axis": op.axis}))
 
 
 @lowering(EmbeddingLookup)
 def embedding_lookup(op: EmbeddingLookup, g: Builder) -> Tensor:
     if op.values.kind is I32 or op.values.zero_point:  # TFLite's own operator takes neither
-        return g.stand_in("GATHER", [op.values, op.lookups], op.output, Options("GatherOptions"))
+        return g.stand_in("GATHER", [op.values, op.lookups], op.output, OptionTable("GatherOptions"))
     return g.emit(op.name, [op.lookups, op.values], op.output)
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from harness.formats.tflite.builder import Builder, NotInTFLite, constant
 from harness.formats.tflite.exporter import lowering
 from harness.formats.tflite.helpers import broadcast, concatenate, crop, fused
-from harness.formats.tflite.model import Options
+from harness.formats.tflite.model import OptionTable
 from harness.formats.tflite.sequences import (
     check_cell,
     each_direction,
@@ -100,7 +100,7 @@ def _last_states(g: Builder, states: Sequence[Tensor], *cells: LstmCell) -> list
     return [crop(g, x, (0, 0), like.shape) for x, like in zip(states, first, strict=True)]
 
 
-def _options(table: str, options: LstmOptions, **form: int) -> Options:
+def _options(table: str, options: LstmOptions, **form: int) -> OptionTable:
     return fused(
         table, options.activation, CellClip=options.cell_clip, ProjClip=options.projection_clip, **form
     )

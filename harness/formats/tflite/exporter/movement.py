@@ -10,7 +10,7 @@ from harness.formats.tflite.helpers import (
     requantize,
     reshape,
 )
-from harness.formats.tflite.model import Options
+from harness.formats.tflite.model import OptionTable
 from harness.ir import Tensor
 from harness.ir.ops.movement import ChannelShuffle, Concatenation, Pack, Reverse, Split, Tile, Transpose
 from harness.ir.ops.padding import MirrorPad, Pad, PadV2
@@ -22,18 +22,18 @@ from harness.ir.signature import U8
 def concatenation(op: Concatenation, g: Builder) -> Tensor:
     # The kernel rescales uint8 alone.
     parts = [x if x.kind is U8 else requantize(g, x, op.output) for x in op.inputs]
-    return g.emit(op.name, parts, op.output, Options("ConcatenationOptions", {"Axis": op.axis}))
+    return g.emit(op.name, parts, op.output, OptionTable("ConcatenationOptions", {"Axis": op.axis}))
 
 
 @lowering(Pack)
 def pack(op: Pack, g: Builder) -> Tensor:
-    options = Options("PackOptions", {"ValuesCount": len(op.inputs), "Axis": op.axis})
+    options = OptionTable("PackOptions", {"ValuesCount": len(op.inputs), "Axis": op.axis})
     return g.emit(op.name, op.inputs, op.output, options)
 
 
 @lowering(Split)
 def split(op: Split, g: Builder) -> list[Tensor]:
-    options = Options("SplitOptions", {"NumSplits": len(op.outputs)})
+    options = OptionTable("SplitOptions", {"NumSplits": len(op.outputs)})
     return g.emit_many(op.name, [integers(op.axis), op.input], op.outputs, options)
 
 
@@ -77,7 +77,9 @@ def pad_with_value(op: PadV2, g: Builder) -> Tensor:
 
 @lowering(MirrorPad)
 def mirror_pad(op: MirrorPad, g: Builder) -> Tensor:
-    return g.emit(op.name, [op.input, op.paddings], op.output, Options("MirrorPadOptions", {"Mode": op.mode}))
+    return g.emit(
+        op.name, [op.input, op.paddings], op.output, OptionTable("MirrorPadOptions", {"Mode": op.mode})
+    )
 
 
 @lowering(Slice)
@@ -89,6 +91,6 @@ def slice_(op: Slice, g: Builder) -> Tensor:
 def strided_slice(op: StridedSlice, g: Builder) -> Tensor:
     every = (1 << op.input.rank) - 1
     masks = {"BeginMask": op.begin_mask, "EndMask": op.end_mask, "ShrinkAxisMask": op.shrink_axis_mask}
-    options = Options("StridedSliceOptions", {name: mask & every for name, mask in masks.items()})
+    options = OptionTable("StridedSliceOptions", {name: mask & every for name, mask in masks.items()})
     inputs = [op.input, op.begin, op.end, op.strides]
     return emit_ranked(g, op.name, inputs, op.output, options, scalar=op.shrink_axis_mask & every == every)

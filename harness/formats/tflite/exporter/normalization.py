@@ -3,7 +3,7 @@
 from harness.formats.tflite.builder import Builder, constant, integers
 from harness.formats.tflite.exporter import lowering
 from harness.formats.tflite.helpers import along_last, broadcast_beyond, emit_unless_empty, fused, reshape
-from harness.formats.tflite.model import Options
+from harness.formats.tflite.model import OptionTable
 from harness.ir import Tensor
 from harness.ir.attributes import Layout
 from harness.ir.ops.normalization import (
@@ -14,11 +14,11 @@ from harness.ir.ops.normalization import (
     Softmax,
 )
 
-_KEEP_DIMS = Options("ReducerOptions", {"KeepDims": True})
+_KEEP_DIMS = OptionTable("ReducerOptions", {"KeepDims": True})
 
 
 def _along_axis(
-    g: Builder, op: Softmax | LogSoftmax | L2Normalization, x: Tensor, options: Options | None = None
+    g: Builder, op: Softmax | LogSoftmax | L2Normalization, x: Tensor, options: OptionTable | None = None
 ) -> Tensor:
     def apply(x: Tensor) -> Tensor:
         return emit_unless_empty(g, op.name, [x], op.output.with_shape(x.shape), options)
@@ -28,7 +28,7 @@ def _along_axis(
 
 @lowering(Softmax)
 def softmax(op: Softmax, g: Builder) -> Tensor:
-    return _along_axis(g, op, op.input, Options("SoftmaxOptions", {"Beta": op.beta}))
+    return _along_axis(g, op, op.input, OptionTable("SoftmaxOptions", {"Beta": op.beta}))
 
 
 @lowering(LogSoftmax)
@@ -52,7 +52,7 @@ def l2_normalization(op: L2Normalization, g: Builder) -> Tensor:
 def local_response_normalization(op: LocalResponseNormalization, g: Builder) -> Tensor:
     radius = min(op.radius, op.input.shape[op.axis])  # the kernel allocates the whole window
     fields = {"Radius": radius, "Bias": op.bias, "Alpha": op.alpha, "Beta": op.beta}
-    options = Options("LocalResponseNormalizationOptions", fields)
+    options = OptionTable("LocalResponseNormalizationOptions", fields)
 
     def as_image(x: Tensor) -> Tensor:
         image = reshape(g, x, (1,) * (4 - x.rank) + x.shape)

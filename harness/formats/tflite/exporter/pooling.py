@@ -7,7 +7,7 @@ from harness.formats.tflite.builder import Builder, Inexpressible
 from harness.formats.tflite.exporter import lowering
 from harness.formats.tflite.helpers import concatenate, crop
 from harness.formats.tflite.images import from_nhwc, padded, scheme_of, to_nhwc, window_fields
-from harness.formats.tflite.model import Options
+from harness.formats.tflite.model import OptionTable
 from harness.ir import Tensor
 from harness.ir.attributes import Scheme, Window
 from harness.ir.ops.pooling import AveragePool2D, L2Pool2D, MaxPool2D, Pool2D
@@ -43,7 +43,7 @@ def _pool(g: Builder, op: Pool2D, image: Tensor, size: tuple[int, int], scheme: 
     window = Window.over((height, width), size, op.window.stride, scheme)
     out = op.output.with_shape((batches, *window.positions((height, width)), channels))
     fields = window_fields(window, scheme, op.activation) | {"FilterHeight": size[0], "FilterWidth": size[1]}
-    return g.emit(op.name, [image], out, Options("Pool2DOptions", fields))
+    return g.emit(op.name, [image], out, OptionTable("Pool2DOptions", fields))
 
 
 def _pool_in_pieces(g: Builder, op: Pool2D, image: Tensor) -> Tensor:

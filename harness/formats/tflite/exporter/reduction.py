@@ -3,7 +3,7 @@
 from harness.formats.tflite.builder import Builder, integers
 from harness.formats.tflite.exporter import lowering
 from harness.formats.tflite.helpers import emit_ranked
-from harness.formats.tflite.model import Options
+from harness.formats.tflite.model import OptionTable
 from harness.ir import Tensor
 from harness.ir.ops.reduction import (
     ArgExtremum,
@@ -30,12 +30,12 @@ def reduction(op: Reduction, g: Builder) -> Tensor:
     # TFLite 2.14's MEAN has room for no more axes than that, repeats included.
     axes = integers(op.reduced_axes) if op.axes.shape[0] > _MOST_AXES else op.axes
     operator = "SUM" if isinstance(op, ReduceSum) else op.name
-    options = Options("ReducerOptions", {"KeepDims": op.keep_dims})
+    options = OptionTable("ReducerOptions", {"KeepDims": op.keep_dims})
     return emit_ranked(g, operator, [op.input, axes], op.output, options, scalar)
 
 
 @lowering(ArgMax, ArgMin)
 def arg_extremum(op: ArgExtremum, g: Builder) -> Tensor:
     operator, table = ("ARG_MAX", "ArgMaxOptions") if isinstance(op, ArgMax) else ("ARG_MIN", "ArgMinOptions")
-    options = Options(table, {"OutputType": _INT32})
+    options = OptionTable(table, {"OutputType": _INT32})
     return emit_ranked(g, operator, [op.input, integers([op.axis])], op.output, options, op.input.rank == 1)

@@ -3,7 +3,7 @@
 from harness.formats.tflite.builder import Builder, integers
 from harness.formats.tflite.exporter import lowering
 from harness.formats.tflite.helpers import concatenate, crop, refuse_float16
-from harness.formats.tflite.model import Options
+from harness.formats.tflite.model import OptionTable
 from harness.ir import Tensor, TensorType
 from harness.ir.ops.sampling import LshProjection, Projection, RandomMultinomial
 
@@ -13,7 +13,7 @@ _SPARSE, _DENSE = 1, 2  # in the schema's LSHProjectionType
 @lowering(LshProjection, keep=("input",))  # the input's bytes are what is hashed
 def lsh_projection(op: LshProjection, g: Builder) -> Tensor:
     refuse_float16(op, op.hashes)
-    options = Options(
+    options = OptionTable(
         "LSHProjectionOptions", {"Type": _DENSE if op.projection is Projection.DENSE else _SPARSE}
     )
 
@@ -34,5 +34,5 @@ def lsh_projection(op: LshProjection, g: Builder) -> Tensor:
 def random_multinomial(op: RandomMultinomial, g: Builder) -> Tensor:
     refuse_float16(op, op.logits)
     seed, stream = op.seeds.values.tolist()
-    options = Options("RandomOptions", {"Seed": seed, "Seed2": stream})
+    options = OptionTable("RandomOptions", {"Seed": seed, "Seed2": stream})
     return g.emit("MULTINOMIAL", [op.logits, integers(op.samples)], op.output, options)

@@ -3,7 +3,7 @@
 from harness.formats.tflite.builder import Builder, integers
 from harness.formats.tflite.exporter import lowering
 from harness.formats.tflite.helpers import cast, emit_ranked
-from harness.formats.tflite.model import Options
+from harness.formats.tflite.model import OptionTable
 from harness.ir import Tensor
 from harness.ir.ops.shaping import ExpandDims, Fill, Rank, Reshape, Squeeze
 
@@ -18,7 +18,7 @@ def squeeze(op: Squeeze, g: Builder) -> Tensor:
     x = op.input
     ones = [axis for axis, extent in enumerate(x.shape) if extent == 1]
     axes = tuple(sorted(set(ones if op.axes is None else (op.axes.values % x.rank).tolist())))
-    options = Options("SqueezeOptions", {"SqueezeDims": axes})
+    options = OptionTable("SqueezeOptions", {"SqueezeDims": axes})
     return emit_ranked(g, op.name, [x], op.output, options, scalar=len(axes) == x.rank)
 
 

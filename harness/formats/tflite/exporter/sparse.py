@@ -12,7 +12,7 @@ from harness.formats.tflite.helpers import (
     fused,
     reshape,
 )
-from harness.formats.tflite.model import Options
+from harness.formats.tflite.model import OptionTable
 from harness.ir import Tensor, TensorType
 from harness.ir.ops.sparse import Densify, Format, Level
 from harness.ir.signature import I32, U16
@@ -34,9 +34,9 @@ def densify(op: Densify, g: Builder) -> Tensor:
         places = _children(g, places, level, level.step * math.prod(shape[level.axis + 1 :]))
     # Every element of the result reads a stored value, or the 0 that follows them.
     inputs = [places, integers([op.output.size]), integers(range(count)), integers(count)]
-    flat = g.helper("SPARSE_TO_DENSE", inputs, _vector(op.output.size), Options("SparseToDenseOptions"))
+    flat = g.helper("SPARSE_TO_DENSE", inputs, _vector(op.output.size), OptionTable("SparseToDenseOptions"))
     operands = [concatenate(g, [x, zero], 0), reshape(g, flat, shape)]
-    return g.stand_in("GATHER", operands, op.output, Options("GatherOptions"))
+    return g.stand_in("GATHER", operands, op.output, OptionTable("GatherOptions"))
 
 
 def _vector(length: int) -> TensorType:
@@ -51,7 +51,7 @@ def _children(g: Builder, parents: Tensor, level: Level, stride: int) -> Tensor:
         return reshape(g, grid, (count * level.size,))
     out = _vector(level.indices.shape[0])
     owners = _owners(g, level.segments, out.size)
-    starts = g.helper("GATHER", [parents, owners], out, Options("GatherOptions"))
+    starts = g.helper("GATHER", [parents, owners], out, OptionTable("GatherOptions"))
     offsets = g.helper("MUL", [level.indices, integers([stride])], out, fused("MulOptions"))
     return g.helper("ADD", [starts, offsets], out, fused("AddOptions"))
 
@@ -63,5 +63,5 @@ def _owners(g: Builder, segments: Tensor, nodes: int) -> Tensor:
     marks = g.helper(
         "SCATTER_ND", [ends, integers(np.ones(parents)), integers([nodes + 1])], _vector(nodes + 1)
     )
-    totals = g.helper("CUMSUM", [marks, integers(0)], marks.type, Options("CumsumOptions"))
+    totals = g.helper("CUMSUM", [marks, integers(0)], marks.type, OptionTable("CumsumOptions"))
     return crop(g, totals, [0], (nodes,))

@@ -62,8 +62,8 @@ def strided_slice(s: ImportContext) -> Value:
         result = moved(s, "SLICE", x, integers(starts), integers(list(map(len, taken))))
     else:
         stops = [each[-1] + (1 if step > 0 else -1) for each, step in zip(taken, steps, strict=True)]
-        to_first = sum((stop < 0) << axis for axis, stop in enumerate(stops))  # -1 would mean the last
-        dropped = sum(isinstance(each, int) << axis for axis, each in enumerate(axes))
+        to_first = sum(1 << axis for axis, stop in enumerate(stops) if stop < 0)  # -1 would mean the last
+        dropped = sum(1 << axis for axis, each in enumerate(axes) if isinstance(each, int))
         result = moved(s, "STRIDED_SLICE", x, *map(integers, (starts, stops, steps)), 0, to_first, dropped)
     return reshaped(
         s, result, [1 if each is None else len(each) for each in index if not isinstance(each, int)]
