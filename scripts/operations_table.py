@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness.formats.tflite import Inexpressible, lower
 from harness.ir import OPERATION_CODES, Case, Graph, Operation
-from harness.ir.levels import EXPERIMENTAL, required_level
+from harness.ir.nnapi.levels import EXPERIMENTAL, required_level
 from harness.ir.subject import subject_type
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -12,7 +12,9 @@ def with_mode_shapes(job: Job) -> Job:
         return job
     main, *others = job.graphs
     operands = tuple(
-        replace(x, type=x.type.with_shape((0,) * len(x.type.shape))) if x.lifetime is Lifetime.OUTPUT else x
+        replace(x, type=x.type.with_shape((0,) * len(x.type.shape)))
+        if x.lifetime is Lifetime.OUTPUT and not x.type.blocks  # blocks are laid over a known shape
+        else x
         for x in main.operands
     )
     return replace(job, graphs=(replace(main, operands=operands), *others))

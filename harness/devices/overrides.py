@@ -2,7 +2,7 @@
 
 from harness.devices.options import Options
 from harness.errors import suggest
-from harness.ir import OPERATION_CODES
+from harness.ir.ops import signatures
 from harness.ir.subject import TYPE_LABELS
 from harness.judge.tolerance import Override
 
@@ -16,7 +16,7 @@ def read_override(options: Options) -> Override:
             raise options.error(None, f'{options.subject} needs its "{key}"')
     if not any(key in options for key in _BOUNDS):
         raise options.error(None, f"{options.subject} needs one of {', '.join(_BOUNDS)}")
-    for key, known in (("operation", list(OPERATION_CODES)), ("type", list(TYPE_LABELS))):
+    for key, known in (("operation", list(signatures())), ("type", list(TYPE_LABELS))):
         for name in options.texts(key):
             if name not in known:
                 advice = suggest(name, known) or f"; there are {', '.join(known)}"

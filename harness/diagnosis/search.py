@@ -12,7 +12,7 @@ from harness.diagnosis.matching import Closeness, Match, Observed, as_numbers, m
 from harness.diagnosis.ranking import CONVINCING_BITS, Diagnosis
 from harness.faults import KINDS, Fault, machine_for
 from harness.faults.arithmetic import HiddenFp16
-from harness.faults.families import REQUANTIZED
+from harness.faults.reach import REQUANTIZED
 from harness.faults.scheduling import StaleOutput
 from harness.ir import Array, Case, InvalidGraph
 from harness.ir.signature import F16

@@ -7,39 +7,40 @@ from functools import partial
 import numpy as np
 from msgspec.structs import replace
 
-from harness.dsl.calibration import WEIGHTED, Scheme, calibrate
+from harness.dsl.calibration import QuantizationScheme, calibrate, channel_axis
 from harness.ir import Array, Case, DataType, Graph, InvalidGraph, Lifetime, Operand, TensorType
-from harness.ir.signature import F16, F32, I8, U8
+from harness.ir.ops.padding import PadV2
+from harness.ir.signature import BF16, F16, F32, I8, U8
 from harness.reference import LoopLimit
-from harness.reference.answers import activations, with_reference_outputs
+from harness.reference.activations import activations
+from harness.reference.answers import with_reference_outputs
 from harness.reference.fixed_point import round_half_away
 
 _SCHEMES = {
-    "quant8": Scheme(U8),
-    "quant8_signed": Scheme(I8),
-    "channelQuant8": Scheme(U8, per_channel=True),
-    "channelQuant8_signed": Scheme(I8, per_channel=True),
-    "quant8_awkward": Scheme(U8, awkward=True),
-    "quant8_signed_awkward": Scheme(I8, awkward=True),
+    "quant8": QuantizationScheme(U8),
+    "quant8_signed": QuantizationScheme(I8),
+    "channelQuant8": QuantizationScheme(U8, per_channel=True),
+    "channelQuant8_signed": QuantizationScheme(I8, per_channel=True),
+    "quant8_awkward": QuantizationScheme(U8, awkward=True),
+    "quant8_signed_awkward": QuantizationScheme(I8, awkward=True),
 }
 FORMS = ("relaxed", "float16", *_SCHEMES)
 
 _HALVED = {F32: F16, DataType.FLOAT32: DataType.FLOAT16}
-_FLOAT16_LIMIT = 65504.0
 
 _Seen = list[list[Array]]  # for each operand of the main graph, its values in each input set
 
 
 def derive(case: Case, forms: Sequence[str] = FORMS) -> list[Case]:
-    """Each of these forms that NNAPI allows, named `CASE_auto_FORM`. Only a valid float32 case has any."""
+    """Each of these forms that it can take, named `CASE_auto_FORM`. Only a valid float32 case has any."""
     kinds = {operand.type.kind for graph in case.graphs for operand in graph.operands}
-    if case.relaxed or case.expect_failure or F32 not in kinds or F16 in kinds:
+    if case.relaxed or case.expect_failure or F32 not in kinds or F16 in kinds or BF16 in kinds:
         return []
     derived = []
     with np.errstate(all="ignore"), contextlib.suppress(InvalidGraph, LoopLimit):
         seen = _observe(case)
         for form in forms:
-            with contextlib.suppress(InvalidGraph, LoopLimit):  # NNAPI has no such form of this graph
+            with contextlib.suppress(InvalidGraph, LoopLimit):  # this graph has no such form
                 derived.append(_as_derived(_in_form(case, form, seen), form))
     return derived
 
@@ -64,7 +65,7 @@ def _in_form(case: Case, form: str, seen: _Seen) -> Case:
     if form in _SCHEMES:
         return _answered(case, _quantizer(case, seen, _SCHEMES[form]))
     if any(
-        (np.abs(each[np.isfinite(each)]) > _FLOAT16_LIMIT).any()
+        (np.abs(each[np.isfinite(each)]) > F16.largest).any()
         for arrays in seen
         for each in arrays
         if each.dtype.kind == "f"
@@ -100,10 +101,10 @@ def _halved(graph: Graph) -> Graph:
     )
 
 
-def _quantizer(case: Case, seen: _Seen, scheme: Scheme) -> Callable[[Graph], Graph]:
+def _quantizer(case: Case, seen: _Seen, scheme: QuantizationScheme) -> Callable[[Graph], Graph]:
     main = case.graphs[0]
     if scheme.per_channel and (
-        len(case.graphs) > 1 or all(WEIGHTED.get(op.type) is None for op in main.operations)
+        len(case.graphs) > 1 or all(channel_axis(op) is None for op in main.operations)
     ):
         raise InvalidGraph("it has no filter to give a scale per channel")
     if len(case.graphs) == 1:
@@ -117,7 +118,11 @@ def _quantizer(case: Case, seen: _Seen, scheme: Scheme) -> Callable[[Graph], Gra
     ]
     shared = scheme.covering(TensorType(F32), np.concatenate([np.zeros(1), *floats]), 0)
     return lambda graph: _quantized(
-        graph, [shared.with_shape(x.type.shape) if x.type.kind is F32 else x.type for x in graph.operands]
+        graph,
+        [
+            shared.with_shape(x.type.shape, x.type.static) if x.type.kind is F32 else x.type
+            for x in graph.operands
+        ],
     )
 
 
@@ -125,10 +130,10 @@ def _quantized(graph: Graph, types: Sequence[TensorType]) -> Graph:
     # A bias, or a value to pad with, is stored in units that other operands decide.
     units = list(types)
     for op in graph.operations:
-        if op.type in WEIGHTED and (scales := types[op.inputs[1]].channel_scales):
+        if channel_axis(op) is not None and (scales := types[op.inputs[1]].channel_scales):
             products = tuple(types[op.inputs[0]].scale * scale for scale in scales)
             units[op.inputs[2]] = replace(types[op.inputs[2]], channel_axis=0, channel_scales=products)
-        if op.type == "PAD_V2":
+        if op.type == PadV2.name:
             units[op.inputs[2]] = types[op.inputs[0]]
     triples = zip(graph.operands, types, units, strict=True)
     return replace(graph, operands=tuple(_retyped(x, t, partial(_stored, unit)) for x, t, unit in triples))

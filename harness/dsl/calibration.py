@@ -9,33 +9,21 @@ from msgspec.structs import replace
 
 from harness.ir import Array, DataType, Graph, InvalidGraph, Lifetime, Operation, Tensor, TensorType, float32
 from harness.ir.ops import signatures
-from harness.ir.signature import F32, I16, I32, PER_CHANNEL, U16, Reader
+from harness.ir.ops.arithmetic import Add
+from harness.ir.ops.boxes import PIXEL_SCALE
+from harness.ir.ops.conversion import Cast
+from harness.ir.ops.convolution import Convolution
+from harness.ir.ops.linear import FullyConnected
+from harness.ir.ops.padding import PadV2
+from harness.ir.signature import F32, I32, PER_CHANNEL, Reader
 from harness.ir.subject import subject
 
-# Operations with a filter at input 1 and a bias at input 2, and the axis that may have a scale per channel.
-WEIGHTED = {
-    "CONV_2D": 0,
-    "DEPTHWISE_CONV_2D": 3,
-    "GROUPED_CONV_2D": 0,
-    "TRANSPOSE_CONV_2D": 0,
-    "FULLY_CONNECTED": None,
-}
-
-# Coordinates are in eighths of a pixel. Positions count an operation's inputs, and from the end its outputs.
-_COORDINATES = {
-    "ROI_ALIGN": {1: U16},
-    "ROI_POOLING": {1: U16},
-    "HEATMAP_MAX_KEYPOINT": {1: U16, -1: U16},
-    "AXIS_ALIGNED_BBOX_TRANSFORM": {0: U16, 3: U16, -1: U16},
-    "BOX_WITH_NMS_LIMIT": {1: U16, -3: U16},
-    "GENERATE_PROPOSALS": {2: I16, 3: U16, -2: U16},
-}
 # Steps above the type's least value: odd, unequal, and far from 0, the middle and the ends.
 _AWKWARD_ZERO_POINTS = (67, 181, 41, 203, 89)
 
 
 @dataclass(frozen=True)
-class Scheme:
+class QuantizationScheme:
     kind: DataType
     per_channel: bool = False
     awkward: bool = False
@@ -48,10 +36,10 @@ class Scheme:
             high = low + 1
         steps = _AWKWARD_ZERO_POINTS[number % 5] if self.awkward else round(-low / (high - low) * 255)
         scale = max(-low / max(steps, 1), high / max(255 - steps, 1)) if self.awkward else (high - low) / 255
-        return TensorType(self.kind, declared.shape, float32(scale), steps + self.kind.bounds[0])
+        return replace(declared, kind=self.kind, scale=float32(scale), zero_point=steps + self.kind.bounds[0])
 
 
-def calibrate(graph: Graph, seen: Sequence[Sequence[Array]], scheme: Scheme) -> list[TensorType]:
+def calibrate(graph: Graph, seen: Sequence[Sequence[Array]], scheme: QuantizationScheme) -> list[TensorType]:
     """Each operand's new type, given its values in each input set. Raises `InvalidGraph` if there is none."""
     pooled = [np.concatenate([each.ravel() for each in arrays]) for arrays in seen]
     numbers = itertools.count()
@@ -62,22 +50,36 @@ def calibrate(graph: Graph, seen: Sequence[Sequence[Array]], scheme: Scheme) -> 
     real = subject(graph)
     for op in graph.operations:
         if op not in real:  # a placeholder stays an exact one
-            for index in (op.inputs[1], *op.outputs) if op.type == "ADD" else ():
+            for index in (op.inputs[1], *op.outputs) if op.type == Add.name else ():
                 types[index] = types[op.inputs[0]].with_shape(types[index].shape)
-        for position, kind in _COORDINATES.get(op.type, {}).items():
+        signature = signatures()[op.type]
+        for position, kind in signature.coordinates:
             index = (op.inputs + op.outputs)[position]
-            types[index] = TensorType(kind, types[index].shape, 0.125)
-        if op.type in WEIGHTED:
+            types[index] = TensorType(kind, types[index].shape, PIXEL_SCALE)
+        if is_weighted(op):
             _type_weights(op, types, seen[op.inputs[1]], scheme)
-        if op.type == "PAD_V2":
+        if signature is PadV2:
             types[op.inputs[2]] = TensorType(DataType.INT32)
         _meet_demands(graph, op, types, seen)
     return types
 
 
-def _type_weights(op: Operation, types: list[TensorType], weights: Sequence[Array], scheme: Scheme) -> None:
+def is_weighted(op: Operation) -> bool:
+    """Whether it has weights at input 1 and a bias at input 2."""
+    return op.type in signatures() and issubclass(signatures()[op.type], Convolution | FullyConnected)
+
+
+def channel_axis(op: Operation) -> int | None:
+    """The axis of its filter, which is input 1, that may have a scale per channel."""
+    signature = signatures()[op.type]
+    return signature.channel_axis if issubclass(signature, Convolution) else None
+
+
+def _type_weights(
+    op: Operation, types: list[TensorType], weights: Sequence[Array], scheme: QuantizationScheme
+) -> None:
     x, kernel, bias = op.inputs[:3]
-    if scheme.per_channel and (axis := WEIGHTED[op.type]) is not None:
+    if scheme.per_channel and (axis := channel_axis(op)) is not None:
         by_channel = np.moveaxis(np.abs(np.stack(weights)), axis + 1, 0)
         reach = by_channel.reshape(len(by_channel), -1).max(1)
         scales = np.where(reach > 1e-20, reach, 1) / 127
@@ -115,7 +117,7 @@ def _meet_demands(
     retyped = replace(
         graph, operands=tuple(replace(x, type=t) for x, t in zip(graph.operands, types, strict=True))
     )
-    if op.type == "CAST":
+    if op.type == Cast.name:
         raise InvalidGraph("CAST converts stored values, so it has no quantised twin")
     demands = _Demands(retyped, op, list(map(given, op.inputs)))
     demands.decode(signatures()[op.type])

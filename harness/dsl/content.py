@@ -82,7 +82,7 @@ def _narrowed(values: Array, kind: DataType, owner: str) -> Array:
 
 def _range(kind: DataType) -> str:
     if kind.is_float:
-        return f"numbers up to ±{float(np.finfo(kind.dtype).max):g}"
+        return f"numbers up to ±{kind.largest:g}"
     return "0 or 1" if kind.dtype.kind == "b" else "integers from {} to {}".format(*kind.bounds)
 
 

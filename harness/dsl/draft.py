@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from harness.dsl.content import Content
 from harness.dsl.memo import memoized
-from harness.ir import Graph, Lifetime, Operand, Operation
+from harness.ir import Dialect, Graph, Lifetime, Operand, Operation
 from harness.ir.excerpts import graph_of
 
 
@@ -70,17 +70,24 @@ class Draft(msgspec.Struct, frozen=True, eq=False):
                     found.append(slot.subgraph)
         return found
 
-    def lowered(self) -> tuple[Graph, ...]:
+    def lowered(self, dialect: Dialect) -> tuple[Graph, ...]:
         numbers = {draft: number for number, draft in enumerate(self.family())}
-        return tuple(_graph(draft, numbers) for draft in numbers)
+        return tuple(_graph(draft, numbers, dialect) for draft in numbers)
 
 
-def _graph(draft: Draft, numbers: Mapping[Draft, int]) -> Graph:
+def _graph(draft: Draft, numbers: Mapping[Draft, int], dialect: Dialect) -> Graph:
     operands = [
         slot.lowered if slot.subgraph is None else replace(slot.lowered, graph=numbers[slot.subgraph])
         for slot in draft.slots
     ]
-    return graph_of(operands, draft.operations)
+    if dialect is Dialect.GENERAL:  # where a spec's [] is a scalar, and a 0 an empty axis
+        operands = [
+            x
+            if x.lifetime is Lifetime.OMITTED
+            else replace(x, type=x.type.with_shape(x.type.shape, static=True))
+            for x in operands
+        ]
+    return graph_of(operands, draft.operations, dialect)
 
 
 def label(name: str, lifetime: Lifetime) -> str:

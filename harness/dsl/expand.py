@@ -14,8 +14,8 @@ from harness.dsl.model import Model
 from harness.dsl.one.legacy_operands import modernized
 from harness.dsl.problems import SpecError
 from harness.dsl.state import Spec
-from harness.ir import Case, InvalidGraph, Lifetime
-from harness.ir.codes import is_foreign
+from harness.ir import Case, Dialect, InvalidGraph, Lifetime
+from harness.ir.graph import is_foreign
 from harness.ir.validate import check_case, check_type
 
 if TYPE_CHECKING:  # most specs have no check
@@ -65,7 +65,8 @@ class Expansion:
         draft = self._draft(example)
         alone = len(draft.operations) == 1 and not _has_vendor_operation(draft)  # ONE has no implicit ones
         implicit = alone and example.varies_lifetimes and not example.multinomial_tolerance
-        return [*example.groups, *self._implicit] if implicit else example.groups
+        is_nnapi = self._spec.dialect is Dialect.NNAPI
+        return [*example.groups, *self._implicit] if implicit and is_nnapi else example.groups
 
     def _counts(self) -> Iterator[int]:
         for example in self.examples:
@@ -104,7 +105,7 @@ class Expansion:
         # A relaxed case may be computed in float16, so it holds no driver to a version.
         version = None if draft.relaxed else self._spec.versions.get(name, example.model.version)
         flags = draft.relaxed, example.expects_failure, example.multinomial_tolerance
-        case = Case(name, draft.lowered(), version, *flags)
+        case = Case(name, draft.lowered(self._spec.dialect), version, *flags)
         try:
             check_case(case)
         except InvalidGraph as error:

@@ -23,7 +23,8 @@ from harness.dsl.operands import (
 from harness.dsl.problems import SpecError, one_of, shown
 from harness.dsl.state import Spec, checked_version
 from harness.dsl.types import SpecType
-from harness.ir.codes import is_foreign
+from harness.ir.graph import is_foreign
+from harness.ir.ops import is_operation, signatures
 
 
 @dataclass(eq=False)
@@ -45,8 +46,9 @@ class Model:
         spec.latest_model = self
 
     def Operation(self, op_name: str, *args: object) -> Self:
-        is_vendors = isinstance(op_name, str) and op_name.isidentifier() and is_foreign(op_name)
-        operation = op_name if is_vendors else one_of(op_name, ir.OPERATION_CODES, "operation")
+        is_name = isinstance(op_name, str) and op_name.isidentifier()
+        is_known = is_name and (is_foreign(op_name) or is_operation(op_name))
+        operation = op_name if is_known else one_of(op_name, signatures(), "operation")
         inputs = [_as_operand(self._spec, given) for given in args]
         self._steps.append(_DeclaredOperation(operation, self._spec.line(), self._include(inputs)))
         return self

@@ -14,7 +14,7 @@ from harness.dsl.expand import Expansion
 from harness.dsl.model import Model, SubgraphReference
 from harness.dsl.one.dynamic_tensor import DynamicInputGenerator
 from harness.dsl.state import Spec
-from harness.dsl.types import per_channel
+from harness.dsl.types import per_block, per_channel
 
 _BUILDERS: tuple[type, ...] = (
     operands.Operand,
@@ -49,6 +49,7 @@ def namespace_for(spec: Spec, expansion: Expansion) -> dict[str, object]:
         "Example": Bound(Example, spec, expansion.examples, SetVersion=spec.set_version),
         "DefaultVariation": Bound(converters.Variation, spec),
         "SymmPerChannelQuantParams": per_channel,
+        "BlockQuantParams": per_block,
         "Configuration": spec.configuration,
         "math": math,  # the older generator ran a spec among its own imports
         "np": np,

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from types import FrameType
 
-from harness.dsl.problems import SpecError, shown
+from harness.dsl.problems import SpecError, one_of, shown
 from harness.files import as_text
-from harness.ir import Lifetime
+from harness.ir import Dialect, Lifetime
 
 _VERSION = re.compile(r"V\d_\d|AIDL_V\d+")
 
@@ -18,8 +18,9 @@ _VERSION = re.compile(r"V\d_\d|AIDL_V\d+")
 class Configuration:
     """The settings that a spec may assign to."""
 
+    dialect: str = "nnapi"
     use_shm_for_weights: bool = False
-    test_dynamic_output_shape: bool = True  # of the older dialect; here that is a mode, which a run chooses
+    test_dynamic_output_shape: bool = True  # of the older generator; here that is a mode, which a run chooses
 
 
 @dataclass(eq=False)
@@ -42,6 +43,10 @@ class Spec:
     def constant(self) -> Lifetime:
         """The lifetime of a constant that is declared now."""
         return Lifetime.SHARED_CONSTANT if self.configuration.use_shm_for_weights else Lifetime.CONSTANT
+
+    @property
+    def dialect(self) -> Dialect:
+        return Dialect(one_of(self.configuration.dialect, list(map(str, Dialect)), "dialect"))
 
     def line(self) -> int | None:
         """The line that the spec is running."""

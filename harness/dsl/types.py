@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from harness.dsl.problems import SpecError, integer, one_of, real, shown
-from harness.ir import DataType, Shape, TensorType, float32
+from harness.ir import Blocks, DataType, Shape, TensorType, float32
 
 _KINDS = DataType.__members__
 _SHAPE_TEXT = re.compile(r"\{([^{}]*)\}(?:\s*,([^,]+?)f?\s*(?:,([^,]+))?)?")
@@ -29,11 +30,12 @@ class SpecType(msgspec.Struct, frozen=True):
     scale: float = 0.0
     zero_point: int = 0
     channels: Channels | None = None
+    blocks: Blocks | None = None
 
     def lowered(self) -> TensorType:
         scale = self.scale and float32(self.scale)
         if self.channels is None or self.channels.hidden:
-            return TensorType(self.kind, self.shape, scale, self.zero_point)
+            return TensorType(self.kind, self.shape, scale, self.zero_point, blocks=self.blocks)
         scales = tuple(map(float32, self.channels.scales))
         return TensorType(self.kind, self.shape, scale, self.zero_point, self.channels.axis, scales)
 
@@ -42,6 +44,13 @@ def per_channel(channelDim: int, scales: Iterable[float], hide: bool = False) ->
     """The language's `SymmPerChannelQuantParams`."""
     listed = tuple(real(scale, "a channel scale") for scale in scales)
     return Channels(integer(channelDim, "channelDim"), listed, bool(hide))
+
+
+def per_block(blockShape: Iterable[int], scales: Iterable[float], zeroPoints: Iterable[int] = ()) -> Blocks:
+    """The language's `BlockQuantParams`."""
+    listed = tuple(float32(real(scale, "a block's scale")) for scale in scales)
+    zero_points = tuple(integer(each, "a block's zero point") for each in zeroPoints) or (0,) * len(listed)
+    return Blocks(tuple(integer(extent, "a block's extent") for extent in blockShape), listed, zero_points)
 
 
 def declared_type(written: object, shape_text: object, channels: object) -> SpecType:
@@ -76,6 +85,8 @@ def _kind(name: object) -> DataType:
 def _build(
     kind: DataType, extents: Iterable[object], scale: object, zero_point: object, channels: object
 ) -> SpecType:
+    if isinstance(channels, Blocks):
+        return replace(_build(kind, extents, scale, zero_point, None), blocks=channels)
     if not (channels is None or isinstance(channels, Channels)):
         raise SpecError(f"channel scales are given as SymmPerChannelQuantParams(...), not {shown(channels)}")
     shape = tuple(integer(extent, "an extent") for extent in extents)

@@ -29,6 +29,8 @@ def edited(draft: Draft, edits: Iterable[tuple[Handle, Edit]]) -> Draft:
     for handle, edit in edits:
         if (place := draft.places.get(handle)) is None:
             raise SpecError(f'it names operand "{handle.name}", which is not in the model')
+        if draft.slots[place].content.type.blocks:
+            raise SpecError(f'it names operand "{handle.name}", whose scales per block it cannot follow')
         changed[place] = edit(draft.slots[place])
     return draft.with_slots(changed)
 
@@ -126,7 +128,8 @@ def ends_as_internal(draft: Draft, end: Lifetime, constant: Lifetime) -> Draft |
 def _can_be_internal(slot: Slot) -> bool:
     declared = slot.content.type
     has_elements = slot.content.values is not None or (slot.ignored and 0 not in declared.shape)
-    return slot.may_be_internal and has_elements and declared.kind in _ADDABLE and len(declared.shape) <= 4
+    is_addable = declared.kind in _ADDABLE and len(declared.shape) <= 4 and not declared.blocks
+    return slot.may_be_internal and has_elements and is_addable
 
 
 @lru_cache(256)  # the placeholders of most cases are alike

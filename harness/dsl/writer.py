@@ -1,4 +1,4 @@
-"""Writes a case as a `.mod.py` in plain AOSP syntax, which Android's own generator takes too."""
+"""Writes a case as a `.mod.py` in plain AOSP syntax, which Android's own generator takes if NNAPI does."""
 
 import keyword
 import math
@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from harness.ir import Array, Case, DataType, Graph, Lifetime, Operand
+from harness.ir import Array, Case, DataType, Dialect, Graph, Lifetime, Operand
 
 _CLASSES = {
     Lifetime.INPUT: "Input",
@@ -24,8 +24,14 @@ def spec_text(case: Case, comment: str = "") -> str:
     writer = _Writer(case.graphs)
     model, names = writer.model(0)
     lines = [f"# {line}" for part in comment.splitlines() for line in textwrap.wrap(part, _WIDTH - 2)]
-    lines += writer.lines + [f"{model}.RelaxedExecution(True)"] * case.relaxed
-    tail = ".DisableLifeTimeVariation()" + ".ExpectFailure()" * case.expect_failure
+    if any(g.dialect is Dialect.GENERAL or any(x.type.static for x in g.operands) for g in case.graphs):
+        lines += ["", f'Configuration.dialect = "{Dialect.GENERAL}"']
+    lines += writer.lines
+    if case.relaxed:
+        lines.append(f"{model}.RelaxedExecution(True)")
+    tail = ".DisableLifeTimeVariation()"
+    if case.expect_failure:
+        tail += ".ExpectFailure()"
     if case.multinomial_tolerance:
         tail += f".WithMultinomialDistributionTolerance({case.multinomial_tolerance})"
     for main in (each.graphs[0] for each in case.each_set()):
@@ -72,6 +78,11 @@ class _Writer:
             arguments.append(
                 f"extraParams=SymmPerChannelQuantParams(channelDim={t.channel_axis}, scales=[{scales}])"
             )
+        if t.blocks:
+            scales, zero_points = ", ".join(map(_number, t.blocks.scales)), list(t.blocks.zero_points)
+            arguments.append(
+                f"extraParams=BlockQuantParams({list(t.blocks.shape)}, [{scales}], {zero_points})"
+            )
         declared_as = "IgnoredOutput" if operand.ignored else _CLASSES.get(operand.lifetime, "Parameter")
         line = _wrapped(f"{name} = {declared_as}({', '.join(arguments)})")
         if operand.lifetime is Lifetime.SHARED_CONSTANT:
@@ -112,6 +123,8 @@ def _values(operand: Operand) -> str:
 def _number(value: Array | float) -> str:
     """NumPy prints the shortest text that reads back as the same value of its type. A scale is a float32."""
     scalar = np.float32(value) if type(value) is float else np.asarray(value)[()]
+    if scalar.dtype.name == "bfloat16":  # whose own text has too few digits
+        scalar = np.float32(scalar)
     return str(scalar) if math.isfinite(scalar) else f'float("{scalar}")'
 
 

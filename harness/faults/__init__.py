@@ -7,8 +7,8 @@ from typing import Self
 
 from harness.errors import suggest
 from harness.faults.base import FaultyMachine, Memory
-from harness.faults.families import EVERY
 from harness.faults.kinds import KINDS, summary
+from harness.faults.reach import EVERY
 from harness.reference import Machine, Rounding
 
 __all__ = ["KINDS", "Fault", "Memory", "machine_for", "summary"]

@@ -3,20 +3,25 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from harness.faults import families
 from harness.faults.base import FaultyMachine
-from harness.faults.families import CONVOLUTIONS, DETECTION, FUNCTIONS, REQUANTIZED, RESCALED, named
+from harness.faults.reach import QUANTIZABLE, QUANTIZED, RESCALING, computing, having, of_family, where
 from harness.ir import Array, Tensor, TensorType
 from harness.ir.attributes import Activation
+from harness.ir.ops.conversion import Cast, Dequantize, Quantize
+from harness.ir.ops.convolution import Convolution
+from harness.ir.ops.detection import HeatmapMaxKeypoint
+from harness.ir.ops.lstm import Lstm, SequenceLstm
+from harness.ir.ops.normalization import Softmax
 from harness.ir.signature import F32, PER_CHANNEL
+from harness.ir.traits import Arithmetic, Feature
 
 
 class RequantizeTruncates(FaultyMachine):
     """Rounds toward zero when rescaling."""
 
     name = "requantize-truncates"
-    types = families.QUANTIZED
-    operations = REQUANTIZED | FUNCTIONS | RESCALED
+    types = QUANTIZED
+    operations = RESCALING
 
     def requantize(self, accumulator: Array, multiplier: ArrayLike) -> Array:
         return self.round(np.trunc(accumulator * np.asarray(multiplier, np.float64)))
@@ -29,11 +34,12 @@ class ZeroPointIgnored(FaultyMachine):
     """Treats an input's zero point as 0."""
 
     name = "zero-point-ignored"
-    types = families.QUANTIZED
+    types = QUANTIZED
     operations = (
-        (REQUANTIZED | FUNCTIONS | RESCALED | DETECTION | families.COMPARISONS)
-        | named("AVERAGE_POOL_2D DEQUANTIZE MEAN ROI_POOLING")
-    ) - {"SOFTMAX"}  # which an offset does not change
+        RESCALING
+        | (QUANTIZABLE & computing(Arithmetic.BOXES, Arithmetic.COMPARE, Arithmetic.SUM))
+        | of_family(Dequantize)
+    ) - of_family(Softmax)  # which an offset does not change
 
     def centered(self, x: Tensor) -> Array:
         return self.load(x)
@@ -44,7 +50,7 @@ class PerChannelAsPerTensor(FaultyMachine):
 
     name = "per-channel-as-per-tensor"
     types = (PER_CHANNEL,)
-    operations = CONVOLUTIONS | {"DEQUANTIZE"}
+    operations = of_family(Convolution, Dequantize)
 
     def scales(self, x: Tensor) -> Array:
         return np.asarray(super().scales(x).flat[0])
@@ -54,7 +60,7 @@ class WrapsInsteadOfSaturating(FaultyMachine):
     """Overflows the output type."""
 
     name = "wraps-instead-of-saturating"
-    operations = REQUANTIZED | FUNCTIONS | RESCALED | named("CAST HEATMAP_MAX_KEYPOINT QUANTIZE")
+    operations = RESCALING | of_family(Cast, HeatmapMaxKeypoint, Quantize)
 
     def saturate(self, values: Array, out: TensorType) -> Array:
         return _wrapped(values, *out.kind.bounds)
@@ -64,9 +70,11 @@ class NarrowAccumulator(FaultyMachine):
     """Accumulates 8-bit values in 16 bits, and their products in 24."""
 
     name = "narrow-accumulator"
-    types = families.QUANTIZED
-    _plain_sums = named("AVERAGE_POOL_2D MEAN")
-    operations = families.DOT_PRODUCTS | _plain_sums | {"L2_NORMALIZATION"}
+    types = QUANTIZED
+    _plain_sums = computing(Arithmetic.SUM)
+    operations = QUANTIZABLE & (
+        computing(Arithmetic.DOT, Arithmetic.SUM) | (RESCALING & where(lambda each: each.traits.accumulates))
+    )
 
     def sum(self, values: Array, axes: int | tuple[int, ...], keepdims: bool = False) -> Array:
         return self._narrowed(super().sum(values, axes, keepdims))
@@ -87,9 +95,8 @@ class HiddenFp16(FaultyMachine):
 
     name = "hidden-fp16"
     types = (F32,)
-    operations = families.EVERY - named(
-        """IF WHILE LOGICAL_AND LOGICAL_NOT LOGICAL_OR REDUCE_ALL REDUCE_ANY QUANTIZED_16BIT_LSTM
-        QUANTIZED_LSTM RANDOM_MULTINOMIAL RANK"""
+    operations = (where(lambda each: F32 in each.kinds) | of_family(Dequantize)) - computing(
+        Arithmetic.NONE, Arithmetic.RANDOM
     )
 
     def load(self, x: Tensor) -> Array:
@@ -112,9 +119,7 @@ class ActivationDropped(FaultyMachine):
     """Skips a fused activation."""
 
     name = "activation-dropped"
-    operations = (
-        CONVOLUTIONS | families.POOLS | families.FLOAT_CELLS | named("ADD DIV FULLY_CONNECTED MUL SUB")
-    )
+    operations = where(lambda each: each.has("activation")) | of_family(Lstm, SequenceLstm)
 
     def activate(self, values: Array, activation: Activation, out: TensorType) -> Array:
         return values
@@ -124,8 +129,8 @@ class RescaleSkipped(FaultyMachine):
     """Assumes that inputs and output share a quantisation."""
 
     name = "rescale-skipped"
-    types = families.QUANTIZED
-    operations = RESCALED
+    types = QUANTIZED
+    operations = having(Feature.RESCALES)
 
     def rescaled(self, x: Tensor, out: TensorType) -> Array:
         return self.load(x)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from harness.faults.base import FaultyMachine
-from harness.faults.families import CONVOLUTIONS, IMAGES, POOLS, QUANTIZED, REGIONS, RESIZES, named
+from harness.faults.reach import QUANTIZED, computing, having, of_family, where
 from harness.ir import Array, Tensor
 from harness.ir.attributes import Layout, Pair, Sampling, Scheme, Window
 from harness.ir.ops.blocks import BatchToSpace, SpaceToBatch
@@ -17,6 +17,7 @@ from harness.ir.ops.pooling import Pool2D
 from harness.ir.ops.resize import Resize
 from harness.ir.ops.roi import RoiAlign, RoiPooling
 from harness.ir.signature import Signature
+from harness.ir.traits import Arithmetic, Feature
 from harness.reference.machine import Step
 from harness.reference.ops import Kernel
 
@@ -28,7 +29,7 @@ class PadWithZero(FaultyMachine):
 
     name = "pad-with-zero"
     types = QUANTIZED
-    operations = CONVOLUTIONS | named("PAD SPACE_TO_BATCH_ND")
+    operations = having(Feature.PADS)
 
     def blank(self, x: Tensor) -> int:
         return -x.zero_point
@@ -38,7 +39,7 @@ class SamePaddingWrongSide(FaultyMachine):
     """Puts the odd pixel of SAME padding before, not after."""
 
     name = "same-padding-wrong-side"
-    operations = CONVOLUTIONS | POOLS
+    operations = where(lambda each: each.has("window"))
 
     def padding(self, window: Window) -> tuple[Pair, Pair]:
         if window.scheme is not Scheme.SAME:
@@ -51,7 +52,7 @@ class PoolDivisorCountsPadding(FaultyMachine):
     """Divides a pool's sum by the whole window, padding included."""
 
     name = "pool-divisor-counts-padding"
-    operations = named("AVERAGE_POOL_2D L2_POOL_2D")
+    operations = of_family(Pool2D) & computing(Arithmetic.SUM)
 
     def pool_divisor(self, image: Array, window: Window) -> Array:
         return np.array(math.prod(window.size))
@@ -61,7 +62,7 @@ class LayoutIgnored(FaultyMachine):
     """Reads and writes NCHW buffers as NHWC."""
 
     name = "layout-ignored"
-    operations = IMAGES | named("GENERATE_PROPOSALS HEATMAP_MAX_KEYPOINT")
+    operations = where(lambda each: each.has("layout"))
 
     def to_nhwc(self, image: Array, layout: Layout) -> Array:
         return image.reshape(layout.split(image.shape))
@@ -74,7 +75,7 @@ class ResizeHalfPixelIgnored(FaultyMachine):
     """Samples from the origin when it is asked for half-pixel centres."""
 
     name = "resize-half-pixel-ignored"
-    operations = RESIZES
+    operations = where(lambda each: each.has("sampling"))
 
     def sample_positions(self, extent: int, size: int, sampling: Sampling, nearest: bool) -> Array:
         used = Sampling.ORIGIN if sampling is Sampling.HALF_PIXEL else sampling
@@ -85,10 +86,7 @@ class ChannelTail(FaultyMachine):
     """Leaves the channels past the last multiple of 4 at zero."""
 
     name = "channel-tail"
-    operations = IMAGES | named(
-        """ADD DIV MAXIMUM MINIMUM MUL PRELU SUB CHANNEL_SHUFFLE CONCATENATION FULLY_CONNECTED
-        L2_NORMALIZATION LOCAL_RESPONSE_NORMALIZATION MEAN SOFTMAX"""
-    )
+    operations = having(Feature.VECTORIZED)
 
     def run(self, kernel: Kernel, op: Signature, step: Step) -> Sequence[Tensor]:
         [result] = super().run(kernel, op, step)
@@ -104,21 +102,16 @@ class WidthHeightSwapped(FaultyMachine):
     """Swaps paired attributes: strides, dilations, paddings, and window, block and output sizes."""
 
     name = "width-height-swapped"
-    operations = (
-        CONVOLUTIONS
-        | POOLS
-        | RESIZES
-        | REGIONS
-        | named("BATCH_TO_SPACE_ND GENERATE_PROPOSALS SPACE_TO_BATCH_ND")
+    operations = of_family(
+        Convolution, Pool2D, Resize, RoiAlign, RoiPooling, GenerateProposals, BatchToSpace, SpaceToBatch
     )
 
     def run(self, kernel: Kernel, op: Signature, step: Step) -> Sequence[Tensor]:
         return super().run(kernel, _swapped(op), step)
 
     def pool_divisor(self, image: Array, window: Window) -> Array:
-        return np.asarray(
-            np.maximum(super().pool_divisor(image, window), 1)
-        )  # a window can now miss the image
+        # A swapped window can miss the image.
+        return np.asarray(np.maximum(super().pool_divisor(image, window), 1))
 
 
 def _swapped(op: Signature) -> Signature:

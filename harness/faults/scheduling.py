@@ -6,23 +6,34 @@ from itertools import chain, product
 import numpy as np
 
 from harness.faults.base import FaultyMachine, fitted
-from harness.faults.families import CONVOLUTIONS, EVERY, named
+from harness.faults.reach import EVERY, having, of_family
 from harness.ir import Array, Tensor
+from harness.ir.ops.activation import Rectifier
+from harness.ir.ops.arithmetic import Add, Mul
+from harness.ir.ops.convolution import Conv2D, Convolution, DepthwiseConv2D
+from harness.ir.ops.linear import FullyConnected
+from harness.ir.ops.normalization import Softmax
+from harness.ir.ops.padding import Pad
+from harness.ir.ops.pooling import AveragePool2D, MaxPool2D
 from harness.ir.signature import Signature
 from harness.ir.subject import subject
+from harness.ir.traits import Feature
 from harness.reference.machine import Step
 from harness.reference.ops import Kernel
 
 # (first, second), where the second reads the first's result
 FUSED_PAIRS = frozenset(
     chain.from_iterable(
-        product(firsts, named(seconds))
+        product(firsts, seconds)
         for firsts, seconds in (
-            (CONVOLUTIONS | {"FULLY_CONNECTED"}, "ADD MUL RELU RELU1 RELU6 PRELU LOGISTIC TANH HARD_SWISH"),
-            (named("CONV_2D DEPTHWISE_CONV_2D PAD"), "AVERAGE_POOL_2D MAX_POOL_2D CONV_2D DEPTHWISE_CONV_2D"),
-            (named("ADD MUL"), "RELU RELU1 RELU6"),
-            ({"MUL"}, "ADD"),
-            ({"FULLY_CONNECTED"}, "SOFTMAX"),
+            (of_family(Convolution, FullyConnected), of_family(Add, Mul) | having(Feature.FUSIBLE)),
+            (
+                of_family(Conv2D, DepthwiseConv2D, Pad),
+                of_family(AveragePool2D, MaxPool2D, Conv2D, DepthwiseConv2D),
+            ),
+            (of_family(Add, Mul), of_family(Rectifier)),
+            (of_family(Mul), of_family(Add)),
+            (of_family(FullyConnected), of_family(Softmax)),
         )
     )
 )
@@ -57,7 +68,7 @@ class StaleOutput(FaultyMachine):
     """Returns the result of the previous execution of the same compilation."""
 
     name = "stale-output"
-    operations = EVERY - named("DENSIFY RANK")  # no input's values reach their results
+    operations = EVERY - having(Feature.CONSTANT)
 
     def run(self, kernel: Kernel, op: Signature, step: Step) -> Sequence[Tensor]:
         fresh = super().run(kernel, op, step)

@@ -14,8 +14,10 @@ from harness import limits
 from harness.errors import InputError, newer_format
 from harness.files import decode_text, read_bytes
 from harness.ir import (
+    Blocks,
     Case,
     DataType,
+    Dialect,
     Drift,
     Graph,
     InputSet,
@@ -28,6 +30,9 @@ from harness.ir import (
     float32,
 )
 from harness.ir.graph import foreign_operations
+from harness.ir.nnapi.codes import OPERATION_CODES
+from harness.ir.nnapi.restrictions import missing_type
+from harness.ir.ops import signatures
 from harness.ir.validate import check_case
 
 FORMAT = "npu-harness-cases"
@@ -39,6 +44,12 @@ _Index = Annotated[int, msgspec.Meta(ge=0, lt=1 << 32)]
 
 class _Record(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     """An unknown field is refused: a misspelt `zero_point` would silently change the test."""
+
+
+class _Blocks(_Record):
+    shape: tuple[_Index, ...]
+    scales: tuple[float, ...]
+    zero_points: tuple[int, ...]
 
 
 class _Operand(_Record):
@@ -53,6 +64,8 @@ class _Operand(_Record):
     ignored: bool = False
     buffer: _Index | None = None
     graph: _Index | None = None
+    blocks: _Blocks | None = None
+    static: bool = False
 
 
 class _Operation(_Record):
@@ -67,6 +80,7 @@ class _Graph(_Record):
     operations: list[_Operation]
     inputs: tuple[_Index, ...]
     outputs: tuple[_Index, ...]
+    dialect: Dialect = Dialect.NNAPI
 
 
 class _Drift(_Record):
@@ -121,7 +135,9 @@ def read_cases(path: Path) -> list[Case]:
         for record in document.cases:
             if record.name in cases:
                 raise InputError(f'two cases are named "{record.name}"')
-            cases[record.name] = _to_case(record, document.buffers)
+            case = cases[record.name] = _to_case(record, document.buffers)
+            if document.format_version < 3 and _needs_version_3(case):
+                raise InputError(f'case "{record.name}" needs a "format_version" of 3')
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return list(cases.values())
@@ -134,7 +150,7 @@ def write_cases(cases: Iterable[Case], path: Path) -> None:
     records = [_from_case(case, buffers) for case in cases]
     # The lowest version that holds them, so that older releases can read as much as possible.
     version = 2 if any(c.drift or c.tflite or foreign_operations(c.graphs) for c in cases) else 1
-    if any(case.other_file for case in cases):
+    if any(map(_needs_version_3, cases)):
         version = 3
     text = msgspec.json.encode(_File(FORMAT, version, records, list(buffers))) + b"\n"
     content = gzip.compress(text, compresslevel=6, mtime=0) if path.suffix == ".gz" else text
@@ -161,6 +177,15 @@ def _read_json(path: Path) -> str:
     return decode_text(path, content)
 
 
+def _needs_version_3(case: Case) -> bool:
+    for graph in case.graphs:
+        if graph.dialect is not Dialect.NNAPI or any(missing_type(x.type) for x in graph.operands):
+            return True
+        if any(op.type not in OPERATION_CODES and op.type in signatures() for op in graph.operations):
+            return True
+    return case.other_file is not None
+
+
 def _parse(text: str) -> _File:
     try:
         header = msgspec.json.decode(text, type=_Header)
@@ -185,6 +210,7 @@ def _to_case(record: _Case, buffers: Sequence[bytes]) -> Case:
                 tuple(Operation(op.type, op.inputs, op.outputs, op.missing) for op in graph.operations),
                 graph.inputs,
                 graph.outputs,
+                graph.dialect,
             )
             for graph in record.graphs
         )
@@ -223,6 +249,7 @@ def _index(data: bytes | None, buffers: dict[bytes, int]) -> int | None:
 
 
 def _to_operand(record: _Operand, buffers: Sequence[bytes]) -> Operand:
+    blocks = record.blocks
     declared = TensorType(
         record.type,
         record.shape,
@@ -230,7 +257,10 @@ def _to_operand(record: _Operand, buffers: Sequence[bytes]) -> Operand:
         record.zero_point,
         record.channel_axis,
         tuple(map(float32, record.channel_scales)),
+        Blocks(blocks.shape, tuple(map(float32, blocks.scales)), blocks.zero_points) if blocks else None,
     )
+    if record.static:
+        declared = declared.with_shape(record.shape, static=True)
     data = _buffer(record.buffer, buffers, f'operand "{record.name}"')
     return Operand(record.name, declared, record.lifetime, data, record.ignored, record.graph)
 
@@ -242,6 +272,7 @@ def _from_case(case: Case, buffers: dict[bytes, int]) -> _Case:
             [_Operation(op.type, op.inputs, op.outputs, op.missing) for op in graph.operations],
             graph.inputs,
             graph.outputs,
+            graph.dialect,
         )
         for graph in case.graphs
     ]
@@ -275,6 +306,9 @@ def _from_operand(operand: Operand, buffers: dict[bytes, int]) -> _Operand:
     record.ignored = operand.ignored
     record.buffer = _index(operand.data, buffers)
     record.graph = operand.graph
+    record.static = t.static
+    if t.blocks:
+        record.blocks = _Blocks(t.blocks.shape, tuple(map(_shortest, t.blocks.scales)), t.blocks.zero_points)
     return record
 
 

@@ -1,8 +1,8 @@
 """Immutable operands, graphs and cases. `harness.ir.ops` has one signature per operation."""
 
-from harness.ir.codes import OPERATION_CODES
 from harness.ir.graph import (
     Case,
+    Dialect,
     Drift,
     Graph,
     InputSet,
@@ -13,13 +13,16 @@ from harness.ir.graph import (
     Operand,
     Operation,
 )
-from harness.ir.types import Array, DataType, Shape, Tensor, TensorType, float32
+from harness.ir.nnapi.codes import OPERATION_CODES
+from harness.ir.types import Array, Blocks, DataType, Shape, Tensor, TensorType, float32
 
 __all__ = [
     "OPERATION_CODES",
     "Array",
+    "Blocks",
     "Case",
     "DataType",
+    "Dialect",
     "Drift",
     "Graph",
     "InputSet",

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from harness.ir.excerpts import graph_of, renumbered
-from harness.ir.graph import Graph, Lifetime, Operand, Operation
+from harness.ir.graph import Dialect, Graph, Lifetime, Operand, Operation
 from harness.ir.ops import signatures
-from harness.ir.signature import F16, Kinds, Reader
-from harness.ir.types import DataType, Tensor, TensorType, float32
+from harness.ir.signature import F16, Kinds, Reader, decode
+from harness.ir.types import DataType, TensorType, float32
 
 #: Gives an output its type, from its position and the kinds that the signature allows.
 ChooseType = Callable[[int, Kinds], TensorType]
@@ -28,7 +28,8 @@ def scalar_type(value: object, like: DataType) -> TensorType:
 class GraphBuilder:
     """An operand is known by its index. `places` is for a caller that has its own name or object for one."""
 
-    def __init__(self) -> None:
+    def __init__(self, dialect: Dialect = Dialect.NNAPI) -> None:
+        self.dialect = dialect
         self.operands: list[Operand] = []
         self.operations: list[Operation] = []
         self.places: dict[Hashable, int] = {}
@@ -45,7 +46,8 @@ class GraphBuilder:
     ) -> int:
         """A constant or an input with these stored values, and with their shape."""
         array = np.asarray(values).astype(declared.kind.dtype, copy=False)
-        return self.add(Operand(name, declared.with_shape(array.shape), lifetime, array.tobytes() or None))
+        declared = declared.with_shape(array.shape, static=self.dialect is Dialect.GENERAL)
+        return self.add(Operand(name, declared, lifetime, array.tobytes() or None))
 
     def scalar(self, name: str, value: float, like: DataType) -> int:
         return self.tensor(name, scalar_type(value, like), value)
@@ -59,16 +61,16 @@ class GraphBuilder:
 
         Returns the outputs' types with their shapes. One that depends on unknown values stays as declared.
         """
-        reader = Reader(*self._alone(operation, inputs, outputs))
-        reader.decode(signatures()[operation])
-        return reader.results
+        return decode(*self._alone(operation, inputs, outputs))[1]
 
     def infer(
         self, operation: str, inputs: Sequence[int], count: int, choose: ChooseType
     ) -> list[TensorType]:
         """As `check`, for `count` outputs with no declared type. The signature may give more or fewer."""
         undeclared = [Operand("result", TensorType(DataType.TENSOR_FLOAT32), Lifetime.TEMPORARY)] * count
-        reader = _Inference(*self._alone(operation, inputs, undeclared))
+        reader = _Inference(
+            *self._alone(operation, inputs, undeclared), [self.operands[i].tensor() for i in inputs]
+        )
         reader.choose = choose
         signatures()[operation].read(reader)
         return reader.results
@@ -100,7 +102,7 @@ class GraphBuilder:
         operands = list(self.operands)
         for index in outputs:
             operands[index] = replace(operands[index], lifetime=Lifetime.OUTPUT)
-        return replace(graph_of(operands, self.operations), outputs=tuple(outputs))
+        return replace(graph_of(operands, self.operations, self.dialect), outputs=tuple(outputs))
 
     def needed(self, outputs: Iterable[int]) -> list[int]:
         """The positions of the operations that these operands come from, in order."""
@@ -118,19 +120,17 @@ class GraphBuilder:
         operations = [self.operations[position] for position in self.needed(outputs)]
         used = sorted({i for op in operations for i in op.inputs + op.outputs})
         places = {old: new for new, old in enumerate(used)}
-        kept = GraphBuilder()
+        kept = GraphBuilder(self.dialect)
         kept.operands = [self.operands[i] for i in used]
         kept.operations = [renumbered(op, places) for op in operations]
         return kept.graph([places[i] for i in outputs]), places
 
-    def _alone(
-        self, name: str, inputs: Sequence[int], outputs: Sequence[Operand]
-    ) -> tuple[Graph, Operation, list[Tensor | None]]:
-        """What a `Reader` needs. It is a graph of one operation, so its cost does not grow with the whole."""
+    def _alone(self, name: str, inputs: Sequence[int], outputs: Sequence[Operand]) -> tuple[Graph, Operation]:
+        """A graph of one operation, so that the cost of a check does not grow with the whole."""
         given = [self.operands[i] for i in inputs]
         indexes = tuple(range(len(given) + len(outputs)))
         operation = Operation(name, indexes[: len(given)], indexes[len(given) :])
-        return Graph((*given, *outputs), (operation,), (), ()), operation, list(map(_tensor, given))
+        return Graph((*given, *outputs), (operation,), (), (), self.dialect), operation
 
 
 class _Inference(Reader):
@@ -149,11 +149,8 @@ class _Inference(Reader):
         return self._record(TensorType(kind, (), float32(scale), zero_point), shape)
 
     def _record(self, declared: TensorType, shape: Sequence[int] | None) -> TensorType:
-        self.results.append(declared.with_shape(tuple(map(int, shape or ()))))
+        sized = (
+            declared.with_shape(()) if shape is None else self._with_shape(declared, tuple(map(int, shape)))
+        )
+        self.results.append(sized)
         return self.results[-1]
-
-
-def _tensor(operand: Operand) -> Tensor | None:
-    if operand.lifetime is Lifetime.OMITTED:
-        return None
-    return Tensor(operand.type, operand.array() if operand.data or operand.lifetime.is_constant else None)

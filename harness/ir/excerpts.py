@@ -4,7 +4,7 @@ from collections.abc import Container, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from harness.ir.graph import Case, Graph, Lifetime, Operand, Operation
+from harness.ir.graph import Case, Dialect, Graph, Lifetime, Operand, Operation
 from harness.ir.types import Array
 
 
@@ -24,7 +24,7 @@ def cut(
         operand = main.operands[index]
         if operand.lifetime not in (Lifetime.TEMPORARY, Lifetime.OUTPUT):
             return operand
-        declared = operand.type.with_shape(values[index].shape)
+        declared = operand.type.with_shape(values[index].shape, static=main.dialect is not Dialect.NNAPI)
         if index not in written:
             return Operand(operand.name, declared, Lifetime.INPUT, values[index].tobytes() or None)
         if index in read and operand.lifetime is Lifetime.TEMPORARY and index not in shown:
@@ -34,7 +34,7 @@ def cut(
     operands = tuple(map(moved, kept))
     calls = any(operand.lifetime is Lifetime.SUBGRAPH for operand in operands)
     graphs = (
-        graph_of(operands, [renumbered(op, kept) for op in operations]),
+        graph_of(operands, [renumbered(op, kept) for op in operations], main.dialect),
         *(case.graphs[1:] if calls else ()),
     )
     return replace(case, graphs=graphs, drift=()).with_file(None)
@@ -46,13 +46,15 @@ def renumbered(operation: Operation, places: Mapping[int, int] | Sequence[int]) 
     return replace(operation, inputs=inputs, outputs=outputs)
 
 
-def graph_of(operands: Sequence[Operand], operations: Sequence[Operation]) -> Graph:
+def graph_of(
+    operands: Sequence[Operand], operations: Sequence[Operation], dialect: Dialect = Dialect.NNAPI
+) -> Graph:
     """A graph whose inputs and outputs are its operands of those lifetimes."""
     inputs, outputs = (
         tuple(i for i, x in enumerate(operands) if x.lifetime is end)
         for end in (Lifetime.INPUT, Lifetime.OUTPUT)
     )
-    return Graph(tuple(operands), tuple(operations), inputs, outputs)
+    return Graph(tuple(operands), tuple(operations), inputs, outputs, dialect)
 
 
 def side_by_side(graphs: Sequence[Graph]) -> Graph:
@@ -67,4 +69,5 @@ def side_by_side(graphs: Sequence[Graph]) -> Graph:
         operations += (renumbered(op, places) for op in graph.operations)
         inputs += (places[i] for i in graph.inputs)
         outputs += (places[i] for i in graph.outputs)
-    return Graph(tuple(operands), tuple(operations), tuple(inputs), tuple(outputs))
+    dialect = Dialect.NNAPI if all(each.dialect is Dialect.NNAPI for each in graphs) else Dialect.GENERAL
+    return Graph(tuple(operands), tuple(operations), tuple(inputs), tuple(outputs), dialect)

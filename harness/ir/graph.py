@@ -9,16 +9,22 @@ import numpy as np
 from msgspec.structs import replace
 
 from harness import limits
-from harness.ir.codes import is_foreign
 from harness.ir.modes import Mode
-from harness.ir.types import Array, TensorType
+from harness.ir.types import Array, Tensor, TensorType
 
 # Room for an output whose size neither the declaration nor an expected value gives.
 _UNKNOWN_OUTPUT_CAPACITY = limits.MIB
 
 
 class InvalidGraph(Exception):
-    """A graph breaks one of NNAPI's rules."""
+    """A graph breaks a rule of an operation, of a type or of its dialect."""
+
+
+class Dialect(StrEnum):
+    """Whose rules a graph follows, beyond those of the signatures."""
+
+    NNAPI = "nnapi"  # `nnapi/restrictions.py` holds for each operation that NNAPI could be given
+    GENERAL = "general"
 
 
 class Lifetime(StrEnum):
@@ -48,6 +54,12 @@ class Operand(msgspec.Struct, frozen=True):
     ignored: bool = False
     graph: int | None = None
 
+    def tensor(self) -> Tensor | None:
+        """What is known of it before the graph runs. None if it is omitted."""
+        if self.lifetime is Lifetime.OMITTED:
+            return None
+        return Tensor(self.type, self.array() if self.data or self.lifetime.is_constant else None)
+
     def array(self) -> Array:
         """A read-only view of `data`; flat where the rank is unknown, and empty without data."""
         flat = np.frombuffer(self.data or b"", self.type.kind.dtype)
@@ -55,7 +67,7 @@ class Operand(msgspec.Struct, frozen=True):
 
 
 class Operation(msgspec.Struct, frozen=True):
-    """`missing` says why an operator of a model is not one of NNAPI's operations."""
+    """`missing` says why an operator of a model has no signature."""
 
     type: str
     inputs: tuple[int, ...]
@@ -70,6 +82,7 @@ class Graph(msgspec.Struct, frozen=True):
     operations: tuple[Operation, ...]
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
+    dialect: Dialect = Dialect.NNAPI
 
 
 class ModelFile(msgspec.Struct, frozen=True):
@@ -196,8 +209,12 @@ class Case(_WithFile, msgspec.Struct, frozen=True):
         return InputSet(inputs, outputs, self.drift)
 
 
+def is_foreign(operation: str) -> bool:
+    """Whether a graph may name it without a signature: a format's `FORMAT:OPERATOR`, or ONE's `NAME_EX`."""
+    return ":" in operation or operation.endswith("_EX")
+
+
 def foreign_operations(graphs: Sequence[Graph]) -> list[Operation]:
-    """The operations that are not NNAPI's."""
     return [op for graph in graphs for op in graph.operations if is_foreign(op.type)]
 
 

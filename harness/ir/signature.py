@@ -1,7 +1,8 @@
 """How an operation's positional operands become named, validated attributes.
 
 A signature is a frozen dataclass whose `read` takes the operands in order from a `Reader`. It is the
-one place that knows an operation's forms, its rules and the types of its results.
+one place that knows an operation's forms, its rules and the types of its results. It says what the operation
+means; what NNAPI refuses beyond that is in `nnapi/restrictions.py`.
 """
 
 import math
@@ -11,14 +12,20 @@ from typing import ClassVar, NoReturn, Self, TypeVar
 
 import numpy as np
 
-from harness.ir.graph import Graph, InvalidGraph, Operation
+from harness.ir.graph import Dialect, Graph, InvalidGraph, Operation
+from harness.ir.nnapi import restrictions
+from harness.ir.nnapi.codes import OPERATION_CODES
+from harness.ir.ops import SIGNATURES, signatures
 from harness.ir.record import Record
+from harness.ir.traits import Traits
 from harness.ir.types import DataType, Shape, Tensor, TensorType
 from harness.ir.validate import check_limits
 
 F32 = DataType.TENSOR_FLOAT32
 F16 = DataType.TENSOR_FLOAT16
+BF16 = DataType.TENSOR_BFLOAT16
 I32 = DataType.TENSOR_INT32
+I64 = DataType.TENSOR_INT64
 BOOL8 = DataType.TENSOR_BOOL8
 U8 = DataType.TENSOR_QUANT8_ASYMM
 I8 = DataType.TENSOR_QUANT8_ASYMM_SIGNED
@@ -26,26 +33,36 @@ SYMM8 = DataType.TENSOR_QUANT8_SYMM
 PER_CHANNEL = DataType.TENSOR_QUANT8_SYMM_PER_CHANNEL
 U16 = DataType.TENSOR_QUANT16_ASYMM
 I16 = DataType.TENSOR_QUANT16_SYMM
+I4 = DataType.TENSOR_QUANT4_ASYMM_SIGNED
 
 Kinds = tuple[DataType, ...]
 FLOAT: Kinds = (F32, F16)
 QUANT8: Kinds = (U8, I8)
 NUMERIC: Kinds = (*FLOAT, I32, *QUANT8)
-UP_TO_4D = range(1, 5)
+REAL: Kinds = (*FLOAT, BF16)
+INTEGER: Kinds = (I32, I64)
+QUANTIZED: Kinds = (*QUANT8, SYMM8, U16, I16, I4)
+NUMBERS: Kinds = (*REAL, *INTEGER, *QUANTIZED)
+MOVABLE: Kinds = (*NUMBERS, BOOL8)  # all but PER_CHANNEL, whose scales would have to move too
 
 _INT32, _BOOL = DataType.INT32, DataType.BOOL
 
 Choice = TypeVar("Choice", bound=IntEnum)
 S = TypeVar("S", bound="Signature")
 
-SIGNATURES: dict[str, type["Signature"]] = {}
-
 
 class Signature(Record):
-    """A decoded operation. Subclasses are dataclasses; `name=` binds one to an NNAPI operation."""
+    """A decoded operation. Subclasses are dataclasses; `name=` makes one an operation."""
 
     name: ClassVar[str]
     kinds: ClassVar[Kinds]  # the types that the operation's data can have
+    traits: ClassVar[Traits]
+
+    # Where the operands are that have a special part.
+    data_input: ClassVar[int | None] = 0  # None if only its outputs have the type of its data
+    domain_input: ClassVar[int] = 0  # the one that `traits.domain` is about
+    # Those in eighths of a pixel when quantised, with their types. Outputs count from the end.
+    coordinates: ClassVar[tuple[tuple[int, DataType], ...]] = ()
 
     def __init_subclass__(cls, name: str | None = None) -> None:
         super().__init_subclass__()
@@ -57,6 +74,28 @@ class Signature(Record):
     def read(cls, r: "Reader") -> Self:
         """Reads every input in order, then declares every output in order."""
         raise NotImplementedError
+
+    @classmethod
+    def _output(cls, r: "Reader", x: Tensor, shape: Sequence[int] | None) -> TensorType:
+        """For a family in which some only copy elements, and so keep their quantisation."""
+        return r.output_like(x, shape) if cls.traits.is_exact else r.output_from(x, shape)
+
+    @classmethod
+    def has(cls, field: str) -> bool:
+        return field in cls._names
+
+
+def decode(
+    graph: Graph, operation: Operation, graphs: Sequence[Graph] = ()
+) -> tuple[Signature, list[TensorType]]:
+    """Checks one operation alone, on the values that its operands hold. Also gives its outputs' types.
+
+    Raises `InvalidGraph`, or `ValueUnknown` if it needs a value that is only known when the graph runs.
+    """
+    if operation.type not in signatures():
+        raise InvalidGraph(f"{operation.type} has no signature")
+    reader = Reader(graph, operation, [graph.operands[i].tensor() for i in operation.inputs], graphs)
+    return reader.decode(signatures()[operation.type]), reader.results
 
 
 class Reader:
@@ -85,7 +124,26 @@ class Reader:
             self.fail(f"has {self.count} inputs, but this form takes {len(self._roles)}")
         if len(self.results) != len(self._operation.outputs):
             self.fail(f"has {self.output_count} outputs, but this form gives {len(self.results)}")
+        if signature.data_input is not None and (data := self._taken[signature.data_input]) is not None:
+            operands = [x for x in self._taken[:2] if x is not None and x.type.kind is data.type.kind]
+            try:
+                restrictions.check(self, decoded, data, operands)
+            except InvalidGraph:
+                if self.is_nnapi:  # asked last, since that takes longer and nearly every operation passes
+                    raise
         return decoded
+
+    @property
+    def is_nnapi(self) -> bool:
+        """Whether NNAPI's restrictions hold. It has none for an operation or a type that it lacks."""
+        graph, op = self._graph, self._operation
+        if graph.dialect is not Dialect.NNAPI or op.type not in OPERATION_CODES:
+            return False
+        return not any(restrictions.missing_type(graph.operands[i].type) for i in op.inputs + op.outputs)
+
+    def collapsed(self, shape: Shape) -> Shape:
+        """The shape of a result that may have lost every axis. NNAPI has no tensor of rank 0."""
+        return (1,) if not shape and self.is_nnapi else shape
 
     def confirm(self, shapes: Sequence[Shape]) -> None:
         """Checks the shapes that were computed, since some depend on values and cannot be inferred."""
@@ -128,7 +186,7 @@ class Reader:
                 self.fail("is omitted, but is required", role)
             tensor = self._taken[-1] = Tensor(declared, np.empty(declared.shape, declared.kind.dtype))
         if rank is not None:
-            self._check_rank(tensor, rank)
+            self.ranked(tensor, rank)
         return tensor
 
     def optional(
@@ -137,7 +195,7 @@ class Reader:
         """The next input, or None if it is omitted."""
         tensor = self._take(role, kinds)
         if tensor is not None and rank is not None:
-            self._check_rank(tensor, rank)
+            self.ranked(tensor, rank)
         return tensor
 
     def subgraph(self, role: str) -> tuple[int, Graph]:
@@ -169,18 +227,41 @@ class Reader:
 
     def axis(self, role: str, rank: int) -> int:
         """An axis that may count from the end, as one that counts from the start."""
-        value = self.integer(role)
+        return self.within(self.integer(role), rank, role)
+
+    def within(self, value: int, rank: int, role: str) -> int:
+        """As `axis`, for one that was read before its tensor."""
+        self.require(rank, f"is {value}, but a scalar has no axis", role)
         if not -rank <= value < rank:
             self.fail(f"is {value}, but must be from {-rank} to {rank - 1}", role)
         return value % rank
+
+    def taken(self, role: str) -> Tensor:
+        """An input that was read before, as it was given."""
+        return next(x for name, x in zip(self._roles, self._taken, strict=True) if name == role and x)
+
+    def typed(self, tensor: Tensor, kinds: Kinds) -> None:
+        if tensor.type.kind not in kinds:
+            self.fail(f"is {tensor.kind}, but must be {_either(kinds)}", tensor)
+
+    def ranked(self, tensor: Tensor, rank: int | Collection[int]) -> None:
+        allowed = (rank,) if isinstance(rank, int) else rank
+        if len(tensor.type.shape) not in allowed:
+            self.fail(f"has rank {tensor.rank}, but must have rank {_either(list(allowed))}", tensor)
+
+    def filled(self, tensor: Tensor) -> Tensor:
+        if 0 in tensor.type.shape:
+            self.fail(f"has shape {list(tensor.shape)}, but must not be empty", tensor)
+        return tensor
 
     def shaped(self, tensor: Tensor | None, *shape: int) -> None:
         """Requires that an input, unless it is omitted, has exactly this shape."""
         if tensor is not None and tensor.type.shape != shape:
             self.fail(f"has shape {list(tensor.shape)}, but must have {list(shape)}", tensor)
 
-    def broadcast(self, a: Tensor, b: Tensor) -> Shape:
-        first, second = a.type.shape, b.type.shape
+    def broadcast(self, a: Tensor, b: Tensor, kept: int = 0) -> Shape:
+        """The shape to which two inputs broadcast, apart from the last `kept` axes of each."""
+        first, second = a.type.shape[: -kept or None], b.type.shape[: -kept or None]
         if first == second or (first and second == (1,)):
             return first
         try:
@@ -201,13 +282,12 @@ class Reader:
         declared = self.declared_output()
         if declared.kind is not kinds and declared.kind not in _as_kinds(kinds):
             self._fail_output(f"is {declared.kind}, but must be {_either(_as_kinds(kinds))}")
-        if shape is not None and tuple(shape) != declared.shape:
+        if shape is not None and (tuple(shape) != declared.shape or not declared.is_complete):
             inferred = tuple(map(int, shape))
             if not declared.admits(inferred):
                 self._fail_output(f"has shape {list(declared.shape)}, but the result has {list(inferred)}")
-            if inferred != declared.shape:
-                declared = declared.with_shape(inferred)
-                check_limits(f"{self._operation.type}'s output {len(self.results)}", declared)
+            declared = self._with_shape(declared, inferred)
+            check_limits(f"{self._operation.type}'s output {len(self.results)}", declared)
         self.results.append(declared)
         return declared
 
@@ -216,6 +296,15 @@ class Reader:
         if source.kind.is_quantized:
             return self.output_quantized(source.kind, shape, source.scale, source.zero_point)
         return self.output(source.kind, shape)
+
+    def output_from(self, source: Tensor, shape: Sequence[int] | None, kinds: Kinds = ()) -> TensorType:
+        """The next output, of the type of `source` or else one of `kinds`. The dialect may narrow that."""
+        name = self._operation.type
+        fixed = source.kind.is_quantized and restrictions.output_quantization(name, source)
+        if fixed and self.is_nnapi:
+            return self.output_quantized(source.kind, shape, *fixed)
+        fewer = kinds and restrictions.output_kinds(name, source)
+        return self.output(fewer if fewer and self.is_nnapi else kinds or source.kind, shape)
 
     def output_quantized(
         self, kind: DataType, shape: Sequence[int] | None, scale: float, zero_point: int
@@ -259,10 +348,8 @@ class Reader:
             self.fail(f"is {kind}, but must be {_either(_as_kinds(kinds))}", role)
         return tensor
 
-    def _check_rank(self, tensor: Tensor, rank: int | Collection[int]) -> None:
-        allowed = (rank,) if isinstance(rank, int) else rank
-        if len(tensor.type.shape) not in allowed:
-            self.fail(f"has rank {tensor.rank}, but must have rank {_either(list(allowed))}", tensor)
+    def _with_shape(self, declared: TensorType, shape: Shape) -> TensorType:
+        return declared.with_shape(shape, static=(not shape or 0 in shape) and not self.is_nnapi)
 
     def _fail_output(self, problem: str, position: int | None = None) -> NoReturn:
         position = len(self.results) if position is None else position

@@ -1,24 +1,11 @@
 """What a case is about, apart from the scaffolding that variations add."""
 
 from harness.ir.graph import Case, Graph, Lifetime, Operation
+from harness.ir.ops import signatures
 from harness.ir.types import DataType
 
-_TYPE_LABELS = {
-    DataType.TENSOR_FLOAT32: "float32",
-    DataType.TENSOR_FLOAT16: "float16",
-    DataType.TENSOR_INT32: "int32",
-    DataType.TENSOR_BOOL8: "bool",
-    DataType.TENSOR_QUANT8_ASYMM: "uint8",
-    DataType.TENSOR_QUANT8_ASYMM_SIGNED: "int8",
-    DataType.TENSOR_QUANT8_SYMM: "int8-symmetric",
-    DataType.TENSOR_QUANT8_SYMM_PER_CHANNEL: "per-channel",
-    DataType.TENSOR_QUANT16_ASYMM: "uint16",
-    DataType.TENSOR_QUANT16_SYMM: "int16",
-}
-TYPE_LABELS = (*_TYPE_LABELS.values(), "relaxed", "uint8-per-channel", "int8-per-channel")
-# Where the data is not input 0, which is then a condition, an index or a shape.
-_DATA_INPUT = {"SELECT": 1, "PACK": 1, "EMBEDDING_LOOKUP": 1, "HASHTABLE_LOOKUP": 2}
-_TYPED_BY_OUTPUT = {"IF", "WHILE", "FILL"}
+_LABELS = tuple(kind.label for kind in DataType if kind.is_tensor)
+TYPE_LABELS = (*_LABELS, "relaxed", "uint8-per-channel", "int8-per-channel")
 
 
 def subject(graph: Graph) -> tuple[Operation, ...]:
@@ -39,12 +26,13 @@ def subject_type(case: Case) -> str:
     main = case.graphs[0]
     try:
         op = subject(main)[-1]
-        data = op.outputs[0] if op.type in _TYPED_BY_OUTPUT else op.inputs[_DATA_INPUT.get(op.type, 0)]
+        position = signatures()[op.type].data_input if op.type in signatures() else 0
+        data = op.outputs[0] if position is None else op.inputs[position]
         kind = main.operands[data].type.kind
         filters = [main.operands[i].type for i in op.inputs[1:2]]
     except IndexError:
         return "other"
-    label = _TYPE_LABELS.get(kind, "other")
+    label = kind.label or "other"
     if any(each.channel_scales for each in filters):
         return f"{label}-per-channel"
     return "relaxed" if case.relaxed and kind is DataType.TENSOR_FLOAT32 else label
@@ -61,7 +49,7 @@ def _is_placeholder(graph: Graph, op: Operation) -> bool:
         source.type == result.type
         and (source.lifetime is Lifetime.INPUT or result.lifetime is Lifetime.OUTPUT)
         and zero.lifetime.is_constant
-        and len(zero.data or b"") == zero.type.kind.dtype.itemsize
+        and len(zero.data or b"") == zero.type.kind.itemsize
         and zero.array().item() == zero.type.zero_point
         and activation.data == bytes(4)
     )

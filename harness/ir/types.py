@@ -2,7 +2,8 @@
 
 import math
 import struct
-from enum import StrEnum
+from collections.abc import Sequence
+from enum import Enum, StrEnum, auto
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,53 +11,104 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.ir.nnapi.codes import TYPE_CODES
+
 Array = NDArray[Any]
 Shape = tuple[int, ...]
 
 _FLOAT32 = struct.Struct("<f")
 
 
-class DataType(StrEnum):
-    """An operand's type, with its NNAPI number and the NumPy type that stores it."""
+class Number(Enum):
+    """What the bits of an element stand for."""
 
-    code: int
-    dtype: np.dtype[Any]
+    FLOAT = auto()
+    INTEGER = auto()
+    BOOL = auto()
+    ASYMMETRIC = auto()  # steps of a scale, from a zero point
+    SYMMETRIC = auto()  # steps of a scale, from 0
+
+
+class Element(msgspec.Struct, frozen=True):
+    storage: str  # its name in NumPy, or in `ml_dtypes`
+    number: Number
+    bits: int
+    signed: bool = True
+    mantissa_bits: int = 0  # of a float
+
+
+_F32 = Element("float32", Number.FLOAT, 32, mantissa_bits=23)
+_F16 = Element("float16", Number.FLOAT, 16, mantissa_bits=10)
+_I32 = Element("int32", Number.INTEGER, 32)
+_U32 = Element("uint32", Number.INTEGER, 32, signed=False)
+_BOOL = Element("bool", Number.BOOL, 8, signed=False)
+_SYMM8 = Element("int8", Number.SYMMETRIC, 8)
+
+
+class DataType(StrEnum):
+    """An operand's type. A tensor's has a `label` for results; one without is that of a parameter."""
+
+    label: str
+    element: Element
+    code: int | None  # NNAPI's number, if it has the type
+    itemsize: int  # the bytes that hold an element, so an int4 has a byte to itself
     is_tensor: bool
     is_float: bool
     is_quantized: bool
 
-    def __new__(cls, name: str, code: int = 0, dtype: str = "") -> Self:
+    def __new__(cls, name: str, element: Element = _F32, label: str = "") -> Self:
         member = str.__new__(cls, name)
         member._value_ = name
-        member.code = code
-        member.dtype = np.dtype(dtype)
-        member.is_tensor = name.startswith("TENSOR_")
-        member.is_float = "FLOAT" in name
-        member.is_quantized = "QUANT" in name
+        member.label, member.element = label, element
+        member.code = TYPE_CODES.get(name)
+        member.itemsize = math.ceil(element.bits / 8)
+        member.is_tensor = bool(label)
+        member.is_float = element.number is Number.FLOAT
+        member.is_quantized = element.number in (Number.ASYMMETRIC, Number.SYMMETRIC)
         return member
 
-    FLOAT32 = "FLOAT32", 0, "<f4"
-    INT32 = "INT32", 1, "<i4"
-    UINT32 = "UINT32", 2, "<u4"
-    TENSOR_FLOAT32 = "TENSOR_FLOAT32", 3, "<f4"
-    TENSOR_INT32 = "TENSOR_INT32", 4, "<i4"
-    TENSOR_QUANT8_ASYMM = "TENSOR_QUANT8_ASYMM", 5, "u1"
-    BOOL = "BOOL", 6, "?"
-    TENSOR_QUANT16_SYMM = "TENSOR_QUANT16_SYMM", 7, "<i2"
-    TENSOR_FLOAT16 = "TENSOR_FLOAT16", 8, "<f2"
-    TENSOR_BOOL8 = "TENSOR_BOOL8", 9, "?"
-    FLOAT16 = "FLOAT16", 10, "<f2"
-    TENSOR_QUANT8_SYMM_PER_CHANNEL = "TENSOR_QUANT8_SYMM_PER_CHANNEL", 11, "i1"
-    TENSOR_QUANT16_ASYMM = "TENSOR_QUANT16_ASYMM", 12, "<u2"
-    TENSOR_QUANT8_SYMM = "TENSOR_QUANT8_SYMM", 13, "i1"
-    TENSOR_QUANT8_ASYMM_SIGNED = "TENSOR_QUANT8_ASYMM_SIGNED", 14, "i1"
-    SUBGRAPH = "SUBGRAPH", 15, "<u4"
+    FLOAT32 = "FLOAT32", _F32
+    INT32 = "INT32", _I32
+    UINT32 = "UINT32", _U32
+    TENSOR_FLOAT32 = "TENSOR_FLOAT32", _F32, "float32"
+    TENSOR_INT32 = "TENSOR_INT32", _I32, "int32"
+    TENSOR_QUANT8_ASYMM = "TENSOR_QUANT8_ASYMM", Element("uint8", Number.ASYMMETRIC, 8, False), "uint8"
+    BOOL = "BOOL", _BOOL
+    TENSOR_QUANT16_SYMM = "TENSOR_QUANT16_SYMM", Element("int16", Number.SYMMETRIC, 16), "int16"
+    TENSOR_FLOAT16 = "TENSOR_FLOAT16", _F16, "float16"
+    TENSOR_BOOL8 = "TENSOR_BOOL8", _BOOL, "bool"
+    FLOAT16 = "FLOAT16", _F16
+    TENSOR_QUANT8_SYMM_PER_CHANNEL = "TENSOR_QUANT8_SYMM_PER_CHANNEL", _SYMM8, "per-channel"
+    TENSOR_QUANT16_ASYMM = "TENSOR_QUANT16_ASYMM", Element("uint16", Number.ASYMMETRIC, 16, False), "uint16"
+    TENSOR_QUANT8_SYMM = "TENSOR_QUANT8_SYMM", _SYMM8, "int8-symmetric"
+    TENSOR_QUANT8_ASYMM_SIGNED = "TENSOR_QUANT8_ASYMM_SIGNED", Element("int8", Number.ASYMMETRIC, 8), "int8"
+    SUBGRAPH = "SUBGRAPH", _U32
+    TENSOR_INT64 = "TENSOR_INT64", Element("int64", Number.INTEGER, 64), "int64"
+    TENSOR_BFLOAT16 = "TENSOR_BFLOAT16", Element("bfloat16", Number.FLOAT, 16, mantissa_bits=7), "bfloat16"
+    TENSOR_QUANT4_ASYMM_SIGNED = "TENSOR_QUANT4_ASYMM_SIGNED", Element("int4", Number.ASYMMETRIC, 4), "int4"
+
+    @cached_property
+    def dtype(self) -> np.dtype[Any]:
+        if self.element.storage not in np.sctypeDict:
+            import ml_dtypes  # noqa: F401 (it teaches NumPy the names of its types, which few runs need)
+        return np.dtype(self.element.storage)
 
     @cached_property
     def bounds(self) -> tuple[int, int]:
         """The least and greatest value of an integer or quantised type."""
-        bits = 8 * self.dtype.itemsize
-        return (-(1 << bits - 1), (1 << bits - 1) - 1) if self.dtype.kind == "i" else (0, (1 << bits) - 1)
+        count = 1 << self.element.bits
+        return (-count // 2, count // 2 - 1) if self.element.signed and not self.is_float else (0, count - 1)
+
+    @property
+    def largest(self) -> float:
+        """The greatest finite value of a float type."""
+        exponent_bits = self.element.bits - self.element.mantissa_bits - 1
+        return math.ldexp(2 - 2.0**-self.element.mantissa_bits, (1 << exponent_bits - 1) - 1)
+
+    @property
+    def is_integer(self) -> bool:
+        """Whether it holds whole numbers, such as indices, and not steps of a scale."""
+        return self.element.number is Number.INTEGER
 
 
 def float32(value: float) -> float:
@@ -68,10 +120,31 @@ def float32(value: float) -> float:
             return float(np.float32(value))
 
 
+class Blocks(msgspec.Struct, frozen=True):
+    """A scale and a zero point for each block of a tensor, in row-major order.
+
+    `shape` is that of one block. The last block along an axis may be cut short.
+    """
+
+    shape: Shape
+    scales: tuple[float, ...]
+    zero_points: tuple[int, ...]
+
+    def counts(self, shape: Shape) -> Shape:
+        """How many blocks a tensor of this shape has along each axis."""
+        return tuple(math.ceil(extent / size) for extent, size in zip(shape, self.shape, strict=True))
+
+    def spread(self, values: Sequence[float], shape: Shape) -> Array:
+        """From a value for each block to one for each element."""
+        places = (np.arange(extent) // size for extent, size in zip(shape, self.shape, strict=True))
+        return np.asarray(np.reshape(values, self.counts(shape))[np.ix_(*places)])
+
+
 class TensorType(msgspec.Struct, frozen=True):
     """An operand's type, shape and quantisation. Scales are float32 values.
 
-    In a declared shape a 0 is an unknown extent, and a tensor's empty shape is an unknown rank.
+    In a declared shape a 0 is an unknown extent, and a tensor's empty shape is an unknown rank, unless the
+    shape is `static`. Then they are an empty tensor and a scalar.
     """
 
     kind: DataType
@@ -80,6 +153,8 @@ class TensorType(msgspec.Struct, frozen=True):
     zero_point: int = 0
     channel_axis: int | None = None
     channel_scales: tuple[float, ...] = ()
+    blocks: Blocks | None = None  # in place of the scale and the zero point
+    static: bool = False  # set only where it matters, so that equal types compare equal
 
     @property
     def size(self) -> int:
@@ -87,27 +162,35 @@ class TensorType(msgspec.Struct, frozen=True):
 
     @property
     def nbytes(self) -> int:
-        return math.prod(self.shape) * self.kind.dtype.itemsize
+        return math.prod(self.shape) * self.kind.itemsize
 
     @property
     def has_rank(self) -> bool:
-        return bool(self.shape) or not self.kind.is_tensor
+        return bool(self.shape) or self.static or not self.kind.is_tensor
 
     @property
     def is_complete(self) -> bool:
         """Whether the rank and every extent are declared."""
-        return self.has_rank and 0 not in self.shape
+        return self.static or (self.has_rank and 0 not in self.shape)
 
     def admits(self, shape: Shape) -> bool:
         """Whether an actual shape fits this declared one."""
         if self.shape == shape or not self.has_rank:
             return True
-        return len(shape) == len(self.shape) and all(
-            declared in (0, actual) for declared, actual in zip(self.shape, shape, strict=True)
-        )
+        if self.static or len(shape) != len(self.shape):
+            return False
+        return all(declared in (0, actual) for declared, actual in zip(self.shape, shape, strict=True))
 
-    def with_shape(self, shape: Shape) -> "TensorType":
-        return self if shape == self.shape else msgspec.structs.replace(self, shape=shape)
+    def is_quantized_like(self, other: "TensorType") -> bool:
+        """Whether a stored value stands for the same number in both, wherever it is."""
+        if self.blocks or other.blocks:
+            return False
+        return not self.kind.is_quantized or (self.scale, self.zero_point) == (other.scale, other.zero_point)
+
+    def with_shape(self, shape: Shape, static: bool = False) -> "TensorType":
+        if static and self.kind.is_tensor and (not shape or 0 in shape):
+            return msgspec.structs.replace(self, shape=shape, static=True)
+        return self if shape == self.shape else msgspec.structs.replace(self, shape=shape, static=False)
 
     def __str__(self) -> str:
         quantisation = f" scale {self.scale:g}, zero point {self.zero_point}" if self.scale else ""

@@ -1,4 +1,4 @@
-"""NNAPI's rules for a graph as a whole. Each operation's own rules are in its signature."""
+"""The rules for a graph as a whole. Each operation's own rules are in its signature."""
 
 import math
 from collections.abc import Sequence
@@ -6,15 +6,10 @@ from functools import lru_cache
 
 from harness import limits
 from harness.errors import suggest
-from harness.ir.codes import OPERATION_CODES, is_foreign
-from harness.ir.graph import Case, Graph, InvalidGraph, Lifetime, Operand
-from harness.ir.types import DataType, TensorType
+from harness.ir.graph import Case, Graph, InvalidGraph, Lifetime, Operand, is_foreign
+from harness.ir.ops import is_operation, signatures
+from harness.ir.types import Blocks, DataType, Number, TensorType
 
-_ASYMMETRIC = (
-    DataType.TENSOR_QUANT8_ASYMM,
-    DataType.TENSOR_QUANT8_ASYMM_SIGNED,
-    DataType.TENSOR_QUANT16_ASYMM,
-)
 # Looking a member up in its enum is slow, and these are needed for every operand of every case.
 _SUBGRAPH_KIND, _SUBGRAPH = DataType.SUBGRAPH, Lifetime.SUBGRAPH
 _WRITTEN_BY_OPERATIONS = (Lifetime.TEMPORARY, Lifetime.OUTPUT)
@@ -69,7 +64,7 @@ def check_limits(name: str, declared: TensorType) -> None:
             raise InvalidGraph(f'operand "{name}" has shape {list(shape)}; no extent can be negative')
         # An unknown extent counts as 1, or it would hide the others.
         size = math.prod(shape) or math.prod(filter(None, shape))
-        if size * declared.kind.dtype.itemsize > limits.TENSOR_BYTES:
+        if size * declared.kind.itemsize > limits.TENSOR_BYTES:
             raise InvalidGraph(
                 f'operand "{name}" has shape {list(shape)}, '
                 f"which is over the limit of {limits.in_mib(limits.TENSOR_BYTES)} for one tensor"
@@ -95,13 +90,15 @@ def check_graphs(graphs: Sequence[Graph]) -> None:
 
 def check_type(name: str, declared: TensorType) -> None:
     """Checks that a type's shape, scale and zero point are ones that its kind can have."""
-    if problem := (_type_problem if declared.channel_scales else _known_problem)(declared):
+    if problem := (_type_problem if declared.channel_scales or declared.blocks else _known_problem)(declared):
         raise InvalidGraph(f'operand "{name}" is {declared.kind}, so {problem}')
 
 
 def _type_problem(t: TensorType) -> str | None:
     if t.shape and not t.kind.is_tensor:
         return f"it has no shape, but {list(t.shape)} is given"
+    if t.blocks:
+        return _blocks_problem(t, t.blocks)
     if t.kind is DataType.TENSOR_QUANT8_SYMM_PER_CHANNEL:
         if t.channel_axis is None or not 0 <= t.channel_axis < len(t.shape):
             return f"it needs a channel axis within its rank, not {t.channel_axis}"
@@ -116,13 +113,35 @@ def _type_problem(t: TensorType) -> str | None:
             return f"its scale must be above 0, not {t.scale:g}"
     elif t.scale and not (t.kind is DataType.TENSOR_INT32 and 0 < t.scale < math.inf):
         return f"its scale must be 0, not {t.scale:g}"
-    low, high = t.kind.bounds if t.kind in _ASYMMETRIC else (0, 0)
-    if not low <= t.zero_point <= high:
-        return f"its zero point must be {f'from {low} to {high}' if high else 0}, not {t.zero_point}"
+    return _zero_point_problem(t.kind, [t.zero_point])
+
+
+def _blocks_problem(t: TensorType, blocks: Blocks) -> str | None:
+    if not t.kind.is_quantized or t.kind is DataType.TENSOR_QUANT8_SYMM_PER_CHANNEL:
+        return "it has no blocks"
+    if t.scale or t.zero_point or t.channel_scales:
+        return "it has either blocks or a scale and zero point of its own, not both"
+    if not t.is_complete or len(blocks.shape) != len(t.shape) or min(blocks.shape, default=1) < 1:
+        return f"its blocks need a known shape, and an extent above 0 for each axis, not {list(blocks.shape)}"
+    count = math.prod(blocks.counts(t.shape))
+    if not len(blocks.scales) == len(blocks.zero_points) == count:
+        return (
+            f"it needs {count} scales and zero points, not {len(blocks.scales)} and {len(blocks.zero_points)}"
+        )
+    if not _all_positive(blocks.scales):
+        return "the scales of its blocks must be above 0"
+    return _zero_point_problem(t.kind, blocks.zero_points)
+
+
+def _zero_point_problem(kind: DataType, zero_points: Sequence[int]) -> str | None:
+    low, high = kind.bounds if kind.element.number is Number.ASYMMETRIC else (0, 0)
+    for zero_point in zero_points:
+        if not low <= zero_point <= high:
+            return f"its zero point must be {f'from {low} to {high}' if high else 0}, not {zero_point}"
     return None
 
 
-# Most operands have one of a few types. Those with a scale per channel are too large to keep.
+# Most operands have one of a few types. Those with a scale per channel or block are too large to keep.
 _known_problem = lru_cache(4096)(_type_problem)
 
 
@@ -137,8 +156,8 @@ def _check_operand(operand: Operand, graph_count: int) -> None:
         _check_reference(operand, graph_count)
     if not data or operand.ignored:
         return
-    if not declared.shape and declared.kind.is_tensor:
-        fits = operand.lifetime is Lifetime.OUTPUT and len(data) % declared.kind.dtype.itemsize == 0
+    if not (declared.shape or declared.has_rank):
+        fits = operand.lifetime is Lifetime.OUTPUT and len(data) % declared.kind.itemsize == 0
     else:
         fits = len(data) == declared.nbytes
     if not fits:
@@ -170,8 +189,8 @@ def _check_flow(graph: Graph) -> None:
     count = len(graph.operands)
     unwritten = {i for i, operand in enumerate(graph.operands) if operand.lifetime in _WRITTEN_BY_OPERATIONS}
     for op in graph.operations:
-        if op.type not in OPERATION_CODES and not is_foreign(op.type):
-            raise InvalidGraph(f'unknown operation "{op.type}"{suggest(op.type, OPERATION_CODES)}')
+        if not (is_operation(op.type) or is_foreign(op.type)):
+            raise InvalidGraph(f'unknown operation "{op.type}"{suggest(op.type, signatures())}')
         for i in op.inputs + op.outputs:
             if not 0 <= i < count:
                 raise InvalidGraph(f"{op.type} uses operand {i}, but there are {count}")

@@ -70,12 +70,17 @@ def _form_problem(want: Operand, got: Array) -> str | None:
 def wrong_elements(expected: Array, actual: Array, tolerance: Tolerance) -> tuple[Array, Array]:
     """Which elements are out of tolerance, and by how much each exceeds it. NaN exceeds it infinitely."""
     want, got = _as_numbers(expected), _as_numbers(actual)
+    if expected.dtype == np.int64:
+        # A float64 would lose their last bits. The difference of any two fits a uint64.
+        high, low = (pick(expected, actual).astype(np.uint64) for pick in (np.maximum, np.minimum))
+        excess = np.asarray(np.subtract(high, low).astype(np.float64) - tolerance.around(want))
+        return excess > 0, np.where(high == low, 0.0, excess)
     with np.errstate(invalid="ignore"):
         excess = np.abs(got - want) - tolerance.around(want)
     # An expected infinity or NaN has no neighbourhood: only the same value will do.
     same = (got == want) | (np.isnan(got) & np.isnan(want))
     excess = np.where(same, 0.0, np.where(np.isnan(excess), np.inf, excess))
-    if tolerance.bitwise:
+    if tolerance.bitwise and expected.dtype.name != "int4":  # whose spare bits may hold anything
         bits = f"u{expected.itemsize}"
         return expected.view(bits) != actual.view(bits), excess
     return excess > 0, excess

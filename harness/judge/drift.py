@@ -6,27 +6,26 @@ import numpy as np
 from msgspec.structs import replace
 
 from harness.ir import Array, Case, DataType, Drift, Graph, Operation
+from harness.ir.ops import signatures
+from harness.ir.ops.conversion import Dequantize
+from harness.ir.signature import F32
 from harness.judge.strict import only_moves
-from harness.judge.tolerance import may_use_float16
-from harness.reference.chain import StandIn, run_chain
+from harness.judge.tolerance import least_precision
+from harness.reference.activations import StandIn, activations
 
 TRIALS = 8
 MARGIN = 2
 
-# As a share of a value. Each is what a sum of some thousands of terms can lose, in the worst order.
-_FLOAT32_NOISE = 2.0**-17
-_FLOAT16_NOISE = 2.0**-9
+_STEPS = np.array([1, -1, 0, 0, 0, 0, 0, 0], np.int8)
 
-# The error of a float sum goes with its terms, however small the result, so their noise stands for it.
-# TFLite's DEQUANTIZE is a sum too: it scales the value and the zero point apart.
-_SUMS = frozenset(
+
+def _float_noise(case: Case) -> float:
+    """As a share of a value, what a sum of some thousands of terms can lose in the worst order.
+
+    That is 64 units in the last place of a float32. Narrower floats are summed in float32, and lose two.
     """
-    AVERAGE_POOL_2D BATCH_MATMUL BIDIRECTIONAL_SEQUENCE_LSTM BIDIRECTIONAL_SEQUENCE_RNN CONV_2D
-    DEPTHWISE_CONV_2D DEQUANTIZE FULLY_CONNECTED GROUPED_CONV_2D INSTANCE_NORMALIZATION L2_NORMALIZATION
-    L2_POOL_2D LOG_SOFTMAX LSTM MEAN REDUCE_PROD REDUCE_SUM RESIZE_BILINEAR RNN SVDF TRANSPOSE_CONV_2D
-    UNIDIRECTIONAL_SEQUENCE_LSTM UNIDIRECTIONAL_SEQUENCE_RNN
-    """.split()  # noqa: SIM905
-)
+    bits = least_precision(case)
+    return (64 if bits == F32.element.mantissa_bits else 2) * 2.0**-bits
 
 
 def with_drift(
@@ -46,7 +45,7 @@ def with_drift(
         drifts = [Drift()] * len(main.outputs)
         report()
         for trial in range(TRIALS if perturbable else 0):
-            values = run_chain(each, _Noise(each, perturbable, dynamically_quantized, trial), stand_ins)
+            values = activations(each, _Noise(each, perturbable, dynamically_quantized, trial), stand_ins)
             report()
             moved = zip(drifts, each.outputs, main.outputs, strict=True)
             drifts = [_widened(drift, output.array(), values[i]) for drift, output, i in moved]
@@ -57,12 +56,16 @@ def with_drift(
 
 
 def _perturbable(graph: Graph) -> set[int]:
-    """The operands that another correct device may hold otherwise. The tolerance covers a last rounding."""
+    """The operands whose values may differ on a correct device.
+
+    They are the rounded results that a later operation reads, and the float operands of a sum, whose error
+    goes with its terms. The rounding of the graph's own outputs is left to the tolerance.
+    """
     read = {i for op in graph.operations for i in op.inputs}
     found: set[int] = set()
     for op in graph.operations:
         found.update(i for i in op.outputs if i in read and not only_moves(graph, op, graph.operands[i].type))
-        if op.type in _SUMS:
+        if op.type in signatures() and signatures()[op.type].traits.accumulates:
             found.update(i for i in op.inputs + op.outputs if graph.operands[i].type.kind.is_float)
     kinds = {i: graph.operands[i].type.kind for i in found}
     return {i for i, kind in kinds.items() if kind.is_tensor and (kind.is_float or kind.is_quantized)}
@@ -74,34 +77,32 @@ class _Noise:
     def __init__(
         self, case: Case, perturbable: Set[int], dynamically_quantized: Set[int], trial: int
     ) -> None:
-        self._main, self._perturbable, self._dynamically_quantized = (
-            case.graphs[0],
-            perturbable,
-            dynamically_quantized,
-        )
-        self._dice = np.random.RandomState(trial // 2)
+        self._main, self._perturbable = case.graphs[0], perturbable
+        self._dynamically_quantized = dynamically_quantized
+        self._rng = np.random.RandomState(trial // 2)
         self._sign = -1 if trial % 2 else 1
-        self._share = _FLOAT16_NOISE if may_use_float16(case) else _FLOAT32_NOISE
-        self._dequantized = {op.inputs[0] for op in self._main.operations if op.type == "DEQUANTIZE"}
+        self._share = _float_noise(case)
+        self._dequantized = {op.inputs[0] for op in self._main.operations if op.type == Dequantize.name}
 
     def __call__(self, index: int, values: Array) -> Array:
         if index not in self._perturbable:
             return values
         kind = self._main.operands[index].type.kind
         if index in self._dynamically_quantized and kind.is_float:
-            return _requantized(values, 127 + self._sign * self._dice.uniform(0, 30))
-        bits = np.frombuffer(self._dice.bytes(values.size), np.int8).reshape(values.shape)
+            return _requantized(values, 127 + self._sign * self._rng.uniform(0, 30))
+        bits = np.frombuffer(self._rng.bytes(values.size), np.int8).reshape(values.shape)
+        signs = np.where(bits & 2, self._sign, -self._sign).astype(np.int8)
         if kind.is_float:
             with np.errstate(all="ignore"):
-                moved = values * (1 + np.float32(self._sign * self._share) * ((bits & 2) - 1))
+                moved = values * (1 + np.float32(self._share) * signs)
             return np.asarray(moved, values.dtype)
-        # A float output has no step of tolerance, so the step before it is always taken.
+        # A device may be a step off before DEQUANTIZE, and a float's tolerance is far less than a step.
         if index in self._dequantized:
-            return _stepped(values, ((bits & 2) - 1) * self._sign, kind)
-        # One in four moves. Between two unrelated roundings to nearest, one in six would.
-        steps = ((bits & 7 == 0).astype(np.int8) - (bits & 7 == 1)) * self._sign
+            return _stepped(values, signs, kind)
+        # Two unrelated roundings to nearest differ in one element of six. Moving one in four covers that.
+        steps = _STEPS[bits & 7] * self._sign
         low, high = kind.bounds
-        return _stepped(values, steps * ((values > low) & (values < high)), kind)
+        return _stepped(values, np.where((values > low) & (values < high), steps, 0), kind)
 
 
 def _requantized(values: Array, levels: float) -> Array:
@@ -117,6 +118,6 @@ def _widened(drift: Drift, expected: Array, moved: Array) -> Drift:
     if moved.size != expected.size or not moved.size:
         return drift
     with np.errstate(all="ignore"):
-        errors = np.abs(moved.astype(np.float64).ravel() - expected.ravel())
+        errors = np.abs(moved.astype(np.float64).ravel() - expected.astype(np.float64).ravel())
     errors = MARGIN * np.where(np.isfinite(errors), errors, 0)
     return Drift(max(drift.largest, float(errors.max())), max(drift.mean, float(errors.mean())))

@@ -3,37 +3,26 @@
 import numpy as np
 
 from harness.ir import Array, Case, DataType, Graph, Operation, TensorType
+from harness.ir.nnapi.cts import HALF_STEP_OFF
+from harness.ir.ops import signatures
+from harness.ir.ops.conversion import Cast
 from harness.ir.subject import subject
 
 BIAS = 0.40  # of a step
 LEAST_SAMPLE = 1024
 
-# AOSP's runtime is half a step off in these, by truncating. A driver that is a whole step off still fails.
-_HALF_STEP_OFF = {
-    ("MEAN", DataType.TENSOR_QUANT8_ASYMM),
-    ("MEAN", DataType.TENSOR_QUANT8_ASYMM_SIGNED),
-    ("RESIZE_BILINEAR", DataType.TENSOR_QUANT8_ASYMM_SIGNED),
-}
+# For the operations in which AOSP's runtime truncates. A driver that is a whole step off still fails.
 _LENIENT_BIAS = 0.60
-
-_MOVEMENT = frozenset(
-    """
-    BATCH_TO_SPACE_ND CHANNEL_SHUFFLE CONCATENATION DENSIFY DEPTH_TO_SPACE EMBEDDING_LOOKUP EXPAND_DIMS FILL
-    GATHER HASHTABLE_LOOKUP MAXIMUM MAX_POOL_2D MINIMUM MIRROR_PAD PACK PAD PAD_V2 REDUCE_MAX REDUCE_MIN
-    RESHAPE RESIZE_NEAREST_NEIGHBOR REVERSE SELECT SLICE SPACE_TO_BATCH_ND SPACE_TO_DEPTH SPLIT SQUEEZE
-    STRIDED_SLICE TILE TOPK_V2 TRANSPOSE
-    """.split()  # noqa: SIM905
-)
 
 
 def is_exact(case: Case, position: int) -> bool:
-    """Whether an output holds indices, int32 arithmetic, or data that was only moved."""
+    """Whether an output holds indices, integer arithmetic, or data that was only moved."""
     main = case.graphs[0]
     declared = case.outputs[position].type
     operations = _leading_to(main, main.outputs[position])
-    if declared.kind.dtype == np.int32:
+    if declared.kind.is_integer:
         # A cast shows whatever rounding came before it, or that a relaxed input was given.
-        casts = any(op.type == "CAST" for op in operations)
+        casts = any(op.type == Cast.name for op in operations)
         return not (casts and (case.relaxed or len(operations) > 1))
     if declared.kind is DataType.TENSOR_FLOAT32 and case.relaxed:
         return False
@@ -41,7 +30,7 @@ def is_exact(case: Case, position: int) -> bool:
 
 
 def bias_bound(case: Case, kind: DataType) -> float:
-    lenient = any((op.type, kind) in _HALF_STEP_OFF for op in case.graphs[0].operations)
+    lenient = any((op.type, kind) in HALF_STEP_OFF for op in case.graphs[0].operations)
     return _LENIENT_BIAS if lenient else BIAS
 
 
@@ -80,16 +69,18 @@ def _leading_to(graph: Graph, output: int) -> list[Operation]:
     for op in reversed(graph.operations):
         if needed.intersection(op.outputs):
             needed.update(op.inputs)
-            found += [op] * (op in real)
+            if op in real:
+                found.append(op)
     return found
 
 
 def only_moves(graph: Graph, op: Operation, declared: TensorType) -> bool:
+    """Whether an operation copies its data to a result of this type, and rounds nothing."""
+    signature = signatures().get(op.type)
+    if signature is None or not signature.traits.is_exact:
+        return False
     operands = [graph.operands[i] for i in op.inputs]
-    scalars = [x.data for x in operands if x.type.kind is DataType.INT32]
-    if op.type == "MAX_POOL_2D" and scalars[-1:] != [bytes(4)]:
-        return False  # its activation's bounds are rounded
-    alike = (x.type for x in operands if x.type.kind is declared.kind)
-    return op.type in _MOVEMENT and all(
-        (t.scale, t.zero_point) == (declared.scale, declared.zero_point) for t in alike
-    )
+    integers = [x.data for x in operands if x.type.kind is DataType.INT32]
+    if signature.has("activation") and integers[-1:] != [bytes(4)]:
+        return False  # the bounds of an activation, which is the last integer, are rounded
+    return all(x.type.is_quantized_like(declared) for x in operands if x.type.kind is declared.kind)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cache
 
 import numpy as np
 
@@ -40,8 +41,11 @@ class Tolerance:
         return f"±{self.atol:g}{drift}" if self.atol or drift else "exact"
 
 
-_FLOAT32 = Tolerance(1e-5, 5 * 2.0**-23)
-_FLOAT16 = Tolerance(5 * 2.0**-10, 5 * 2.0**-10)
+@cache
+def _float_tolerance(mantissa_bits: int) -> Tolerance:
+    """CTS allows five units in the last place, and near 0 no less than 1e-5."""
+    units = 5 * 2.0**-mantissa_bits
+    return Tolerance(max(units, 1e-5), units)
 
 
 @dataclass(frozen=True)
@@ -100,13 +104,15 @@ def tolerance_for(
 
 def _cts(case: Case, kind: DataType) -> Tolerance:
     if kind.is_float:
-        return _FLOAT16 if kind.dtype.itemsize == 2 or may_use_float16(case) else _FLOAT32
+        return _float_tolerance(min(kind.element.mantissa_bits, least_precision(case)))
     if kind.dtype.kind == "b":
         return Tolerance()
     # CTS allows its whole-network cases more, and tells them by their name. A model's have a drift instead.
-    return Tolerance(3 if kind.dtype.itemsize == 1 and "mobilenet" in case.name and not case.drift else 1)
+    return Tolerance(3 if kind.element.bits == 8 and "mobilenet" in case.name and not case.drift else 1)
 
 
-def may_use_float16(case: Case) -> bool:
-    kinds = (operand.type.kind for graph in case.graphs for operand in graph.operands)
-    return case.relaxed or DataType.TENSOR_FLOAT16 in kinds
+def least_precision(case: Case) -> int:
+    """The mantissa bits of the narrowest float that a correct device may compute this case in."""
+    kinds = {operand.type.kind for graph in case.graphs for operand in graph.operands}
+    kinds.add(DataType.TENSOR_FLOAT16 if case.relaxed else DataType.TENSOR_FLOAT32)
+    return min(kind.element.mantissa_bits for kind in kinds if kind.is_float and kind.is_tensor)

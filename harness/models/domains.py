@@ -1,7 +1,7 @@
 """Moves seeded inputs to where every root, logarithm, quotient, power and index is defined.
 
 It first tries other ranges for each input. Where no range will do, as before Sqrt(Conv2D(x)), it follows
-the slopes back from the elements that are outside.
+the gradients back from the elements that are outside.
 """
 
 import math
@@ -13,12 +13,12 @@ import numpy as np
 from harness.errors import InputError
 from harness.ir import Array, DataType, InvalidGraph, Operand, Operation
 from harness.ir.network import Layer, Network
-from harness.models.gradients import Trace
+from harness.ir.ops import signatures
+from harness.ir.traits import Domain
+from harness.models.gradients import Differentiable
 
 MARGIN = 1 / 16  # from 0, where these operations magnify any rounding before them
 
-_RESTRICTED = {"SQRT": 0, "RSQRT": 0, "LOG": 0, "POW": 0, "DIV": 1}  # the input that has a domain
-INDEXING = {"GATHER": (0, 2), "EMBEDDING_LOOKUP": (1, 0)}  # the table and the indices
 _SIZES = (1, 4, 1 / 4, 16, 1 / 16, 256)
 _MOST_TRIALS = 400
 _LEAST_TRIALS = 24
@@ -30,7 +30,7 @@ _MOMENTUM = 0.6
 
 def into_domain(network: Network, inputs: list[Array], rng: np.random.RandomState) -> list[Array]:
     """An input that holds data keeps it. Raises `InputError` if no values are found for the others."""
-    if not any(op.type in _RESTRICTED or op.type in INDEXING for op in _operations(network)):
+    if not any(domain_of(op) is not Domain.ANY for op in _operations(network)):
         return inputs
     values = dict(zip(network.inputs, inputs, strict=True))
     origins = _origins(network)
@@ -38,6 +38,10 @@ def into_domain(network: Network, inputs: list[Array], rng: np.random.RandomStat
     if rules := list(_rules(network, origins)):
         values = _Search(network, rules, origins, values, rng).run()
     return [values[i] for i in network.inputs]
+
+
+def domain_of(op: Operation) -> Domain:
+    return signatures()[op.type].traits.domain
 
 
 def _operations(network: Network) -> Iterator[Operation]:
@@ -69,24 +73,26 @@ def _indices(
     rng: np.random.RandomState,
 ) -> dict[int, Array]:
     """Values for the integer inputs that index a table."""
-    lookups = [op for op in _operations(network) if op.type in INDEXING]
+    lookups = [op for op in _operations(network) if domain_of(op) is Domain.INDEX]
     bounds: dict[int, int] = {}
     for op in lookups:
-        table, indices = (op.inputs[position] for position in INDEXING[op.type])
-        axis = int(network.operands[op.inputs[1]].array()) if op.type == "GATHER" else 0
+        signature = signatures()[op.type]
+        table, indices = op.inputs[signature.data_input or 0], op.inputs[signature.domain_input]
+        scalars = (x for i in op.inputs if (x := network.operands[i]).type.kind is DataType.INT32)
+        axis = int(next(scalars).array()) if signature.has("axis") else 0
         for i in origins.get(indices, ()):
-            if network.operands[i].type.kind is DataType.TENSOR_INT32:
+            if network.operands[i].type.kind.is_integer:
                 rows = network.operands[table].type.shape[axis]
                 bounds[i] = min(bounds.get(i, rows), rows)
     if not bounds:
         return {}
-    trace = Trace(network, [i for op in lookups for i in op.outputs if i in origins])
+    part = Differentiable(network, [i for op in lookups for i in op.outputs if i in origins])
     # Arithmetic on the way can take an index beyond its table, so the range narrows until none is.
     for halvings in range(max(bounds.values()).bit_length()):
         drawn = {i: rng.randint(max(n >> halvings, 1), size=values[i].shape) for i, n in bounds.items()}
         drawn = {i: each.astype(values[i].dtype) for i, each in drawn.items()}
         try:
-            trace.run(values | drawn)
+            part.run(values | drawn)
         except InvalidGraph:
             continue
         return drawn
@@ -115,14 +121,15 @@ class _Rule:
 def _rules(network: Network, origins: dict[int, frozenset[int]]) -> Iterator[_Rule]:
     for layer in network.layers:
         for op in layer.operations:
-            if op.type not in _RESTRICTED or not origins.get(operand := op.inputs[_RESTRICTED[op.type]]):
+            domain, operand = domain_of(op), op.inputs[signatures()[op.type].domain_input]
+            if domain in (Domain.ANY, Domain.INDEX) or not origins.get(operand):
                 continue
-            signed = op.type == "DIV"
-            if op.type == "POW" and (exponent := network.operands[op.inputs[1]]).data:
+            signed = domain is Domain.NOT_ZERO
+            if domain is Domain.BASE and (exponent := network.operands[op.inputs[1]]).data:
                 signed = bool((exponent.array() % 1 == 0).all())
                 if signed and (exponent.array() >= 0).all():
                     continue
-            yield _Rule(layer, operand, signed, zero=op.type == "SQRT")
+            yield _Rule(layer, operand, signed, zero=domain is Domain.NOT_NEGATIVE)
 
 
 @dataclass(frozen=True, order=True)
@@ -145,10 +152,10 @@ class _Search:
         seeded: dict[int, Array],
         rng: np.random.RandomState,
     ) -> None:
-        self._operands, self._rules, self._seeded, self._dice = network.operands, rules, seeded, rng
+        self._operands, self._rules, self._seeded, self._rng = network.operands, rules, seeded, rng
         self._free = sorted(frozenset().union(*(origins[rule.operand] for rule in rules)))
-        self._trace = Trace(network, [rule.operand for rule in rules])
-        work = self._trace.size + _OPERATION_WORK * len(self._trace.operations)
+        self._part = Differentiable(network, [rule.operand for rule in rules])
+        work = self._part.size + _OPERATION_WORK * len(self._part.operations)
         self._allowed = min(max(_WORK // max(work, 1), _LEAST_TRIALS), _MOST_TRIALS)
 
     def run(self) -> dict[int, Array]:
@@ -176,8 +183,8 @@ class _Search:
         return best.inputs
 
     def _try(self, inputs: dict[int, Array]) -> _Trial:
-        values = self._trace.run(inputs)
-        reals = [self._trace.real(rule.operand, values) for rule in self._rules]
+        values = self._part.run(inputs)
+        reals = [self._part.real(rule.operand, values) for rule in self._rules]
         pairs = list(zip(self._rules, reals, strict=True))
         outside = [int(rule.outside(x).sum()) for rule, x in pairs]
         near = sum(int(np.count_nonzero(rule.shortfall(x, MARGIN))) for rule, x in pairs)
@@ -204,9 +211,9 @@ class _Search:
     def _in_range(self, index: int, sign: int, size: float) -> Array:
         """The seeded values, from a quarter of `size` to all of it. A sign of 0 keeps their own."""
         operand = self._operands[index]
-        unit = self._trace.real(index, self._seeded)
+        unit = self._part.real(index, self._seeded)
         if not unit.any():
-            unit = self._dice.uniform(-1, 1, unit.shape)
+            unit = self._rng.uniform(-1, 1, unit.shape)
         if not operand.type.kind.is_float:
             unit, size = unit / np.abs(unit).max(), size * _reach(operand)
         return _stored(size * (sign or np.where(unit < 0, -1, 1)) * (1 + 3 * np.abs(unit)) / 4, operand)
@@ -215,8 +222,13 @@ class _Search:
         here, polishing = best, 0
         speed: dict[int, Array] = {}
         for _ in range(self._allowed):
-            polishing += not best.outside
-            if not best.near + best.outside or polishing > _POLISHING_STEPS or not (step := self._step(here)):
+            if not best.outside:
+                polishing += 1
+            if (
+                not (best.near or best.outside)
+                or polishing > _POLISHING_STEPS
+                or not (step := self._step(here))
+            ):
                 break
             speed = {i: move + _MOMENTUM * speed.get(i, 0) for i, move in step.items()}
             try:
@@ -227,17 +239,17 @@ class _Search:
         return best
 
     def _step(self, here: _Trial) -> dict[int, Array]:
-        """The move along the slopes that would close the shortfalls, if the model were linear."""
+        """The move along the gradients that would close the shortfalls, if the model were linear."""
         pulls: dict[int, Array] = {}
         for rule in self._rules:
-            x = np.nan_to_num(self._trace.real(rule.operand, here.values), posinf=1, neginf=1)
+            x = np.nan_to_num(self._part.real(rule.operand, here.values), posinf=1, neginf=1)
             # It aims well past the margin, so that neighbours' steps do not pull an element back.
             pull = rule.shortfall(x, 3 * MARGIN) * (rule.shortfall(x, 1.5 * MARGIN) != 0)
             pulls[rule.operand] = pulls.get(rule.operand, 0) + pull
             if rule.outside(x).any():
                 break  # what follows it is not a number yet
-        slopes = self._trace.pull_back(pulls, here.values)
-        moves = {i: slopes[i] for i in self._free if i in slopes}
+        gradients = self._part.pull_back(pulls, here.values)
+        moves = {i: gradients[i] for i in self._free if i in gradients}
         steepness = sum(float(np.square(move).sum()) for move in moves.values())
         if not 0 < steepness < math.inf:
             return {}
@@ -245,8 +257,8 @@ class _Search:
         return {i: length * move for i, move in moves.items()}
 
     def _moved(self, index: int, trial: _Trial, step: Array) -> Array:
-        real = self._trace.real(index, trial.inputs)
-        limit = 1 + np.abs(real) / 2  # a flat slope asks for a leap
+        real = self._part.real(index, trial.inputs)
+        limit = 1 + np.abs(real) / 2  # a flat gradient asks for a leap
         return _stored(real + np.clip(step, -limit, limit), self._operands[index])
 
 

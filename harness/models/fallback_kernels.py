@@ -11,7 +11,7 @@ from harness.ir import Array
 from harness.ir.network import Layer, Network
 from harness.models.seeding import seeded
 from harness.process.worker import Worker, WorkerFailure
-from harness.reference.chain import StandIn
+from harness.reference.activations import StandIn
 
 
 class StandIns:

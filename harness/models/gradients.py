@@ -1,6 +1,6 @@
 """Runs the part of a network that some operands need, and says which way its inputs must move to move them.
 
-The slopes only steer a search, whose every step the reference checks. So they may be rough: a fused
+The gradients only steer a search, whose every step the reference checks. So they may be rough: a fused
 activation after a window is ignored, a maximum counts as a mean, and an unlisted operation has none.
 """
 
@@ -9,36 +9,28 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from harness.ir import Array, Graph, Job, Lifetime, Operand, Operation, Tensor, TensorType
+from harness.ir import Array, Case, Graph, Lifetime, Operand, Operation, TensorType
 from harness.ir.attributes import Layout
 from harness.ir.excerpts import graph_of
 from harness.ir.network import Network
-from harness.ir.ops import signatures
 from harness.ir.ops.arithmetic import Binary, FusedArithmetic
 from harness.ir.ops.convolution import Convolution, DepthwiseConv2D, GroupedConv2D, TransposeConv2D
-from harness.ir.ops.elementwise import Unary
+from harness.ir.ops.elementwise import Floor, Unary
 from harness.ir.ops.linear import FullyConnected
 from harness.ir.ops.normalization import Softmax
 from harness.ir.ops.pooling import Pool2D
 from harness.ir.ops.reduction import Mean, Reduction
-from harness.ir.signature import F32, Reader, Signature
-from harness.reference import Interpreter
+from harness.ir.signature import F32, Signature, decode
+from harness.ir.traits import Arithmetic
+from harness.reference.activations import activations
 
-_UNCHANGING = {"CAST", "DEQUANTIZE", "EXPAND_DIMS", "FLOOR", "QUANTIZE", "RESHAPE", "SQUEEZE"}
-_MOVING = frozenset(
-    """
-    BATCH_TO_SPACE_ND CONCATENATION DEPTH_TO_SPACE GATHER MIRROR_PAD PACK PAD PAD_V2 REVERSE SELECT SLICE
-    SPACE_TO_BATCH_ND SPACE_TO_DEPTH STRIDED_SLICE TILE TRANSPOSE
-    """.split()  # noqa: SIM905
-)
-_RECTIFYING = {"RELU", "RELU1", "RELU6", "MAXIMUM", "MINIMUM"}
-_LEAK = 0.25  # the slope where a rectifier is flat, so that an element can find its way out
+_LEAK = 0.25  # the gradient where a rectifier is flat, so that an element can find its way out
 _NUDGE = 2.0**-10
 
-Slopes = Iterator[tuple[int, Array]]  # for an input of an operation, by its position
+Gradients = Iterator[tuple[int, Array]]  # for an input of an operation, by its position
 
 
-class Trace:
+class Differentiable:
     def __init__(self, network: Network, wanted: Iterable[int]) -> None:
         self._operands = network.operands
         needed, found = set(wanted), []
@@ -48,30 +40,29 @@ class Trace:
                 needed.update(op.inputs)
         self.operations = found[::-1]
         self.size = sum(self._operands[i].type.size for op in found for i in op.outputs)
+        self._case = Case("", (Graph(network.operands, tuple(self.operations), (), ()),))
 
     def run(self, inputs: Mapping[int, Array]) -> dict[int, Array]:
         """The inputs, and the values of every operand that is computed. Raises `InvalidGraph`."""
-        values = dict(inputs)
-        for op in self.operations:
-            values.update(zip(op.outputs, _compute(self._alone(op, values)), strict=True))
-        return values
+        values = activations(self._case.with_values(inputs))
+        return {**inputs, **{i: values[i] for op in self.operations for i in op.outputs}}
 
     def real(self, index: int, values: Mapping[int, Array]) -> Array:
         return _real(self._operands[index].type, values[index])
 
     def pull_back(self, pulls: Mapping[int, Array], values: Mapping[int, Array]) -> dict[int, Array]:
         """From a direction for some operands to the gradient of each operand before them."""
-        slopes = dict(pulls)
+        gradients = dict(pulls)
         for op in reversed(self.operations):
-            if len(op.outputs) == 1 and (pull := slopes.get(op.outputs[0])) is not None and pull.any():
+            if len(op.outputs) == 1 and (pull := gradients.get(op.outputs[0])) is not None and pull.any():
                 varying = [position for position, i in enumerate(op.inputs) if i in values]
-                for position, slope in _slopes(self._alone(op, values), varying, pull):
+                for position, gradient in _gradients(self._alone(op, values), varying, pull):
                     index = op.inputs[position]
-                    shaped = np.nan_to_num(slope, posinf=0, neginf=0).reshape(
+                    shaped = np.nan_to_num(gradient, posinf=0, neginf=0).reshape(
                         self._operands[index].type.shape
                     )
-                    slopes[index] = slopes.get(index, 0) + shaped
-        return slopes
+                    gradients[index] = gradients.get(index, 0) + shaped
+        return gradients
 
     def _alone(self, op: Operation, values: Mapping[int, Array]) -> Graph:
         """One operation on constants, with an operand of its own for each position."""
@@ -92,9 +83,8 @@ def _constant(declared: TensorType, values: Array) -> Operand:
     return Operand("", declared, Lifetime.CONSTANT, np.asarray(values, declared.kind.dtype).tobytes())
 
 
-def _compute(graph: Graph) -> list[Array]:
-    capacities = tuple(graph.operands[i].type.nbytes for i in graph.outputs)
-    return [result.values for result in Interpreter().run(Job((graph,), capacities))]
+def _compute(graph: Graph) -> Array:
+    return activations(Case("", (graph,)))[-1]
 
 
 def _real(declared: TensorType, stored: Array) -> Array:
@@ -106,25 +96,23 @@ def _in_float(graph: Graph, changed: Mapping[int, Array]) -> Array:
     *inputs, output = graph.operands
     for position, values in changed.items():
         inputs[position] = _constant(TensorType(F32, inputs[position].type.shape), values)
-    result = _compute(_graph(graph.operations[0].type, inputs, [TensorType(F32, output.type.shape)]))[0]
+    result = _compute(_graph(graph.operations[0].type, inputs, [TensorType(F32, output.type.shape)]))
     return result.astype(np.float64)
 
 
-def _slopes(graph: Graph, varying: Sequence[int], pull: Array) -> Slopes:
-    operation = graph.operations[0]
-    tensors = [Tensor(x.type, x.array()) if x.data else None for x in graph.operands[:-1]]
-    op = Reader(graph, operation, tensors).decode(signatures()[operation.type])
-    if operation.type in _UNCHANGING:
+def _gradients(graph: Graph, varying: Sequence[int], pull: Array) -> Gradients:
+    op, _ = decode(graph, graph.operations[0])
+    if op.traits.arithmetic in (Arithmetic.RESHAPE, Arithmetic.CONVERT) or isinstance(op, Floor):
         yield 0, pull
-    elif operation.type in _MOVING:
+    elif op.traits.moves_data:
         yield from _moving(graph, pull)
     elif isinstance(op, Unary | Binary | FusedArithmetic):
-        yield from _elementwise(graph, 1 if isinstance(op, Unary) else 2, varying, pull)
-    elif (slope := _mixing(op, graph, pull)) is not None:
-        yield 0, slope
+        yield from _elementwise(op, graph, varying, pull)
+    elif (gradient := _mixing(op, graph, pull)) is not None:
+        yield 0, gradient
 
 
-def _moving(graph: Graph, pull: Array) -> Slopes:
+def _moving(graph: Graph, pull: Array) -> Gradients:
     """Moving the elements' numbers shows where each came from."""
     *inputs, output = graph.operands
     if output.type.kind is not F32:
@@ -137,22 +125,23 @@ def _moving(graph: Graph, pull: Array) -> Slopes:
         yield position, np.bincount(sources.astype(int).ravel(), pull.ravel(), size + 1)[1 : size + 1]
 
 
-def _elementwise(graph: Graph, count: int, varying: Sequence[int], pull: Array) -> Slopes:
+def _elementwise(op: Signature, graph: Graph, varying: Sequence[int], pull: Array) -> Gradients:
+    count = 1 if isinstance(op, Unary) else 2
     reals = {position: _real(x.type, x.array()) for position, x in enumerate(graph.operands[:count])}
     before = _in_float(graph, reals)
     for position in reals.keys() & varying:
         x = reals[position]
         nudge = _NUDGE * (np.abs(x) + 1 / 8)
-        slope = (_in_float(graph, reals | {position: x + nudge}) - before) / nudge
-        if graph.operations[0].type in _RECTIFYING:
-            slope = np.where(slope == 0, _LEAK, slope)
+        gradient = (_in_float(graph, reals | {position: x + nudge}) - before) / nudge
+        if op.traits.arithmetic in (Arithmetic.CLAMP, Arithmetic.SELECT):
+            gradient = np.where(gradient == 0, _LEAK, gradient)
         shape = (1,) * (pull.ndim - x.ndim) + x.shape
         spread = tuple(axis for axis, extent in enumerate(shape) if extent == 1)
-        yield position, np.nan_to_num(slope * pull, posinf=0, neginf=0).sum(spread)
+        yield position, np.nan_to_num(gradient * pull, posinf=0, neginf=0).sum(spread)
 
 
 def _mixing(op: Signature, graph: Graph, pull: Array) -> Array | None:
-    """The slope of the first input, for operations that combine many of its elements."""
+    """The gradient of the first input, for operations that combine many of its elements."""
     if isinstance(op, Convolution | Pool2D):
         to_nhwc = (0, 2, 3, 1) if op.layout is Layout.NCHW else (0, 1, 2, 3)
         return _windowed(op, pull.transpose(to_nhwc)).transpose(np.argsort(to_nhwc))
@@ -163,7 +152,7 @@ def _mixing(op: Signature, graph: Graph, pull: Array) -> Array | None:
         share = pull.size / op.input.type.size if isinstance(op, Mean) else 1
         return np.broadcast_to(share * pull.reshape(kept), op.input.shape)
     if isinstance(op, Softmax):
-        y = _real(op.output, _compute(graph)[0])
+        y = _real(op.output, _compute(graph))
         return np.asarray(op.beta * y * (pull - (pull * y).sum(op.axis, keepdims=True)))
     return None
 
@@ -180,7 +169,7 @@ def _windowed(op: Convolution | Pool2D, pull: Array) -> Array:
     )
     padded = np.zeros((large[0], *room, large[3]))
     image = padded[:, top : top + large[1], left : left + large[2]]
-    slope = np.zeros(shape) if transposed else image
+    gradient = np.zeros(shape) if transposed else image
     if transposed:
         image[...] = pull
     weights = _real(op.filter.type, op.filter.values) if isinstance(op, Convolution) else None
@@ -190,10 +179,10 @@ def _windowed(op: Convolution | Pool2D, pull: Array) -> Array:
         if weights is None:
             grid += pull / (window.size[0] * window.size[1])
         elif transposed:
-            slope += grid @ weights[:, tap[0], tap[1]]
+            gradient += grid @ weights[:, tap[0], tap[1]]
         else:
             grid += _through(op, pull, weights[:, tap[0], tap[1]]).reshape(grid.shape)
-    return slope
+    return gradient
 
 
 def _through(op: Signature, pull: Array, weights: Array) -> Array:

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from harness.errors import InputError
 from harness.ir import Array, DataType, TensorType
 from harness.ir.network import Network
-from harness.models.domains import INDEXING, into_domain
+from harness.ir.traits import Domain
+from harness.models.domains import domain_of, into_domain
 from harness.models.options import ModelOptions
 from harness.models.seeding import STYLES, seeded
 from harness.models.user_inputs import read_given
@@ -68,7 +69,8 @@ class InputSets:
 def _may_index(network: Network) -> bool:
     """Whether an integer could be an index, for which 0 is the one safe start."""
     return any(
-        layer.missing or any(op.type in INDEXING for op in layer.operations) for layer in network.layers
+        layer.missing or any(domain_of(op) is Domain.INDEX for op in layer.operations)
+        for layer in network.layers
     )
 
 

@@ -8,15 +8,15 @@ from harness.formats.registry import ModelFormat
 from harness.ir import Array, Case, DataType, Drift, Graph, InvalidGraph, Lifetime, ModelFile, Operation
 from harness.ir.excerpts import cut
 from harness.ir.network import Layer, Network
+from harness.ir.ops import signatures
+from harness.ir.traits import Feature
 from harness.ir.validate import check_graphs
 from harness.judge.drift import with_drift
 from harness.models.fallback_kernels import StandIns
 from harness.models.input_sets import InputSets
 from harness.models.options import ModelOptions
+from harness.reference.activations import InvalidOperation, activations
 from harness.reference.answers import with_main, with_reference_outputs
-from harness.reference.chain import BrokenLink, run_chain
-
-_FLATTENING = ("SOFTMAX", "LOGISTIC", "TANH", "ARGMAX", "ARGMIN")
 
 
 def _with_operation(layer: Layer, model_format: ModelFormat) -> Layer:
@@ -35,7 +35,11 @@ def operation_name(layer: Layer) -> str:
 def backbone(layers: Sequence[Layer]) -> tuple[Layer, ...]:
     """The layers before a last one that flattens large errors in what it reads. None if there is no such."""
     tail = range(max(len(layers) - 3, 0), len(layers))  # a reshape and a change of type may follow it
-    return next((tuple(layers[:end]) for end in tail if operation_name(layers[end]) in _FLATTENING), ())
+    return next((tuple(layers[:end]) for end in tail if _saturates(layers[end])), ())
+
+
+def _saturates(layer: Layer) -> bool:
+    return not layer.missing and Feature.SATURATES in signatures()[operation_name(layer)].traits.features
 
 
 class Model:
@@ -115,8 +119,8 @@ class Model:
             return values
 
         try:
-            return run_chain(case, passed, self._missing)
-        except BrokenLink as error:
+            return activations(case, passed, self._missing)
+        except InvalidOperation as error:
             layer = next(each for each in self.layers if error.operation in each.operations)
             raise InvalidGraph(f'layer {layer.index} ({layer.operator} "{layer.name}"): {error}') from None
 

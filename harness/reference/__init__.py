@@ -1,4 +1,4 @@
-"""NNAPI's arithmetic in pure NumPy."""
+"""Every operation in pure NumPy, with the roundings of AOSP's runtime."""
 
 from harness.reference.fixed_point import Rounding
 from harness.reference.interpreter import Interpreter, LoopLimit

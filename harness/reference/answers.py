@@ -1,8 +1,8 @@
-"""Asks the reference for a case's expected values, or for the values inside it."""
+"""Asks the reference for a case's expected values."""
 
 from msgspec.structs import replace
 
-from harness.ir import Array, Case, Graph, InvalidGraph, Lifetime
+from harness.ir import Case, Graph, InvalidGraph
 from harness.reference.interpreter import Interpreter
 
 
@@ -12,18 +12,6 @@ def with_reference_outputs(case: Case) -> Case:
     if any([x.type for x in each.outputs] != [x.type for x in first.outputs] for each in others):
         raise InvalidGraph("its input sets give outputs of different shapes")
     return first.followed_by(others)
-
-
-def activations(case: Case) -> list[Array]:
-    """The value of each operand of the main graph, for the first input set."""
-    main = case.graphs[0]
-    written = tuple(i for op in main.operations for i in op.outputs)
-    exposed = tuple(
-        replace(x, lifetime=Lifetime.OUTPUT) if i in written else x for i, x in enumerate(main.operands)
-    )
-    job = with_main(case, replace(main, operands=exposed, outputs=written)).job()
-    computed = dict(zip(written, Interpreter().run(job), strict=True))
-    return [computed[i].values if i in computed else x.array() for i, x in enumerate(main.operands)]
 
 
 def with_main(case: Case, main: Graph) -> Case:
@@ -36,5 +24,7 @@ def _answered_once(case: Case) -> Case:
     for index, result in zip(main.outputs, Interpreter().run(case.job()), strict=True):
         output = operands[index]
         data = None if output.ignored else result.values.tobytes() or None
-        operands[index] = replace(output, type=output.type.with_shape(result.shape), data=data)
+        operands[index] = replace(
+            output, type=output.type.with_shape(result.shape, result.type.static), data=data
+        )
     return with_main(case, replace(main, operands=tuple(operands)))

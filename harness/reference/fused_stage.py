@@ -34,7 +34,7 @@ class FusedStage:
         mantissa, shift = split_multiplier(scale / out.scale)
         power = np.ldexp(1.0, shift)
         multiplier = mantissa * power * 2.0**-31
-        nudge = (shift < 0) * power * (0.5 if m.rounding is Rounding.DOUBLE else 0.0)
+        nudge = np.where(shift < 0, power, 0.0) * (0.5 if m.rounding is Rounding.DOUBLE else 0.0)
         bias_steps = bias * multiplier
         # Counted from the least output nothing is negative, so narrowing takes the floor.
         terms = [multiplier, bias_steps + (nudge + (out.zero_point - self._low + 0.5))]

@@ -55,11 +55,15 @@ class Machine:
 
     def centered(self, x: Tensor) -> Array:
         """The values less the zero point, so that 0 stands for a real 0."""
+        if blocks := x.type.blocks:
+            return np.asarray(self.load(x) - blocks.spread(blocks.zero_points, x.shape))
         zero_point = x.type.zero_point
         return self.load(x) - zero_point if zero_point else self.load(x)
 
     def scales(self, x: Tensor) -> Array:
-        """The scale of each channel as a vector, or the tensor's only scale as a scalar."""
+        """The scale of each channel as a vector, of each element if it has blocks, or else its only scale."""
+        if blocks := x.type.blocks:
+            return blocks.spread(blocks.scales, x.shape)
         return np.array(x.type.channel_scales or x.type.scale, np.float64)
 
     def real(self, x: Tensor) -> Array:
@@ -67,7 +71,7 @@ class Machine:
         if not x.kind.is_quantized:
             return self.load(x).astype(np.float64, copy=False)
         scales = self.scales(x)
-        if scales.ndim:
+        if scales.ndim and not x.type.blocks:
             scales = scales.reshape([-1 if axis == x.type.channel_axis else 1 for axis in range(x.rank)])
         return np.asarray(self.centered(x) * scales)
 
@@ -145,7 +149,7 @@ class Machine:
 
         Positions are float32, as in the runtime, and can be just outside the image.
         """
-        ends = int(sampling is Sampling.ALIGN_CORNERS and size > 1)
+        ends = 1 if sampling is Sampling.ALIGN_CORNERS and size > 1 else 0
         center = 0.5 if sampling is Sampling.HALF_PIXEL else 0.0
         positions = (np.arange(size, dtype=np.float32) + center) * np.float32((extent - ends) / (size - ends))
         if not nearest:
@@ -225,7 +229,7 @@ class Machine:
         """`a + sign * b`, where each may have a quantisation of its own."""
         if not out.kind.is_quantized:
             return np.asarray(self.load(a) + sign * self.load(b))
-        if self.rounding is Rounding.IDEAL:
+        if self.rounding is Rounding.IDEAL or out.kind.itemsize > 1:  # the headroom is that of 8 bits
             return self.from_real(self.real(a) + sign * self.real(b), out)
         common = 2 * max(a.scale, b.scale)
         first, second = self._term(a, common), self._term(b, common)
@@ -240,7 +244,7 @@ class Machine:
 
     def rescaled(self, x: Tensor, out: TensorType) -> Array:
         """The values of `x` in the quantisation of `out`."""
-        if not out.kind.is_quantized or (x.scale, x.zero_point) == (out.scale, out.zero_point):
+        if out.is_quantized_like(x.type):
             return self.load(x)
         return self.from_real(self.real(x), out)
 
@@ -270,7 +274,7 @@ class Machine:
     @staticmethod
     def _stored_bound(bound: float, out: TensorType) -> float:
         if not out.kind.is_quantized:
-            return bound
+            return bound if out.kind.is_float else int(bound)
         return _steps(bound, out.scale) + out.zero_point
 
 

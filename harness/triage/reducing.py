@@ -52,7 +52,9 @@ class Reducer:
         self.stopped_by = ""  # why it ended before no smaller case failed
         self._session, self._most_tries = session, most_tries
         self._diagnoser = Diagnoser()
-        self._from_model = False  # then each smaller case needs a drift of its own
+        self._has_drift = (
+            False  # as a model's case or a fuzzed chain has; each smaller one then needs its own
+        )
 
     def reduce(self, case: Case) -> Finding:
         """The smallest failure that was found. Raises `InputError` if the case does not fail."""
@@ -69,7 +71,7 @@ class Reducer:
         if case.expect_failure:
             self.stopped_by = "the case is invalid on purpose, so the reference cannot answer a smaller one"
             return best
-        self._from_model = bool(case.drift)
+        self._has_drift = bool(case.drift)
         symptom = Symptom.of(best, self._diagnoser)
         try:
             before = None
@@ -92,7 +94,7 @@ class Reducer:
                 break
             try:
                 case = make().with_file(None)
-                case = with_drift(case) if self._from_model else case
+                case = with_drift(case) if self._has_drift else case
             except (InvalidGraph, LoopLimit):
                 continue
             main = case.graphs[0]

@@ -79,7 +79,7 @@ def _edited(case: Case, edit: Callable[[int, Operand], Operand], reshaped: bool)
         if reshaped:
             for index in (i for op in main.operations for i in op.outputs):
                 operands[index] = replace(
-                    operands[index], type=operands[index].type.with_shape(()), data=None
+                    operands[index], type=replace(operands[index].type, shape=(), static=False), data=None
                 )
         sets.append(with_main(each, replace(main, operands=tuple(operands))))
     edited = sets[0].followed_by(sets[1:])
@@ -101,7 +101,7 @@ def _changed(target: int, change: Callable[[Array], Array], index: int, operand:
 
 
 def _rounded(decimals: int, values: Array) -> Array:
-    return values.round(decimals)
+    return values.astype(np.float32).round(decimals).astype(values.dtype)  # a bfloat16 cannot round itself
 
 
 def _blanked(zero: int, chunks: int, chunk: int, values: Array) -> Array:

@@ -14,8 +14,8 @@ from msgspec.structs import replace
 
 from harness.faults import Memory, machine_for
 from harness.ir import Graph, InvalidGraph, Job, Operation
-from harness.ir.levels import required_level
-from harness.ir.result_codes import ResultCode
+from harness.ir.nnapi.codes import ResultCode
+from harness.ir.nnapi.levels import required_level
 from harness.ir.validate import check_graphs
 from harness.reference import Interpreter, LoopLimit
 from harness.reference.ops import kernels

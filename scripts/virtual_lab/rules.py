@@ -119,7 +119,7 @@ def _operation(text: str) -> str:
 
 
 def _code(text: str) -> str:
-    from harness.ir.result_codes import ResultCode
+    from harness.ir.nnapi.codes import ResultCode
 
     return one_of("code", text, [code.name for code in ResultCode if code])
 

@@ -18,7 +18,7 @@ from typing import Any, ClassVar
 from msgspec.structs import replace
 
 from harness.ir import OPERATION_CODES, DataType, Graph, Job, Lifetime, Operand, Operation, TensorType
-from harness.ir.result_codes import ResultCode
+from harness.ir.nnapi.codes import ResultCode
 
 LIFETIMES = tuple(
     map(Lifetime, ["temporary", "input", "output", "constant", "shared_constant", "omitted", "subgraph"])

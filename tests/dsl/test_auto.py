@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from harness.dsl.auto import FORMS, derive, with_derived
 from harness.ir import Drift
+from harness.ir.nnapi.fit import nnapi_kinds
 from harness.ir.ops import signatures
 from harness.ir.signature import F16, F32, I8, U8
 from harness.ir.subject import subject_type
@@ -66,7 +67,7 @@ def test_every_operation_gets_the_forms_that_nnapi_allows(operation):
         for form, each in forms_of(with_reference_outputs(case)).items():
             check_case(each)
             found.add(form)
-    kinds = signatures()[operation].kinds
+    kinds = nnapi_kinds(operation)
     assert "relaxed" in found
     assert ("float16" in found) == (F16 in kinds)
     # One converts stored values, one hashes them, and one is typed by its boxes and not by its 8-bit deltas.

@@ -12,7 +12,8 @@ def test_a_plain_spec_imports_neither_the_checks_nor_the_reference(tmp_path):
     command = [sys.executable, "-c", code, write_spec(tmp_path / "plain.mod.py")]
     imported = set(subprocess.check_output(command, cwd=ROOT, text=True).split())
     assert "harness.dsl.expand" in imported
-    assert not imported & {"harness.dsl.computed", "harness.dsl.auto", "harness.ir.ops", "harness.reference"}
+    assert not imported & {"harness.dsl.computed", "harness.dsl.auto", "harness.reference"}
+    assert not any(name.startswith("harness.ir.ops.") for name in imported)
 
 
 def test_the_names_of_checks_reach_code_that_a_spec_runs(load):

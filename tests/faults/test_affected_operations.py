@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 
 from harness.faults import KINDS
-from harness.faults.families import EVERY
+from harness.faults.reach import EVERY
 from harness.faults.scheduling import FUSED_PAIRS
 from harness.ir import DataType, InvalidGraph
 from harness.ir.signature import F32, I32, U8

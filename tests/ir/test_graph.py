@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from harness.ir import OPERATION_CODES, Case, DataType, Graph, InvalidGraph, Lifetime, Operand, Operation
-from harness.ir.levels import EXPERIMENTAL, required_level
+from harness.ir.nnapi.levels import EXPERIMENTAL, required_level
 from harness.ir.signature import F16, F32, I8, I32, PER_CHANNEL, U8
 from harness.ir.subject import subject_operations, subject_type
 from harness.ir.validate import check_case

@@ -6,9 +6,9 @@ from harness.errors import InputError
 from harness.ir.network import Layer, Network
 from harness.ir.signature import F32, I8, I32
 from harness.models.domains import MARGIN, into_domain
-from harness.models.gradients import Trace
+from harness.models.gradients import Differentiable
 from harness.models.seeding import seeded
-from harness.reference.answers import activations
+from harness.reference.activations import activations
 from tests.support.graphdefs import as_case, const, node, placeholder, read
 from tests.support.graphs import constant, result, single, tensor
 
@@ -125,7 +125,7 @@ def test_what_follows_a_missing_layer_is_left_alone(tmp_path):
 )
 def test_slopes_predict_a_small_change(tmp_path, text):
     network, rng = read(tmp_path, AB + text), np.random.RandomState(0)
-    (a,), (y,), trace = network.inputs, network.outputs, Trace(network, network.outputs)
+    (a,), (y,), trace = network.inputs, network.outputs, Differentiable(network, network.outputs)
     x, step = rng.uniform(-1, 1, (2, *SHAPE)).astype(np.float32)
     before = trace.run({a: x})
     change = trace.run({a: x + step / 500})[y] - before[y]

@@ -17,7 +17,7 @@ from harness.ir.subject import subject_operations
 from harness.loading.selection import Selection
 from harness.models.cases import model_cases
 from harness.models.options import ModelOptions
-from harness.reference.answers import activations
+from harness.reference.activations import activations
 from tests.support.cli import harness, run, write_spec
 from tests.support.corpus import CORPUS, needs_vectors
 from tests.support.graphs import entry

@@ -67,9 +67,13 @@ def test_adjoints_of_swapped_operands_give_the_transposed_product(seed):
         ("BATCH_MATMUL", [ones(2, 3), ones(2, 3), False, False], "has shape [2, 3], but must have [3, 3]"),
         ("BATCH_MATMUL", [ones(2, 2, 3), ones(1, 3, 2), False, False], "but must have [2, 3, 2]"),
         ("BATCH_MATMUL", [ones(1, 2, 3), ones(3, 2), False, False], "has rank 2, but must have rank 3"),
-        ("BATCH_MATMUL", [*[tensor(U8, [[1]], 1)] * 2, False, False], "is TENSOR_QUANT8_ASYMM, but must be"),
     ],
 )
 def test_invalid_graphs(operation, inputs, message):
     with pytest.raises(InvalidGraph, match=re.escape(message)):
         compute(single(operation, inputs, result(F32)))
+
+
+def test_nnapi_has_no_uint8_batch_matmul():
+    with pytest.raises(InvalidGraph, match="is TENSOR_QUANT8_ASYMM, but must be"):
+        compute(single("BATCH_MATMUL", [*[tensor(U8, [[1]], 1)] * 2, False, False], result(U8, (), 1)))

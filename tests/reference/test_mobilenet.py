@@ -7,7 +7,7 @@ from benchmarks.mobilenet import side_by_side
 from benchmarks.mobilenet_graph import mobilenet_v2
 from harness.backends.tflite.packages import find_package
 from harness.ir.signature import I8, U8
-from harness.reference.answers import activations
+from harness.reference.activations import activations
 
 
 @pytest.mark.parametrize("kind", [U8, I8])

@@ -59,7 +59,7 @@ def test_a_shape_is_inferred_only_from_known_values():
         ("CONCATENATION", [ramp(2, 3), ramp(1, 4), 0], "has shape [1, 4], but must have [1, 3]"),
         ("CONCATENATION", [ramp(2, 3), ramp(3), 1], "has rank 1, but must have rank 2"),
         ("CONCATENATION", [ramp(2), tensor(F16, [1]), 0], "is TENSOR_FLOAT16, but must be TENSOR_FLOAT32"),
-        ("PACK", [2, ramp(2)], "is 2, but must be from 0 to 1"),
+        ("PACK", [2, ramp(2)], "is 2, but must be from -2 to 1"),
         ("PACK", [0, ramp(2), ramp(3)], "has shape [3], but must have [2]"),
         ("PACK", [0, tensor(U8, [1], 1.0), tensor(U8, [1], 2.0)], "has scale 2 and zero point 0"),
         ("SPLIT", [ramp(4), 0, 0], "is 0, but must be at least 1"),

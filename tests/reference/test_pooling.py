@@ -52,7 +52,11 @@ IMAGE = tensor(F32, np.ones((1, 3, 3, 1)))
 @pytest.mark.parametrize(
     ("operation", "inputs", "message"),
     [
-        ("L2_POOL_2D", [row(U8, [1], 1), SAME, 1, 1, 1, 1, 0], "must be TENSOR_FLOAT32 or TENSOR_FLOAT16"),
+        (
+            "L2_POOL_2D",
+            [row(U8, [1], 1), SAME, 1, 1, 1, 1, 0],
+            "is TENSOR_QUANT8_ASYMM, but must be TENSOR_FLOAT32, ",
+        ),
         ("MAX_POOL_2D", [IMAGE, 3, 1, 1, 1, 1, 0], "is 3, but must be 1 (SAME) or 2 (VALID)"),
         ("MAX_POOL_2D", [IMAGE, VALID, 1, 1, 4, 1, 0], "too small for a window of (1, 4)"),
         ("MAX_POOL_2D", [tensor(F32, np.ones((1, 0, 3, 1))), SAME, 1, 1, 1, 1, 0], "only its batches"),

@@ -8,6 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from harness.ir import OPERATION_CODES, DataType, InvalidGraph, Lifetime, TensorType
+from harness.ir.nnapi.fit import nnapi_kinds
 from harness.ir.ops import signatures
 from harness.ir.signature import F32, I8, I32, U8
 from harness.reference import Machine, Rounding
@@ -19,7 +20,7 @@ SINGLE = sorted(generators().keys() - {"IF", "WHILE"})
 
 
 def test_every_operation_has_a_signature_a_kernel_and_a_generator():
-    assert OPERATION_CODES.keys() == signatures().keys() == kernels().keys() == generators().keys()
+    assert OPERATION_CODES.keys() <= signatures().keys() == kernels().keys() == generators().keys()
 
 
 def cases_where(operation, condition, count=12):
@@ -85,7 +86,7 @@ def as_int8(operand):
 
 
 # CAST converts stored values, so it has no zero point to shift.
-BOTH_SIGNS = [name for name in SINGLE if {U8, I8} <= set(signatures()[name].kinds) and name != "CAST"]
+BOTH_SIGNS = [name for name in SINGLE if {U8, I8} <= set(nnapi_kinds(name)) and name != "CAST"]
 # These round a stored value with ties away from 0, which the shift moves.
 ROUND_STORED_VALUES = {"AVERAGE_POOL_2D"}
 
@@ -127,7 +128,7 @@ NOT_THE_FLOAT_FUNCTION = {
     "RSQRT",  # it gives the greatest value where the float one gives NaN
 }
 HAS_FLOAT_TWIN = [
-    name for name in BOTH_SIGNS if F32 in signatures()[name].kinds and name not in NOT_THE_FLOAT_FUNCTION
+    name for name in BOTH_SIGNS if F32 in nnapi_kinds(name) and name not in NOT_THE_FLOAT_FUNCTION
 ]
 
 

@@ -7,7 +7,18 @@ from msgspec.structs import replace
 
 from harness.devices.config import DeviceEntry
 from harness.devices.options import Options
-from harness.ir import Case, DataType, Graph, Lifetime, Operand, Operation, TensorType, float32
+from harness.ir import (
+    Blocks,
+    Case,
+    DataType,
+    Dialect,
+    Graph,
+    Lifetime,
+    Operand,
+    Operation,
+    TensorType,
+    float32,
+)
 from harness.reference import Interpreter
 
 _SCALARS = {bool: DataType.BOOL, int: DataType.INT32, float: DataType.FLOAT32, np.float16: DataType.FLOAT16}
@@ -72,3 +83,21 @@ def with_outputs(case, arrays):
 def entry(text, name="device", folder=Path()):
     """A device entry from a line of YAML."""
     return DeviceEntry(name, Options.parse(text, folder / "devices.yaml", f'device "{name}"'))
+
+
+def general(case):
+    """The case without NNAPI's restrictions. The shapes of its inputs and constants are taken literally."""
+
+    def literal(x):
+        is_given = x.lifetime is Lifetime.INPUT or x.lifetime.is_constant
+        return replace(x, type=x.type.with_shape(x.type.shape, static=is_given))
+
+    graphs = (
+        replace(g, operands=tuple(map(literal, g.operands)), dialect=Dialect.GENERAL) for g in case.graphs
+    )
+    return replace(case, graphs=tuple(graphs))
+
+
+def blockwise(operand, shape, scales, zero_points):
+    blocks = Blocks(tuple(shape), tuple(map(float32, scales)), tuple(zero_points))
+    return replace(operand, type=replace(operand.type, scale=0.0, zero_point=0, blocks=blocks))

@@ -33,7 +33,7 @@ _NO_VALUE = blob(b"")
 
 
 class Unencodable(Exception):
-    """NNAPI's calls cannot express this job."""
+    """The runner's protocol cannot express this job."""
 
 
 def encode_job(job: Job) -> bytes:
@@ -94,8 +94,6 @@ def _visit(graphs: Sequence[Graph], number: int, parents: tuple[int, ...], order
 def _put_operations(parts: list[bytes], graph: Graph) -> None:
     parts.append(_WORD.pack(len(graph.operations)))
     for op in graph.operations:
-        if op.type not in OPERATION_CODES:
-            raise Unencodable(f"NNAPI has no operation {op.type}")
         parts += _WORD.pack(OPERATION_CODES[op.type]), words(op.inputs), words(op.outputs)
     parts += words(graph.inputs), words(graph.outputs)
 

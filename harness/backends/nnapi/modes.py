@@ -2,6 +2,7 @@
 
 from harness.ir import Job
 from harness.ir.modes import Mode
+from harness.ir.nnapi.fit import form_beyond_nnapi, operation_beyond_nnapi
 
 # Feature levels: (the runtime's, the driver's). For an older driver the runtime quietly uses a plain call.
 _LEVELS = {
@@ -15,7 +16,9 @@ _LEVELS = {
 
 
 def obstacle(job: Job, runtime_level: int, driver_level: int) -> str | None:
-    """Why the job cannot run in its mode, if that is known beforehand."""
+    """Why the job cannot run, or not in its mode, if that is known beforehand."""
+    if missing := operation_beyond_nnapi(job.graphs) or form_beyond_nnapi(job.graphs):
+        return f"NNAPI has no {missing}"
     if job.mode not in _LEVELS:
         return None
     runtime_needs, driver_needs = _LEVELS[job.mode]

@@ -12,8 +12,8 @@ from harness.backends.nnapi.encoding import rounds_per_set
 from harness.backends.runner.client import PHASES
 from harness.backends.runner.wire import PayloadReader
 from harness.ir import Array, Job, Shape
-from harness.ir.levels import EXPERIMENTAL, has_unsized_control_flow, required_level
-from harness.ir.result_codes import ResultCode
+from harness.ir.nnapi.codes import ResultCode
+from harness.ir.nnapi.levels import EXPERIMENTAL, has_unsized_control_flow, required_level
 from harness.judge.status import Phase
 
 _COMPUTED, _DECLINED, _FAILED, _DRIVER_DEAD, _MALFORMED, _NOT_CACHED = range(6)

@@ -13,7 +13,7 @@ from harness.dsl.content import filled
 from harness.dsl.draft import Names
 from harness.dsl.problems import SpecError, shown
 from harness.dsl.types import SpecType
-from harness.ir import DataType, Graph, Lifetime, Operand, TensorType
+from harness.ir import DataType, Dialect, Graph, Lifetime, Operand, TensorType
 from harness.ir.builder import GraphBuilder, scalar_type
 from harness.ir.signature import F32, I32, Kinds
 
@@ -25,6 +25,7 @@ class CaseContext:
     form: Form
     seeds: Mapping[Data, str]
     measure: Callable[[OpOutput], Range]
+    dialect: Dialect
     subgraphs: list[Graph] = field(default_factory=list)
 
 
@@ -35,7 +36,7 @@ class CheckGraph:
         self._plan = plan
         self._is_main = arguments is None
         self._names = Names()
-        self._builder = GraphBuilder()
+        self._builder = GraphBuilder(plan.dialect)
         for argument, declared in (arguments or {}).items():
             self._add("argument", declared, Lifetime.INPUT, key=argument)
 

@@ -51,7 +51,9 @@ class Computation:
     def _answered(
         self, form: Form, seeds: Mapping[Data, str], results: Sequence[OpOutput]
     ) -> tuple[Graph, ...]:
-        plan = CaseContext(form, seeds, partial(self._measure, dataclasses.replace(form, kind=F32)))
+        plan = CaseContext(
+            form, seeds, partial(self._measure, dataclasses.replace(form, kind=F32)), self._check.dialect
+        )
         main = CheckGraph(plan).graph(results)
         computed = Interpreter().run(Job((main, *plan.subgraphs), ()))
         operands = list(main.operands)

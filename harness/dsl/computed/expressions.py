@@ -9,7 +9,7 @@ from harness.dsl.computed.forms import FORMS, GROUPS, checked_range
 from harness.dsl.problems import SpecError, integer, integers, one_of, real, shown
 from harness.dsl.state import Spec
 from harness.dsl.types import target_type
-from harness.ir import OPERATION_CODES
+from harness.ir.ops import signatures
 
 _MOST_OUTPUTS = 1024
 
@@ -50,7 +50,7 @@ class Op:
         to: object = None,
         ignored: object = (),
     ) -> None:
-        self.operation = one_of(operation, OPERATION_CODES, "operation")
+        self.operation = one_of(operation, signatures(), "operation")
         passed = len(inputs) - 1 - max((i for i, x in enumerate(inputs) if callable(x)), default=0)
         self.inputs = [TracedFunction(x, passed) if callable(x) else x for x in inputs]
         self.count = integer(outputs, "the number of outputs")
@@ -94,7 +94,7 @@ class Check:
             raise SpecError(f"a check's first argument is its name, not {shown(name)}")
         self.name = f"{spec.name}_{name.lower()}"
         self.line = spec.line()
-        self.version = spec.version
+        self.version, self.dialect = spec.version, spec.dialect
         self.types = _types(types)
         if not self.types:
             raise SpecError('a check needs at least one type, such as "float32"')

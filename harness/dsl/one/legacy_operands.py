@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from harness.dsl.content import Content
 from harness.dsl.draft import Draft
 from harness.ir import DataType, Lifetime
-from harness.ir.codes import is_foreign
+from harness.ir.graph import is_foreign
 
 
 def modernized(draft: Draft) -> Draft:

@@ -7,9 +7,8 @@ from msgspec.structs import replace
 from harness.dsl.draft import Names
 from harness.ir import Case, DataType, Graph, InvalidGraph, Lifetime, Operand, Operation, TensorType, float32
 from harness.ir.attributes import Activation, Layout
-from harness.ir.codes import is_foreign
 from harness.ir.excerpts import graph_of, renumbered
-from harness.ir.graph import foreign_operations
+from harness.ir.graph import foreign_operations, is_foreign
 from harness.reference import Interpreter, LoopLimit
 from harness.reference.answers import with_main
 

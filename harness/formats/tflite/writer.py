@@ -10,6 +10,7 @@ from harness.formats.tflite.flatbuffer import serialize
 from harness.formats.tflite.model import FlatModel
 from harness.formats.tflite.substitution import substitution_for
 from harness.ir import Array, DataType, Graph, InvalidGraph, Operand, Operation, Tensor, TensorType
+from harness.ir.nnapi.fit import form_beyond_nnapi
 from harness.ir.ops.control_flow import ControlFlow
 from harness.ir.signature import Kinds, Reader
 from harness.ir.types import ValueUnknown
@@ -37,6 +38,8 @@ def lower(graphs: Sequence[Graph], *, substitute_types: bool = False) -> Lowered
         check_graphs(graphs)
         if missing := {op.type for graph in graphs for op in graph.operations} - lowerings().keys():
             raise NotInTFLite(f"TFLite has no operator for {' or '.join(sorted(missing))}")
+        if beyond := form_beyond_nnapi(graphs):
+            raise Inexpressible(f"it writes only NNAPI's forms, and NNAPI has no {beyond}")
         return _Lowerer(graphs, substitute_types).main()
     except InvalidGraph as error:
         raise Inexpressible(f"it finds the graph invalid: {error}") from None

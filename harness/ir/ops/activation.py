@@ -4,27 +4,24 @@ from typing import ClassVar, Self
 
 from harness.ir.attributes import Activation
 from harness.ir.ops.elementwise import Unary
-from harness.ir.signature import FLOAT, QUANT8, UP_TO_4D, Reader, Signature
+from harness.ir.signature import (
+    QUANTIZED,
+    REAL,
+    Reader,
+    Signature,
+)
+from harness.ir.traits import Arithmetic, Feature, direct
 from harness.ir.types import Tensor, TensorType
 
 
-def unit_output(r: Reader, x: Tensor, lowest: int) -> TensorType:
-    """An output like `x` with values from `lowest` to 1. If quantised, its 256 steps span just that."""
-    if not x.kind.is_quantized:
-        return r.output(x.kind, x.shape)
-    steps_per_unit = 256 // (1 - lowest)
-    zero_point = x.kind.bounds[0] - lowest * steps_per_unit
-    return r.output_quantized(x.kind, x.shape, 1 / steps_per_unit, zero_point)
+class ActivationFunction(Unary):
+    kinds = REAL + QUANTIZED
+    traits = direct(Arithmetic.FUNCTION, Feature.FUSIBLE)
 
 
-class Rectifier(Unary):
-    kinds = FLOAT + QUANT8
-    ranks = UP_TO_4D
+class Rectifier(ActivationFunction):
+    traits = direct(Arithmetic.CLAMP, Feature.FUSIBLE)
     clamp: ClassVar[Activation]
-
-    @classmethod
-    def _read_output(cls, r: Reader, x: Tensor) -> TensorType:
-        return r.output_like(x, x.shape)
 
 
 class Relu(Rectifier, name="RELU"):
@@ -39,32 +36,21 @@ class Relu6(Rectifier, name="RELU6"):
     clamp = Activation.RELU6
 
 
-class Sigmoid(Unary):
-    """An S-shaped curve that rises from `lowest` to 1."""
-
-    kinds = FLOAT + QUANT8
-    ranks = UP_TO_4D
-    lowest: ClassVar[int]
-
-    @classmethod
-    def _read_output(cls, r: Reader, x: Tensor) -> TensorType:
-        return unit_output(r, x, cls.lowest)
+class Logistic(ActivationFunction, name="LOGISTIC"):
+    traits = direct(Arithmetic.FUNCTION, Feature.FUSIBLE | Feature.SATURATES)
 
 
-class Logistic(Sigmoid, name="LOGISTIC"):
-    lowest = 0
+class Tanh(ActivationFunction, name="TANH"):
+    traits = Logistic.traits
 
 
-class Tanh(Sigmoid, name="TANH"):
-    lowest = -1
-
-
-class HardSwish(Unary, name="HARD_SWISH"):
-    kinds = FLOAT + QUANT8
+class HardSwish(ActivationFunction, name="HARD_SWISH"):
+    pass
 
 
 class Elu(Signature, name="ELU"):
-    kinds = FLOAT
+    kinds = REAL
+    traits = direct(Arithmetic.FUNCTION)
 
     input: Tensor
     alpha: float

@@ -5,14 +5,13 @@ from typing import Self
 from harness.ir.attributes import Layout
 from harness.ir.ops.movement import check_range, read_integers
 from harness.ir.ops.padding import padded, read_paddings
-from harness.ir.signature import FLOAT, QUANT8, Kinds, Reader, Signature
+from harness.ir.signature import (
+    MOVABLE,
+    Reader,
+    Signature,
+)
+from harness.ir.traits import Arithmetic, Feature, direct
 from harness.ir.types import Shape, Tensor, TensorType
-
-
-def _read_image(r: Reader, kinds: Kinds) -> Tensor:
-    x = r.tensor("input", kinds, 4)
-    r.require(x.type.size, f"has shape {list(x.shape)}, but must not be empty", x)
-    return x
 
 
 def _read_block_shape(r: Reader) -> Tensor:
@@ -27,7 +26,8 @@ def _divided(r: Reader, extent: int, unit: str, parts: int) -> int:
 
 
 class DepthBlocks(Signature):
-    kinds = FLOAT + QUANT8
+    kinds = MOVABLE
+    traits = direct(Arithmetic.MOVE, Feature.VECTORIZED)
 
     input: Tensor
     block_size: int
@@ -36,7 +36,7 @@ class DepthBlocks(Signature):
 
     @classmethod
     def read(cls, r: Reader) -> Self:
-        x = _read_image(r, cls.kinds)
+        x = r.filled(r.tensor("input", cls.kinds, 4))
         block = r.integer("block", 1)
         layout = Layout.read(r)
         batches, *image = layout.split(x.shape)
@@ -61,7 +61,8 @@ class SpaceToDepth(DepthBlocks, name="SPACE_TO_DEPTH"):
 
 
 class BatchToSpace(Signature, name="BATCH_TO_SPACE_ND"):
-    kinds = FLOAT + QUANT8
+    kinds = MOVABLE
+    traits = direct(Arithmetic.MOVE, Feature.VECTORIZED)
 
     input: Tensor
     block_shape: Tensor  # height, width
@@ -70,7 +71,7 @@ class BatchToSpace(Signature, name="BATCH_TO_SPACE_ND"):
 
     @classmethod
     def read(cls, r: Reader) -> Self:
-        x = _read_image(r, cls.kinds)
+        x = r.filled(r.tensor("input", cls.kinds, 4))
         block = _read_block_shape(r)
         layout = Layout.read(r)
         shape = None
@@ -83,7 +84,8 @@ class BatchToSpace(Signature, name="BATCH_TO_SPACE_ND"):
 
 
 class SpaceToBatch(Signature, name="SPACE_TO_BATCH_ND"):
-    kinds = FLOAT + QUANT8
+    kinds = MOVABLE
+    traits = direct(Arithmetic.MOVE, Feature.VECTORIZED | Feature.PADS)
 
     input: Tensor
     block_shape: Tensor  # height, width
@@ -93,7 +95,7 @@ class SpaceToBatch(Signature, name="SPACE_TO_BATCH_ND"):
 
     @classmethod
     def read(cls, r: Reader) -> Self:
-        x = _read_image(r, cls.kinds)
+        x = r.filled(r.tensor("input", cls.kinds, 4))
         block = _read_block_shape(r)
         paddings = read_paddings(r, 2)
         layout = Layout.read(r)

@@ -3,8 +3,15 @@
 from collections.abc import Sequence
 from typing import Self
 
+from msgspec.structs import replace
+
 from harness.ir.graph import Graph
-from harness.ir.signature import BOOL8, Reader, Signature
+from harness.ir.signature import (
+    BOOL8,
+    Reader,
+    Signature,
+)
+from harness.ir.traits import Arithmetic, direct
 from harness.ir.types import DataType, Tensor, TensorType
 
 _PASSABLE = tuple(kind for kind in DataType if kind is not DataType.SUBGRAPH)
@@ -15,6 +22,8 @@ class ControlFlow(Signature):
     """Graphs are given by their index in the case."""
 
     kinds = tuple(kind for kind in DataType if kind.is_tensor)
+    traits = direct(Arithmetic.NONE)
+    data_input = None
 
 
 class If(ControlFlow, name="IF"):
@@ -83,8 +92,12 @@ def _match(
     if len(found) != len(wanted):
         r.fail(f"has {len(found)} {side}s, but must have {len(wanted)}", role)
     for position, (a, b) in enumerate(zip(found, wanted, strict=True)):
-        if a != b and (a.with_shape(()) != b.with_shape(()) or not _shapes_can_agree(a, b)):
+        if a != b and (_unshaped(a) != _unshaped(b) or not _shapes_can_agree(a, b)):
             r.fail(f"has {a} as its {side} {position}, but must have {b}", role)
+
+
+def _unshaped(declared: TensorType) -> TensorType:
+    return replace(declared, shape=(), static=False)
 
 
 def _shapes_can_agree(a: TensorType, b: TensorType) -> bool:

@@ -1,45 +1,32 @@
 """Conversions between element types."""
 
+from typing import ClassVar, Self
+
 from harness.ir.ops.elementwise import Unary
-from harness.ir.signature import (
-    BOOL8,
-    FLOAT,
-    I8,
-    I16,
-    I32,
-    PER_CHANNEL,
-    QUANT8,
-    SYMM8,
-    U8,
-    U16,
-    UP_TO_4D,
-    Reader,
-)
-from harness.ir.types import Tensor, TensorType
-
-_CONVERTIBLE = (*FLOAT, I32, U8)
+from harness.ir.signature import MOVABLE, PER_CHANNEL, QUANTIZED, REAL, Kinds, Reader
+from harness.ir.traits import Arithmetic, accumulating, direct
 
 
-class Cast(Unary, name="CAST"):
-    """Converts stored values, whatever their quantisation. Some types can only be cast to themselves."""
-
-    kinds = (*_CONVERTIBLE, BOOL8, I8, SYMM8, U16, I16)
+class Conversion(Unary):
+    traits = direct(Arithmetic.CONVERT)
+    targets: ClassVar[Kinds]
 
     @classmethod
-    def _read_output(cls, r: Reader, x: Tensor) -> TensorType:
-        return r.output(_CONVERTIBLE if x.kind in _CONVERTIBLE else x.kind, x.shape)
+    def read(cls, r: Reader) -> Self:
+        x = r.tensor("input", cls.kinds)
+        return cls(x, r.output_from(x, x.shape, cls.targets))
 
 
-class Quantize(Unary, name="QUANTIZE"):
-    @classmethod
-    def _read_output(cls, r: Reader, x: Tensor) -> TensorType:
-        return r.output(QUANT8, x.shape)
+class Cast(Conversion, name="CAST"):
+    """Converts stored values, whatever their quantisation."""
+
+    kinds = targets = MOVABLE
 
 
-class Dequantize(Unary, name="DEQUANTIZE"):
-    kinds = (*QUANT8, SYMM8, PER_CHANNEL)
-    ranks = UP_TO_4D
+class Quantize(Conversion, name="QUANTIZE"):
+    kinds, targets = REAL, QUANTIZED
 
-    @classmethod
-    def _read_output(cls, r: Reader, x: Tensor) -> TensorType:
-        return r.output(FLOAT, x.shape)
+
+class Dequantize(Conversion, name="DEQUANTIZE"):
+    kinds, targets = (*QUANTIZED, PER_CHANNEL), REAL
+    traits = accumulating(Arithmetic.CONVERT)  # TFLite scales the value and the zero point apart, then adds

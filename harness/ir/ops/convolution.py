@@ -1,7 +1,7 @@
 """Convolutions."""
 
 from dataclasses import replace
-from typing import Self
+from typing import ClassVar, Self
 
 from harness.ir.attributes import (
     Activation,
@@ -16,12 +16,23 @@ from harness.ir.attributes import (
     read_padding,
     read_pair,
 )
-from harness.ir.signature import FLOAT, I32, PER_CHANNEL, QUANT8, Kinds, Reader, Signature
+from harness.ir.signature import (
+    I32,
+    PER_CHANNEL,
+    QUANT8,
+    REAL,
+    Kinds,
+    Reader,
+    Signature,
+)
+from harness.ir.traits import Arithmetic, Feature, accumulating
 from harness.ir.types import DataType, Tensor, TensorType
 
 
 class Convolution(Signature):
-    kinds = FLOAT + QUANT8
+    kinds = REAL + QUANT8
+    traits = accumulating(Arithmetic.DOT, Feature.VECTORIZED | Feature.PADS)
+    channel_axis: ClassVar[int] = 0  # of the filter's output channels, which may have a scale each
 
     input: Tensor
     filter: Tensor
@@ -38,7 +49,7 @@ class Conv2D(Convolution, name="CONV_2D"):
     @classmethod
     def read(cls, r: Reader) -> Self:
         r.arity(7, 8, 10, 11, 13)
-        x, weights, bias = read_weighted(r, cls.kinds, channel_axis=0)
+        x, weights, bias = read_weighted(r, cls.kinds, cls.channel_axis)
         # Both forms can have 10 inputs; there the implicit one has its layout flag at 7.
         padding = read_padding(r, explicit=r.count >= 10 and r.kind_at(7) is DataType.INT32)
         stride = read_pair(r, "stride")
@@ -52,12 +63,14 @@ class Conv2D(Convolution, name="CONV_2D"):
 class DepthwiseConv2D(Convolution, name="DEPTHWISE_CONV_2D"):
     """The filter is [1, height, width, in channels * multiplier]."""
 
+    channel_axis = 3
+
     multiplier: int
 
     @classmethod
     def read(cls, r: Reader) -> Self:
         r.arity(8, 9, 11, 12, 14)
-        x, weights, bias = read_weighted(r, cls.kinds, channel_axis=3)
+        x, weights, bias = read_weighted(r, cls.kinds, cls.channel_axis)
         # Both forms can have 11 inputs; there the implicit one has its layout flag at 8.
         padding = read_padding(r, explicit=r.count >= 11 and r.kind_at(8) is DataType.INT32)
         stride = read_pair(r, "stride")
@@ -77,7 +90,7 @@ class GroupedConv2D(Convolution, name="GROUPED_CONV_2D"):
     @classmethod
     def read(cls, r: Reader) -> Self:
         r.arity(9, 12)
-        x, weights, bias = read_weighted(r, cls.kinds, channel_axis=0)
+        x, weights, bias = read_weighted(r, cls.kinds, cls.channel_axis)
         check_filled(r, x)
         padding = read_padding(r, explicit=r.count == 12)
         stride = read_pair(r, "stride")
@@ -105,7 +118,7 @@ class TransposeConv2D(Convolution, name="TRANSPOSE_CONV_2D"):
     @classmethod
     def read(cls, r: Reader) -> Self:
         r.arity(9, 11)
-        x, weights, bias = read_weighted(r, cls.kinds, channel_axis=0)
+        x, weights, bias = read_weighted(r, cls.kinds, cls.channel_axis)
         wanted = r.tensor("output shape", I32, 1) if r.count == 9 else None
         r.shaped(wanted, 4)
         padding = r.choice("padding scheme", Scheme) if wanted else _read_cropping(r)

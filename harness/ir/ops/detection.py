@@ -14,12 +14,23 @@ from harness.ir.ops.boxes import (
     read_batches,
     read_pixels,
 )
-from harness.ir.signature import FLOAT, I16, I32, QUANT8, U16, Reader, Signature
+from harness.ir.signature import (
+    FLOAT,
+    I16,
+    I32,
+    QUANT8,
+    U16,
+    Reader,
+    Signature,
+)
+from harness.ir.traits import Arithmetic, direct
 from harness.ir.types import Array, Tensor, TensorType
 
 
 class AxisAlignedBboxTransform(Signature, name="AXIS_ALIGNED_BBOX_TRANSFORM"):
     kinds = (*FLOAT, U16)
+    traits = direct(Arithmetic.BOXES)
+    coordinates = ((0, U16), (3, U16), (-1, U16))
 
     boxes: Tensor  # [boxes, 4]
     deltas: Tensor  # [boxes, classes * (dx, dy, dw, dh)]
@@ -53,6 +64,8 @@ class Decay(IntEnum):
 
 class BoxWithNmsLimit(Signature, name="BOX_WITH_NMS_LIMIT"):
     kinds = FLOAT + QUANT8
+    traits = direct(Arithmetic.BOXES)
+    coordinates = ((1, U16), (-3, U16))
 
     scores: Tensor  # [regions, classes]; class 0 is the background
     boxes: Tensor  # [regions, classes * 4]
@@ -93,6 +106,8 @@ class BoxWithNmsLimit(Signature, name="BOX_WITH_NMS_LIMIT"):
 
 class GenerateProposals(Signature, name="GENERATE_PROPOSALS"):
     kinds = FLOAT + QUANT8
+    traits = direct(Arithmetic.BOXES)
+    coordinates = ((2, I16), (3, U16), (-2, U16))
 
     scores: Tensor  # [images, height, width, anchors]
     deltas: Tensor  # [images, height, width, anchors * (dx, dy, dw, dh)]
@@ -136,6 +151,7 @@ class DetectionPostprocessing(Signature, name="DETECTION_POSTPROCESSING"):
     """Unlike the other operations, this one puts y before x."""
 
     kinds = FLOAT
+    traits = direct(Arithmetic.BOXES)
 
     scores: Tensor  # [images, anchors, classes]; class 0 is the background
     deltas: Tensor  # [images, anchors, (dy, dx, dh, dw, ...)]
@@ -189,6 +205,8 @@ class DetectionPostprocessing(Signature, name="DETECTION_POSTPROCESSING"):
 
 class HeatmapMaxKeypoint(Signature, name="HEATMAP_MAX_KEYPOINT"):
     kinds = FLOAT + QUANT8
+    traits = direct(Arithmetic.BOXES)
+    coordinates = ((1, U16), (-1, U16))
 
     heatmaps: Tensor  # [boxes, size, size, keypoints]
     boxes: Tensor

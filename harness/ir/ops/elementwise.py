@@ -1,58 +1,57 @@
 """Mathematical functions of each element of one tensor."""
 
-from collections.abc import Collection
-from typing import ClassVar, Self
+from typing import Self
 
-from harness.ir.signature import FLOAT, I32, QUANT8, UP_TO_4D, Reader, Signature
+from harness.ir.signature import INTEGER, QUANTIZED, REAL, Reader, Signature
+from harness.ir.traits import Arithmetic, Domain, direct
 from harness.ir.types import Tensor, TensorType
 
 
 class Unary(Signature):
     """One tensor in, and one of the same shape out."""
 
-    kinds = FLOAT
-    ranks: ClassVar[Collection[int] | None] = None
-
     input: Tensor
     output: TensorType
 
     @classmethod
     def read(cls, r: Reader) -> Self:
-        x = r.tensor("input", cls.kinds, cls.ranks)
-        return cls(x, cls._read_output(r, x))
-
-    @classmethod
-    def _read_output(cls, r: Reader, x: Tensor) -> TensorType:
-        return r.output(x.kind, x.shape)
+        x = r.tensor("input", cls.kinds)
+        return cls(x, r.output_from(x, x.shape))
 
 
-class Abs(Unary, name="ABS"):
-    kinds = (*FLOAT, I32)
+class Function(Unary):
+    kinds = REAL
+    traits = direct(Arithmetic.FUNCTION)
 
 
-class Neg(Unary, name="NEG"):
-    kinds = (*FLOAT, I32)
+class Abs(Function, name="ABS"):
+    kinds = REAL + INTEGER
 
 
-class Floor(Unary, name="FLOOR"):
-    ranks = UP_TO_4D
+class Neg(Function, name="NEG"):
+    kinds = REAL + INTEGER
 
 
-class Exp(Unary, name="EXP"):
+class Floor(Function, name="FLOOR"):
     pass
 
 
-class Log(Unary, name="LOG"):
+class Exp(Function, name="EXP"):
     pass
 
 
-class Sin(Unary, name="SIN"):
+class Log(Function, name="LOG"):
+    traits = Function.traits.on(Domain.POSITIVE)
+
+
+class Sin(Function, name="SIN"):
     pass
 
 
-class Sqrt(Unary, name="SQRT"):
-    pass
+class Sqrt(Function, name="SQRT"):
+    traits = Function.traits.on(Domain.NOT_NEGATIVE)
 
 
-class Rsqrt(Unary, name="RSQRT"):
-    kinds = FLOAT + QUANT8
+class Rsqrt(Function, name="RSQRT"):
+    kinds = REAL + QUANTIZED
+    traits = Function.traits.on(Domain.POSITIVE)

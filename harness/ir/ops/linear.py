@@ -2,17 +2,27 @@
 
 from typing import Self
 
+from harness import limits
 from harness.ir.attributes import Activation, check_filled
-from harness.ir.signature import FLOAT, I8, I32, QUANT8, Reader, Signature
+from harness.ir.signature import (
+    I32,
+    INTEGER,
+    QUANT8,
+    REAL,
+    Reader,
+    Signature,
+)
+from harness.ir.traits import Arithmetic, Feature, accumulating
 from harness.ir.types import Tensor, TensorType
 
-_RANKS = (2, 3, 4)
+_MATRICES = range(2, limits.RANK + 1)
 
 
 class FullyConnected(Signature, name="FULLY_CONNECTED"):
     """The weights are [units, depth]. The input, whatever its shape, is read as rows of that depth."""
 
-    kinds = FLOAT + QUANT8
+    kinds = REAL + QUANT8
+    traits = accumulating(Arithmetic.DOT, Feature.VECTORIZED)
 
     input: Tensor
     weights: Tensor
@@ -22,7 +32,7 @@ class FullyConnected(Signature, name="FULLY_CONNECTED"):
 
     @classmethod
     def read(cls, r: Reader) -> Self:
-        x = r.tensor("input", cls.kinds, _RANKS)
+        x = r.tensor("input", cls.kinds)
         weights = r.tensor("weights", x.kind, 2)
         check_filled(r, weights)
         units, depth = weights.shape
@@ -36,7 +46,10 @@ class FullyConnected(Signature, name="FULLY_CONNECTED"):
 
 
 class BatchMatmul(Signature, name="BATCH_MATMUL"):
-    kinds = (*FLOAT, I32, I8)
+    """The last two axes hold matrices, and the others broadcast."""
+
+    kinds = REAL + INTEGER + QUANT8
+    traits = accumulating(Arithmetic.DOT)
 
     a: Tensor
     b: Tensor
@@ -46,12 +59,11 @@ class BatchMatmul(Signature, name="BATCH_MATMUL"):
 
     @classmethod
     def read(cls, r: Reader) -> Self:
-        a = r.tensor("first operand", cls.kinds, _RANKS)
-        b = r.tensor("second operand", a.kind, a.rank)
-        check_filled(r, a, b)
+        a = r.tensor("first operand", cls.kinds, _MATRICES)
+        b = r.tensor("second operand", a.kind, _MATRICES)
         transpose_a, transpose_b = r.flag("first adjoint"), r.flag("second adjoint")
         rows, depth = a.shape[:-3:-1] if transpose_a else a.shape[-2:]
         columns = b.shape[-2 if transpose_b else -1]
-        batches = a.shape[:-2]
-        r.shaped(b, *batches, *((columns, depth) if transpose_b else (depth, columns)))
+        batches = r.broadcast(a, b, kept=2)
+        r.shaped(b, *b.shape[:-2], *((columns, depth) if transpose_b else (depth, columns)))
         return cls(a, b, transpose_a, transpose_b, r.output(a.kind, (*batches, rows, columns)))

@@ -2,14 +2,23 @@
 
 from typing import Self
 
+import numpy as np
+
 from harness.ir.ops.arithmetic import Binary
 from harness.ir.ops.elementwise import Unary
-from harness.ir.signature import BOOL8, NUMERIC, Reader, Signature
+from harness.ir.signature import (
+    BOOL8,
+    MOVABLE,
+    Reader,
+    Signature,
+)
+from harness.ir.traits import Arithmetic, Feature, direct
 from harness.ir.types import Tensor, TensorType
 
 
 class Comparison(Binary):
-    kinds = (*NUMERIC, BOOL8)
+    kinds = MOVABLE
+    traits = direct(Arithmetic.COMPARE)
 
     @classmethod
     def read(cls, r: Reader) -> Self:
@@ -44,20 +53,25 @@ class GreaterEqual(Comparison, name="GREATER_EQUAL"):
 
 class LogicalAnd(Binary, name="LOGICAL_AND"):
     kinds = (BOOL8,)
+    traits = direct(Arithmetic.OTHER)
 
 
 class LogicalOr(Binary, name="LOGICAL_OR"):
     kinds = (BOOL8,)
+    traits = direct(Arithmetic.OTHER)
 
 
 class LogicalNot(Unary, name="LOGICAL_NOT"):
     kinds = (BOOL8,)
+    traits = direct(Arithmetic.OTHER)
 
 
 class Select(Signature, name="SELECT"):
-    """`a` where the condition holds, and `b` elsewhere. Nothing broadcasts."""
+    """`a` where the condition holds, and `b` elsewhere. All three broadcast."""
 
-    kinds = NUMERIC
+    kinds = MOVABLE
+    traits = direct(Arithmetic.MOVE, Feature.RESCALES)
+    data_input = 1
 
     condition: Tensor
     a: Tensor
@@ -69,6 +83,5 @@ class Select(Signature, name="SELECT"):
         condition = r.tensor("condition", BOOL8)
         a = r.tensor("values if true", cls.kinds)
         b = r.tensor("values if false", a.kind)
-        r.shaped(a, *condition.shape)
-        r.shaped(b, *condition.shape)
-        return cls(condition, a, b, r.output(a.kind, a.shape))
+        shapes = r.broadcast(condition, a), r.broadcast(condition, b), r.broadcast(a, b)
+        return cls(condition, a, b, r.output(a.kind, np.broadcast_shapes(*shapes)))

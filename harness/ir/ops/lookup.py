@@ -3,7 +3,17 @@
 from typing import Self
 
 from harness.ir.ops.movement import check_range
-from harness.ir.signature import F32, I32, NUMERIC, U8, Reader, Signature
+from harness.ir.signature import (
+    F32,
+    I32,
+    INTEGER,
+    MOVABLE,
+    NUMBERS,
+    U8,
+    Reader,
+    Signature,
+)
+from harness.ir.traits import Arithmetic, Domain, direct
 from harness.ir.types import Tensor, TensorType
 
 
@@ -12,7 +22,9 @@ def _check_least_rank(r: Reader, x: Tensor, least: int) -> None:
 
 
 class Gather(Signature, name="GATHER"):
-    kinds = NUMERIC
+    kinds = MOVABLE
+    traits = direct(Arithmetic.MOVE).on(Domain.INDEX)
+    domain_input = 2
 
     input: Tensor
     axis: int
@@ -23,14 +35,16 @@ class Gather(Signature, name="GATHER"):
     def read(cls, r: Reader) -> Self:
         x = r.tensor("input", cls.kinds)
         axis = r.axis("axis", x.rank)
-        indices = r.tensor("indices", I32)
+        indices = r.tensor("indices", INTEGER)
         check_range(r, indices, 0, x.shape[axis] - 1)
         shape = (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :])
         return cls(x, axis, indices, r.output_like(x, shape))
 
 
 class EmbeddingLookup(Signature, name="EMBEDDING_LOOKUP"):
-    kinds = NUMERIC
+    kinds = MOVABLE
+    traits = direct(Arithmetic.MOVE).on(Domain.INDEX)
+    data_input = 1
 
     lookups: Tensor
     values: Tensor
@@ -38,7 +52,7 @@ class EmbeddingLookup(Signature, name="EMBEDDING_LOOKUP"):
 
     @classmethod
     def read(cls, r: Reader) -> Self:
-        lookups = r.tensor("lookups", I32, 1)
+        lookups = r.tensor("lookups", INTEGER, 1)
         values = r.tensor("values", cls.kinds)
         _check_least_rank(r, values, 2)
         check_range(r, lookups, 0, values.shape[0] - 1)
@@ -47,6 +61,8 @@ class EmbeddingLookup(Signature, name="EMBEDDING_LOOKUP"):
 
 class HashtableLookup(Signature, name="HASHTABLE_LOOKUP"):
     kinds = (F32, I32, U8)
+    traits = direct(Arithmetic.SELECT)
+    data_input = 2
 
     lookups: Tensor
     keys: Tensor
@@ -67,7 +83,8 @@ class HashtableLookup(Signature, name="HASHTABLE_LOOKUP"):
 
 
 class TopK(Signature, name="TOPK_V2"):
-    kinds = NUMERIC
+    kinds = NUMBERS
+    traits = direct(Arithmetic.SELECT)
 
     input: Tensor
     k: int
@@ -81,4 +98,4 @@ class TopK(Signature, name="TOPK_V2"):
         k = r.integer("k", 1)
         r.require(k <= x.shape[-1], f"is {k}, but the last axis has only {x.shape[-1]} elements", "k")
         shape = (*x.shape[:-1], k)
-        return cls(x, k, r.output_like(x, shape), r.output(I32, shape))
+        return cls(x, k, r.output_like(x, shape), r.output(INTEGER, shape))

@@ -1,6 +1,5 @@
 """The float LSTMs: one step, a sequence, and a sequence in both directions."""
 
-from dataclasses import dataclass
 from typing import Self
 
 from harness.ir.ops.lstm_cell import CellReader, LstmCell, Part, checked_clip
@@ -14,12 +13,17 @@ from harness.ir.ops.recurrent import (
     read_unrolling,
     require_alike,
 )
-from harness.ir.signature import FLOAT, Reader, Signature
+from harness.ir.record import Record
+from harness.ir.signature import (
+    FLOAT,
+    Reader,
+    Signature,
+)
+from harness.ir.traits import Arithmetic, accumulating
 from harness.ir.types import Tensor, TensorType
 
 
-@dataclass(frozen=True)
-class LstmOptions:
+class LstmOptions(Record):
     """A clip of 0 clips nothing."""
 
     activation: CellActivation
@@ -35,6 +39,7 @@ class LstmOptions:
 
 class Lstm(Signature, name="LSTM"):
     kinds = FLOAT
+    traits = accumulating(Arithmetic.DOT)
 
     input: Tensor
     cell: LstmCell
@@ -60,6 +65,7 @@ class Lstm(Signature, name="LSTM"):
 
 class SequenceLstm(Signature):
     kinds = FLOAT
+    traits = accumulating(Arithmetic.DOT)
 
     unrolling: Unrolling[LstmCell]
     options: LstmOptions

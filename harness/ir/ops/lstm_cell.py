@@ -1,17 +1,16 @@
 """The weights of an LSTM cell, float or quantised, grouped by gate."""
 
-from dataclasses import dataclass
 from enum import Enum
 
 from harness.ir.ops.recurrent import read_filled, require_alike
+from harness.ir.record import Record
 from harness.ir.signature import Reader
 from harness.ir.types import DataType, Tensor
 
 GATES = ("input", "forget", "cell", "output")
 
 
-@dataclass(frozen=True)
-class Gate:
+class Gate(Record):
     weights: Tensor  # [units, input size]
     recurrent_weights: Tensor  # [units, output size]
     bias: Tensor  # [units]
@@ -20,8 +19,7 @@ class Gate:
     norm_weights: Tensor | None  # [units]
 
 
-@dataclass(frozen=True)
-class LstmCell:
+class LstmCell(Record):
     input_gate: Gate | None  # without one, the input gate is coupled to the forget gate (CIFG)
     forget_gate: Gate
     cell_gate: Gate

@@ -2,7 +2,13 @@
 
 from typing import Self
 
-from harness.ir.signature import FLOAT, I32, NUMERIC, QUANT8, UP_TO_4D, Reader, Signature
+from harness.ir.signature import (
+    I32,
+    MOVABLE,
+    Reader,
+    Signature,
+)
+from harness.ir.traits import Arithmetic, Feature, direct
 from harness.ir.types import Tensor, TensorType
 
 
@@ -23,15 +29,11 @@ def check_range(r: Reader, tensor: Tensor, least: int, most: int | None = None) 
             r.fail(f"holds {value}, but its values must be {allowed}", tensor)
 
 
-def _check_forward_axis(r: Reader, axis: int, rank: int) -> None:
-    """Unlike most operations, those that join tensors do not count an axis from the end."""
-    r.require(0 <= axis < rank, f"is {axis}, but must be from 0 to {rank - 1}", "axis")
-
-
 class Concatenation(Signature, name="CONCATENATION"):
     """Each input, and the output, may have a quantisation of its own."""
 
-    kinds = FLOAT + QUANT8
+    kinds = MOVABLE
+    traits = direct(Arithmetic.MOVE, Feature.RESCALES | Feature.VECTORIZED)
 
     inputs: tuple[Tensor, ...]
     axis: int
@@ -39,10 +41,9 @@ class Concatenation(Signature, name="CONCATENATION"):
 
     @classmethod
     def read(cls, r: Reader) -> Self:
-        first = r.tensor("input", cls.kinds, UP_TO_4D)
+        first = r.tensor("input", cls.kinds)
         inputs = (first, *(r.tensor("input", first.kind, first.rank) for _ in range(r.remaining - 1)))
-        axis = r.integer("axis")
-        _check_forward_axis(r, axis, first.rank)
+        axis = r.axis("axis", first.rank)
         before, after = first.shape[:axis], first.shape[axis + 1 :]
         for x in inputs:
             r.shaped(x, *before, x.shape[axis], *after)
@@ -51,7 +52,9 @@ class Concatenation(Signature, name="CONCATENATION"):
 
 
 class Pack(Signature, name="PACK"):
-    kinds = NUMERIC
+    kinds = MOVABLE
+    traits = direct(Arithmetic.MOVE)
+    data_input = 1
 
     axis: int
     inputs: tuple[Tensor, ...]
@@ -62,7 +65,7 @@ class Pack(Signature, name="PACK"):
         axis = r.integer("axis")
         first = r.tensor("input", cls.kinds)
         inputs = (first, *(r.tensor("input", first.kind) for _ in range(r.remaining)))
-        _check_forward_axis(r, axis, first.rank + 1)
+        axis = r.within(axis, first.rank + 1, "axis")
         for x in inputs:
             r.shaped(x, *first.shape)
             if x.kind.is_quantized:
@@ -72,7 +75,8 @@ class Pack(Signature, name="PACK"):
 
 
 class Split(Signature, name="SPLIT"):
-    kinds = NUMERIC
+    kinds = MOVABLE
+    traits = direct(Arithmetic.MOVE)
 
     input: Tensor
     axis: int
@@ -90,7 +94,8 @@ class Split(Signature, name="SPLIT"):
 
 
 class Tile(Signature, name="TILE"):
-    kinds = NUMERIC
+    kinds = MOVABLE
+    traits = direct(Arithmetic.MOVE)
 
     input: Tensor
     multiples: Tensor
@@ -109,7 +114,8 @@ class Tile(Signature, name="TILE"):
 
 
 class Transpose(Signature, name="TRANSPOSE"):
-    kinds = FLOAT + QUANT8
+    kinds = MOVABLE
+    traits = direct(Arithmetic.MOVE)
 
     input: Tensor
     permutation: Tensor | None  # None reverses the order of the axes
@@ -117,7 +123,7 @@ class Transpose(Signature, name="TRANSPOSE"):
 
     @classmethod
     def read(cls, r: Reader) -> Self:
-        x = r.tensor("input", cls.kinds, UP_TO_4D)
+        x = r.tensor("input", cls.kinds)
         permutation = r.optional("permutation", I32)
         r.shaped(permutation, x.rank)
         shape = None
@@ -132,7 +138,8 @@ class Transpose(Signature, name="TRANSPOSE"):
 
 
 class Reverse(Signature, name="REVERSE"):
-    kinds = NUMERIC
+    kinds = MOVABLE
+    traits = direct(Arithmetic.MOVE)
 
     input: Tensor
     axis: Tensor
@@ -140,14 +147,15 @@ class Reverse(Signature, name="REVERSE"):
 
     @classmethod
     def read(cls, r: Reader) -> Self:
-        x = r.tensor("input", cls.kinds, range(1, 9))
+        x = r.tensor("input", cls.kinds)
         axis = read_integers(r, "axis", 1)
         check_range(r, axis, 0, x.rank - 1)
         return cls(x, axis, r.output_like(x, x.shape))
 
 
 class ChannelShuffle(Signature, name="CHANNEL_SHUFFLE"):
-    kinds = FLOAT + QUANT8
+    kinds = MOVABLE
+    traits = direct(Arithmetic.MOVE, Feature.VECTORIZED)
 
     input: Tensor
     groups: int
@@ -156,7 +164,7 @@ class ChannelShuffle(Signature, name="CHANNEL_SHUFFLE"):
 
     @classmethod
     def read(cls, r: Reader) -> Self:
-        x = r.tensor("input", cls.kinds, UP_TO_4D)
+        x = r.tensor("input", cls.kinds)
         groups = r.integer("groups", 1)
         axis = r.axis("axis", x.rank)
         _check_divides(r, "groups", groups, x.shape[axis])

@@ -2,10 +2,15 @@
 
 from typing import Self
 
-from harness.ir.attributes import Layout
-from harness.ir.ops.activation import unit_output
-from harness.ir.ops.reduction import read_nonempty
-from harness.ir.signature import FLOAT, QUANT8, UP_TO_4D, Reader, Signature
+from harness.ir.attributes import Layout, read_positive
+from harness.ir.signature import (
+    QUANT8,
+    QUANTIZED,
+    REAL,
+    Reader,
+    Signature,
+)
+from harness.ir.traits import Arithmetic, Feature, accumulating, direct
 from harness.ir.types import Tensor, TensorType
 
 
@@ -13,14 +18,11 @@ def _read_optional_axis(r: Reader, x: Tensor) -> int:
     return r.axis("axis", x.rank) if r.remaining else x.rank - 1
 
 
-def _read_beta(r: Reader, x: Tensor) -> float:
-    beta = r.real("beta", x)
-    r.require(beta > 0, f"is {beta:g}, but must be above 0", "beta")
-    return beta
-
-
 class Softmax(Signature, name="SOFTMAX"):
-    kinds = FLOAT + QUANT8
+    kinds = REAL + QUANTIZED
+    traits = direct(
+        Arithmetic.FUNCTION, Feature.VECTORIZED | Feature.SATURATES
+    )  # its sum only divides, so errors stay relative
 
     input: Tensor
     beta: float
@@ -29,12 +31,13 @@ class Softmax(Signature, name="SOFTMAX"):
 
     @classmethod
     def read(cls, r: Reader) -> Self:
-        x = r.tensor("input", cls.kinds, UP_TO_4D)
-        return cls(x, _read_beta(r, x), _read_optional_axis(r, x), unit_output(r, x, lowest=0))
+        x = r.tensor("input", cls.kinds)
+        return cls(x, read_positive(r, "beta", x), _read_optional_axis(r, x), r.output_from(x, x.shape))
 
 
 class LogSoftmax(Signature, name="LOG_SOFTMAX"):
-    kinds = FLOAT
+    kinds = REAL
+    traits = accumulating(Arithmetic.FUNCTION)
 
     input: Tensor
     beta: float
@@ -43,12 +46,13 @@ class LogSoftmax(Signature, name="LOG_SOFTMAX"):
 
     @classmethod
     def read(cls, r: Reader) -> Self:
-        x = read_nonempty(r, cls.kinds)
-        return cls(x, _read_beta(r, x), r.axis("axis", x.rank), r.output(x.kind, x.shape))
+        x = r.tensor("input", cls.kinds)
+        return cls(x, read_positive(r, "beta", x), r.axis("axis", x.rank), r.output(x.kind, x.shape))
 
 
 class L2Normalization(Signature, name="L2_NORMALIZATION"):
-    kinds = FLOAT + QUANT8
+    kinds = REAL + QUANT8
+    traits = accumulating(Arithmetic.FUNCTION, Feature.VECTORIZED)
 
     input: Tensor
     axis: int
@@ -56,12 +60,13 @@ class L2Normalization(Signature, name="L2_NORMALIZATION"):
 
     @classmethod
     def read(cls, r: Reader) -> Self:
-        x = read_nonempty(r, cls.kinds, UP_TO_4D)
-        return cls(x, _read_optional_axis(r, x), unit_output(r, x, lowest=-1))
+        x = r.tensor("input", cls.kinds)
+        return cls(x, _read_optional_axis(r, x), r.output_from(x, x.shape))
 
 
 class LocalResponseNormalization(Signature, name="LOCAL_RESPONSE_NORMALIZATION"):
-    kinds = FLOAT
+    kinds = REAL
+    traits = direct(Arithmetic.FUNCTION, Feature.VECTORIZED)  # its sum only divides, so errors stay relative
 
     input: Tensor
     radius: int
@@ -73,7 +78,7 @@ class LocalResponseNormalization(Signature, name="LOCAL_RESPONSE_NORMALIZATION")
 
     @classmethod
     def read(cls, r: Reader) -> Self:
-        x = read_nonempty(r, cls.kinds, UP_TO_4D)
+        x = r.filled(r.tensor("input", cls.kinds))
         radius = r.integer("radius", 0)
         # The documentation forbids a bias of 0, but CTS uses one.
         bias, alpha, beta = (r.real(role, x) for role in ("bias", "alpha", "beta"))
@@ -81,7 +86,8 @@ class LocalResponseNormalization(Signature, name="LOCAL_RESPONSE_NORMALIZATION")
 
 
 class InstanceNormalization(Signature, name="INSTANCE_NORMALIZATION"):
-    kinds = FLOAT
+    kinds = REAL
+    traits = accumulating(Arithmetic.FUNCTION, Feature.VECTORIZED)
 
     input: Tensor
     gamma: float
@@ -93,6 +99,6 @@ class InstanceNormalization(Signature, name="INSTANCE_NORMALIZATION"):
     @classmethod
     def read(cls, r: Reader) -> Self:
         r.arity(5)
-        x = read_nonempty(r, cls.kinds, 4)
+        x = r.filled(r.tensor("input", cls.kinds, 4))
         gamma, beta, epsilon = (r.real(role, x) for role in ("gamma", "beta", "epsilon"))
         return cls(x, gamma, beta, epsilon, Layout.read(r), r.output(x.kind, x.shape))

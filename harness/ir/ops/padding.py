@@ -6,7 +6,12 @@ from typing import Self
 import numpy as np
 
 from harness.ir.ops.movement import check_range, read_integers
-from harness.ir.signature import FLOAT, NUMERIC, QUANT8, UP_TO_4D, Reader, Signature
+from harness.ir.signature import (
+    MOVABLE,
+    Reader,
+    Signature,
+)
+from harness.ir.traits import Arithmetic, Feature, direct
 from harness.ir.types import Shape, Tensor, TensorType
 
 
@@ -25,7 +30,8 @@ def padded(shape: Shape, paddings: Tensor) -> Shape | None:
 
 
 class Pad(Signature, name="PAD"):
-    kinds = FLOAT + QUANT8
+    kinds = MOVABLE
+    traits = direct(Arithmetic.MOVE, Feature.PADS)
 
     input: Tensor
     paddings: Tensor
@@ -33,13 +39,14 @@ class Pad(Signature, name="PAD"):
 
     @classmethod
     def read(cls, r: Reader) -> Self:
-        x = r.tensor("input", cls.kinds, UP_TO_4D)
+        x = r.tensor("input", cls.kinds)
         paddings = read_paddings(r, x.rank)
         return cls(x, paddings, r.output_like(x, padded(x.shape, paddings)))
 
 
 class PadV2(Signature, name="PAD_V2"):
-    kinds = FLOAT + QUANT8
+    kinds = MOVABLE
+    traits = direct(Arithmetic.MOVE)
 
     input: Tensor
     paddings: Tensor
@@ -48,7 +55,7 @@ class PadV2(Signature, name="PAD_V2"):
 
     @classmethod
     def read(cls, r: Reader) -> Self:
-        x = r.tensor("input", cls.kinds, UP_TO_4D)
+        x = r.tensor("input", cls.kinds)
         paddings = read_paddings(r, x.rank)
         if x.kind.is_float:
             value = r.real("value", x)
@@ -63,7 +70,8 @@ class Mirror(IntEnum):
 
 
 class MirrorPad(Signature, name="MIRROR_PAD"):
-    kinds = NUMERIC
+    kinds = MOVABLE
+    traits = direct(Arithmetic.MOVE)
 
     input: Tensor
     paddings: Tensor
@@ -76,7 +84,7 @@ class MirrorPad(Signature, name="MIRROR_PAD"):
         paddings = read_paddings(r, x.rank)
         mode = r.choice("mode", Mirror)
         for axis, row in enumerate(paddings.values.tolist() if paddings.known else ()):
-            most = x.shape[axis] - (mode is Mirror.REFLECT)
+            most = x.shape[axis] - 1 if mode is Mirror.REFLECT else x.shape[axis]
             if max(row) > most:
                 r.fail(f"is {row} on axis {axis}, where {mode.name} can add at most {most}", paddings)
         return cls(x, paddings, mode, r.output_like(x, padded(x.shape, paddings)))

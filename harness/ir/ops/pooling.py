@@ -3,12 +3,19 @@
 from typing import Self
 
 from harness.ir.attributes import Activation, Layout, Window, image_shape, read_padding, read_pair
-from harness.ir.signature import FLOAT, QUANT8, Reader, Signature
+from harness.ir.signature import (
+    QUANT8,
+    REAL,
+    Reader,
+    Signature,
+)
+from harness.ir.traits import Arithmetic, Feature, accumulating, direct
 from harness.ir.types import Tensor, TensorType
 
 
 class Pool2D(Signature):
-    kinds = FLOAT + QUANT8
+    kinds = REAL + QUANT8
+    traits = accumulating(Arithmetic.SUM, Feature.VECTORIZED)
 
     input: Tensor
     window: Window
@@ -30,7 +37,7 @@ class Pool2D(Signature):
         window = Window.over((height, width), size, stride, padding)
         window.check(r, x, (height, width))
         shape = layout.join(batches, *window.positions((height, width)), channels)
-        return cls(x, window, activation, layout, r.output_like(x, shape))
+        return cls(x, window, activation, layout, cls._output(r, x, shape))
 
 
 class AveragePool2D(Pool2D, name="AVERAGE_POOL_2D"):
@@ -38,8 +45,8 @@ class AveragePool2D(Pool2D, name="AVERAGE_POOL_2D"):
 
 
 class L2Pool2D(Pool2D, name="L2_POOL_2D"):
-    kinds = FLOAT
+    kinds = REAL
 
 
 class MaxPool2D(Pool2D, name="MAX_POOL_2D"):
-    pass
+    traits = direct(Arithmetic.SELECT, Feature.VECTORIZED)

@@ -6,7 +6,16 @@ from typing import Self
 
 from harness.ir.ops.lstm_cell import GATES, CellReader, LstmCell, Part, checked_clip
 from harness.ir.ops.recurrent import batches_of, read_filled
-from harness.ir.signature import I8, I16, I32, SYMM8, U8, Reader, Signature
+from harness.ir.signature import (
+    I8,
+    I16,
+    I32,
+    SYMM8,
+    U8,
+    Reader,
+    Signature,
+)
+from harness.ir.traits import Arithmetic, accumulating
 from harness.ir.types import DataType, Tensor, TensorType
 
 _UNIT_RANGE = (1 / 128, 128)  # the scale and zero point with which uint8 spans -1 to 1
@@ -16,6 +25,7 @@ class QuantizedLstm(Signature, name="QUANTIZED_LSTM"):
     """A clip of 0 clips nothing."""
 
     kinds = (I8,)
+    traits = accumulating(Arithmetic.DOT)
 
     input: Tensor
     cell: LstmCell
@@ -55,6 +65,7 @@ class Quantized16BitLstm(Signature, name="QUANTIZED_16BIT_LSTM"):
     """A cell with all four gates and nothing optional. Every quantisation but the weights' is fixed."""
 
     kinds = (U8,)
+    traits = accumulating(Arithmetic.DOT)
 
     input: Tensor
     cell: LstmCell

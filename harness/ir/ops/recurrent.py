@@ -1,10 +1,10 @@
 """What LSTMs and RNNs share: their activations, and how a cell is run along a sequence."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import IntEnum
 from typing import Generic, Protocol, TypeVar
 
+from harness.ir.record import Record
 from harness.ir.signature import Kinds, Reader
 from harness.ir.types import DataType, Tensor, TensorType
 
@@ -29,8 +29,7 @@ class Stateful(Protocol):
 Cell = TypeVar("Cell", bound=Stateful)
 
 
-@dataclass(frozen=True)
-class Direction(Generic[Cell]):
+class Direction(Generic[Cell], Record):
     """A cell and the sequences that it reads."""
 
     cell: Cell
@@ -38,8 +37,7 @@ class Direction(Generic[Cell]):
     aux_input: Tensor | None = None
 
 
-@dataclass(frozen=True)
-class Unrolling(Generic[Cell]):
+class Unrolling(Generic[Cell], Record):
     """Cells that run along a sequence: a forward one, and perhaps a backward one."""
 
     directions: tuple[Direction[Cell], ...]

@@ -1,19 +1,23 @@
 """Operations that collapse axes."""
 
 from collections.abc import Collection
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
-from harness.ir.signature import BOOL8, FLOAT, I32, NUMERIC, QUANT8, UP_TO_4D, Kinds, Reader, Signature
+from harness.ir.signature import (
+    BOOL8,
+    I32,
+    INTEGER,
+    NUMBERS,
+    QUANT8,
+    QUANTIZED,
+    REAL,
+    Reader,
+    Signature,
+)
+from harness.ir.traits import Arithmetic, Feature, accumulating, direct
 from harness.ir.types import Shape, Tensor, TensorType
-
-
-def read_nonempty(r: Reader, kinds: Kinds, rank: int | Collection[int] | None = None) -> Tensor:
-    """The input of an operation that NNAPI does not define on a zero-sized tensor."""
-    x = r.tensor("input", kinds, rank)
-    r.require(x.type.size, f"has shape {list(x.shape)}, but must not be empty", x)
-    return x
 
 
 def _distinct_axes(axes: Tensor, rank: int) -> tuple[int, ...]:
@@ -23,11 +27,12 @@ def _distinct_axes(axes: Tensor, rank: int) -> tuple[int, ...]:
 def _reduced_shape(shape: Shape, axes: Collection[int], keep_dims: bool) -> Shape:
     if keep_dims:
         return tuple(1 if axis in axes else extent for axis, extent in enumerate(shape))
-    # NNAPI has no tensor of rank 0.
-    return tuple(extent for axis, extent in enumerate(shape) if axis not in axes) or (1,)
+    return tuple(extent for axis, extent in enumerate(shape) if axis not in axes)
 
 
 class Reduction(Signature):
+    has_identity: ClassVar[bool] = True  # whether no elements at all have a result
+
     input: Tensor
     axes: Tensor
     keep_dims: bool
@@ -35,7 +40,7 @@ class Reduction(Signature):
 
     @classmethod
     def read(cls, r: Reader) -> Self:
-        x = read_nonempty(r, cls.kinds, UP_TO_4D)
+        x = r.tensor("input", cls.kinds)
         axes = r.tensor("axes", I32, 1)
         keep_dims = cls._read_keep_dims(r)
         shape = None
@@ -43,8 +48,11 @@ class Reduction(Signature):
             outside = axes.values[(axes.values < -x.rank) | (axes.values >= x.rank)]
             if outside.size:
                 r.fail(f"holds {outside[0]}, but each axis must be from {-x.rank} to {x.rank - 1}", axes)
-            shape = _reduced_shape(x.shape, _distinct_axes(axes, x.rank), keep_dims)
-        return cls(x, axes, keep_dims, r.output_like(x, shape))
+            reduced = _distinct_axes(axes, x.rank)
+            if not cls.has_identity and any(x.shape[axis] == 0 for axis in reduced):
+                r.filled(x)
+            shape = r.collapsed(_reduced_shape(x.shape, reduced, keep_dims))
+        return cls(x, axes, keep_dims, cls._output(r, x, shape))
 
     @classmethod
     def _read_keep_dims(cls, r: Reader) -> bool:
@@ -57,7 +65,9 @@ class Reduction(Signature):
 
 
 class Mean(Reduction, name="MEAN"):
-    kinds = FLOAT + QUANT8
+    kinds = REAL + QUANT8
+    traits = accumulating(Arithmetic.SUM, Feature.VECTORIZED)
+    has_identity = False
 
     @classmethod
     def _read_keep_dims(cls, r: Reader) -> bool:
@@ -65,31 +75,40 @@ class Mean(Reduction, name="MEAN"):
 
 
 class ReduceSum(Reduction, name="REDUCE_SUM"):
-    kinds = FLOAT
+    kinds = REAL
+    traits = accumulating(Arithmetic.SUM)
 
 
 class ReduceProd(Reduction, name="REDUCE_PROD"):
-    kinds = FLOAT
+    kinds = REAL
+    traits = accumulating(Arithmetic.OTHER)
 
 
 class ReduceMax(Reduction, name="REDUCE_MAX"):
-    kinds = FLOAT + QUANT8
+    kinds = REAL + QUANTIZED
+    traits = direct(Arithmetic.SELECT)
+    has_identity = False
 
 
 class ReduceMin(Reduction, name="REDUCE_MIN"):
-    kinds = FLOAT + QUANT8
+    kinds = REAL + QUANTIZED
+    traits = direct(Arithmetic.SELECT)
+    has_identity = False
 
 
 class ReduceAll(Reduction, name="REDUCE_ALL"):
     kinds = (BOOL8,)
+    traits = direct(Arithmetic.OTHER)
 
 
 class ReduceAny(Reduction, name="REDUCE_ANY"):
     kinds = (BOOL8,)
+    traits = direct(Arithmetic.OTHER)
 
 
 class ArgExtremum(Signature):
-    kinds = NUMERIC
+    kinds = NUMBERS
+    traits = direct(Arithmetic.OTHER, Feature.SATURATES)
 
     input: Tensor
     axis: int
@@ -100,7 +119,7 @@ class ArgExtremum(Signature):
         x = r.tensor("input", cls.kinds)
         axis = r.axis("axis", x.rank)
         r.require(x.shape[axis], f"has shape {list(x.shape)}, but must not be empty along axis {axis}", x)
-        return cls(x, axis, r.output(I32, _reduced_shape(x.shape, [axis], keep_dims=False)))
+        return cls(x, axis, r.output(INTEGER, r.collapsed(_reduced_shape(x.shape, [axis], keep_dims=False))))
 
 
 class ArgMax(ArgExtremum, name="ARGMAX"):

@@ -4,12 +4,18 @@ import math
 from typing import ClassVar, Self
 
 from harness.ir.attributes import Layout, Pair, Sampling, image_shape, read_pair, read_positive
-from harness.ir.signature import FLOAT, QUANT8, Reader, Signature
+from harness.ir.signature import (
+    QUANT8,
+    REAL,
+    Reader,
+    Signature,
+)
+from harness.ir.traits import Arithmetic, Feature, accumulating, direct
 from harness.ir.types import DataType, Tensor, TensorType, float32
 
 
 class Resize(Signature):
-    kinds = FLOAT + QUANT8
+    kinds = REAL + QUANT8
     _input_counts: ClassVar[tuple[int, ...]]
 
     input: Tensor
@@ -34,14 +40,16 @@ class Resize(Signature):
                 _scaled(r, height, factors[1], "height scale"),
                 _scaled(r, width, factors[0], "width scale"),
             )
-        return cls(x, size, layout, sampling, r.output_like(x, layout.join(batches, *size, channels)))
+        return cls(x, size, layout, sampling, cls._output(r, x, layout.join(batches, *size, channels)))
 
 
 class ResizeBilinear(Resize, name="RESIZE_BILINEAR"):
+    traits = accumulating(Arithmetic.OTHER, Feature.VECTORIZED)
     _input_counts = (3, 4, 5, 6)
 
 
 class ResizeNearestNeighbor(Resize, name="RESIZE_NEAREST_NEIGHBOR"):
+    traits = direct(Arithmetic.MOVE, Feature.VECTORIZED)
     _input_counts = (4, 5, 6)
 
 

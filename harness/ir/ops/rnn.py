@@ -1,6 +1,6 @@
 """The basic RNNs, and SVDF."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 from harness.ir.ops.recurrent import (
@@ -13,12 +13,17 @@ from harness.ir.ops.recurrent import (
     read_unrolling,
     require_alike,
 )
-from harness.ir.signature import FLOAT, Reader, Signature
+from harness.ir.record import Record
+from harness.ir.signature import (
+    FLOAT,
+    Reader,
+    Signature,
+)
+from harness.ir.traits import Arithmetic, accumulating
 from harness.ir.types import Tensor, TensorType
 
 
-@dataclass(frozen=True)
-class RnnCell:
+class RnnCell(Record):
     weights: Tensor
     recurrent_weights: Tensor
     bias: Tensor
@@ -46,6 +51,7 @@ class RnnCell:
 
 class Rnn(Signature, name="RNN"):
     kinds = FLOAT
+    traits = accumulating(Arithmetic.DOT)
 
     input: Tensor
     cell: RnnCell
@@ -64,6 +70,7 @@ class Rnn(Signature, name="RNN"):
 
 class SequenceRnn(Signature):
     kinds = FLOAT
+    traits = accumulating(Arithmetic.DOT)
 
     unrolling: Unrolling[RnnCell]
     activation: CellActivation
@@ -107,6 +114,7 @@ class Svdf(Signature, name="SVDF"):
     """Each unit sums `rank` adjacent filters. A filter remembers what it made of the latest inputs."""
 
     kinds = FLOAT
+    traits = accumulating(Arithmetic.DOT)
 
     input: Tensor
     feature_weights: Tensor  # [filters, input size]

@@ -1,18 +1,26 @@
 """Operations that bring each region of interest of a feature map to one size."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from harness.ir.attributes import Layout, Pair, check_filled, check_scratch, read_positive
 from harness.ir.ops.boxes import PIXEL_SCALE, check_batches, check_corners, read_batches, read_pixels
-from harness.ir.signature import F16, F32, FLOAT, QUANT8, Reader, Signature
+from harness.ir.record import Record
+from harness.ir.signature import (
+    F16,
+    F32,
+    FLOAT,
+    QUANT8,
+    U16,
+    Reader,
+    Signature,
+)
+from harness.ir.traits import Arithmetic, Feature, direct
 from harness.ir.types import Array, Shape, Tensor, TensorType
 
 
-@dataclass(frozen=True)
-class Regions:
+class Regions(Record):
     """Boxes in the coordinates of the original images. Pairs are (height, width)."""
 
     boxes: Tensor
@@ -51,6 +59,8 @@ class Regions:
 
 class RoiAlign(Signature, name="ROI_ALIGN"):
     kinds = FLOAT + QUANT8
+    traits = direct(Arithmetic.DOT, Feature.VECTORIZED)
+    coordinates = ((1, U16),)
 
     input: Tensor
     regions: Regions
@@ -76,6 +86,8 @@ class RoiAlign(Signature, name="ROI_ALIGN"):
 
 class RoiPooling(Signature, name="ROI_POOLING"):
     kinds = FLOAT + QUANT8
+    traits = direct(Arithmetic.BOXES, Feature.VECTORIZED)
+    coordinates = ((1, U16),)
 
     input: Tensor
     regions: Regions

@@ -6,7 +6,14 @@ from typing import Self
 import numpy as np
 
 from harness.ir.ops.movement import read_integers
-from harness.ir.signature import FLOAT, I32, U8, Reader, Signature
+from harness.ir.signature import (
+    FLOAT,
+    I32,
+    U8,
+    Reader,
+    Signature,
+)
+from harness.ir.traits import Arithmetic, direct
 from harness.ir.types import Tensor, TensorType
 
 _SIGNATURE_BITS = 32
@@ -20,6 +27,7 @@ class Projection(IntEnum):
 
 class LshProjection(Signature, name="LSH_PROJECTION"):
     kinds = (*FLOAT, I32, U8)
+    traits = direct(Arithmetic.OTHER)
 
     hashes: Tensor  # a seed for each [hash function, bit]
     input: Tensor
@@ -34,7 +42,7 @@ class LshProjection(Signature, name="LSH_PROJECTION"):
         weights = r.optional("weights", hashes.kind)
         projection = r.choice("type", Projection)
         for tensor in (hashes, x):
-            r.require(tensor.type.size, f"has shape {list(tensor.shape)}, but must not be empty", tensor)
+            r.filled(tensor)
         r.shaped(weights, *x.shape[:1])
         functions, bits = hashes.shape
         most = _SIGNATURE_BITS - ((functions - 1).bit_length() if projection is Projection.SPARSE else 0)
@@ -45,6 +53,7 @@ class LshProjection(Signature, name="LSH_PROJECTION"):
 
 class RandomMultinomial(Signature, name="RANDOM_MULTINOMIAL"):
     kinds = FLOAT
+    traits = direct(Arithmetic.RANDOM)
 
     logits: Tensor
     samples: int

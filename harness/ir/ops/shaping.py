@@ -5,7 +5,16 @@ from typing import Self
 
 from harness import limits
 from harness.ir.ops.movement import check_range
-from harness.ir.signature import F16, F32, FLOAT, I32, NUMERIC, QUANT8, UP_TO_4D, Reader, Signature
+from harness.ir.signature import (
+    F16,
+    F32,
+    FLOAT,
+    I32,
+    MOVABLE,
+    Reader,
+    Signature,
+)
+from harness.ir.traits import Arithmetic, Feature, direct
 from harness.ir.types import DataType, Shape, Tensor, TensorType
 
 _INFERRED = -1
@@ -15,13 +24,15 @@ _FILLED_BY = {DataType.FLOAT32: F32, DataType.FLOAT16: F16, DataType.INT32: I32}
 def _read_shape(r: Reader, least: int) -> Tensor:
     shape = r.tensor("shape", I32, 1)
     rank = shape.shape[0]
-    r.require(1 <= rank <= limits.RANK, f"has {rank} extents, but must have from 1 to {limits.RANK}", shape)
+    if rank > limits.RANK or (not rank and r.is_nnapi):
+        r.fail(f"has {rank} extents, but must have from 1 to {limits.RANK}", shape)
     check_range(r, shape, least)
     return shape
 
 
 class Reshape(Signature, name="RESHAPE"):
-    kinds = NUMERIC
+    kinds = MOVABLE
+    traits = direct(Arithmetic.RESHAPE)
 
     input: Tensor
     shape: Tensor
@@ -29,7 +40,7 @@ class Reshape(Signature, name="RESHAPE"):
 
     @classmethod
     def read(cls, r: Reader) -> Self:
-        x = r.tensor("input", cls.kinds, UP_TO_4D)
+        x = r.tensor("input", cls.kinds)
         shape = _read_shape(r, _INFERRED)
         return cls(x, shape, r.output_like(x, _reshaped(r, x, shape) if shape.known else None))
 
@@ -46,7 +57,8 @@ def _reshaped(r: Reader, x: Tensor, shape: Tensor) -> Shape:
 
 
 class Squeeze(Signature, name="SQUEEZE"):
-    kinds = FLOAT + QUANT8
+    kinds = MOVABLE
+    traits = direct(Arithmetic.RESHAPE)
 
     input: Tensor
     axes: Tensor | None  # None drops every axis of extent 1
@@ -54,7 +66,7 @@ class Squeeze(Signature, name="SQUEEZE"):
 
     @classmethod
     def read(cls, r: Reader) -> Self:
-        x = r.tensor("input", cls.kinds, UP_TO_4D)
+        x = r.tensor("input", cls.kinds)
         axes = r.optional("axes", I32, 1)
         return cls(x, axes, r.output_like(x, _squeezed(r, x, axes) if axes is None or axes.known else None))
 
@@ -66,11 +78,12 @@ def _squeezed(r: Reader, x: Tensor, axes: Tensor | None) -> Shape:
         dropped = set((axes.values % x.rank).tolist())
         if wide := dropped - ones:
             r.fail(f"names axis {min(wide)} of {list(x.shape)}, but only an extent of 1 can be dropped", axes)
-    return tuple(extent for axis, extent in enumerate(x.shape) if axis not in dropped) or (1,)
+    return r.collapsed(tuple(extent for axis, extent in enumerate(x.shape) if axis not in dropped))
 
 
 class ExpandDims(Signature, name="EXPAND_DIMS"):
-    kinds = NUMERIC
+    kinds = MOVABLE
+    traits = direct(Arithmetic.RESHAPE)
 
     input: Tensor
     axis: int
@@ -85,6 +98,8 @@ class ExpandDims(Signature, name="EXPAND_DIMS"):
 
 class Fill(Signature, name="FILL"):
     kinds = (*FLOAT, I32)
+    traits = direct(Arithmetic.MOVE)
+    data_input = None
 
     shape: Tensor
     value: Tensor  # a scalar
@@ -100,6 +115,7 @@ class Fill(Signature, name="FILL"):
 
 class Rank(Signature, name="RANK"):
     kinds = tuple(kind for kind in DataType if kind.is_tensor)
+    traits = direct(Arithmetic.NONE, Feature.CONSTANT)
 
     input: Tensor
     output: TensorType

@@ -3,14 +3,20 @@
 from typing import Self
 
 from harness.ir.ops.movement import check_range, read_integers
-from harness.ir.signature import FLOAT, NUMERIC, QUANT8, UP_TO_4D, Reader, Signature
+from harness.ir.signature import (
+    MOVABLE,
+    Reader,
+    Signature,
+)
+from harness.ir.traits import Arithmetic, direct
 from harness.ir.types import Shape, Tensor, TensorType
 
 _TO_THE_END = -1
 
 
 class Slice(Signature, name="SLICE"):
-    kinds = NUMERIC
+    kinds = MOVABLE
+    traits = direct(Arithmetic.MOVE)
 
     input: Tensor
     begin: Tensor
@@ -43,7 +49,8 @@ def _box_shape(r: Reader, x: Tensor, begin: Tensor, size: Tensor) -> Shape:
 class StridedSlice(Signature, name="STRIDED_SLICE"):
     """Bit i of each mask is about axis i. Indexes wrap and clamp as Python's do."""
 
-    kinds = FLOAT + QUANT8
+    kinds = MOVABLE
+    traits = direct(Arithmetic.MOVE)
 
     input: Tensor
     begin: Tensor
@@ -57,7 +64,7 @@ class StridedSlice(Signature, name="STRIDED_SLICE"):
 
     @classmethod
     def read(cls, r: Reader) -> Self:
-        x = r.tensor("input", cls.kinds, UP_TO_4D)
+        x = r.tensor("input", cls.kinds)
         begin, end, strides = (read_integers(r, role, x.rank) for role in ("begin", "end", "strides"))
         begin_mask, end_mask, shrink_mask = (
             r.integer(f"{of} mask") for of in ("begin", "end", "shrink axis")
@@ -86,4 +93,4 @@ def _strided_shape(r: Reader, x: Tensor, slices: tuple[slice, ...], shrink_mask:
         elif len(taken) != 1 or taken.step < 0:
             problem = f"drops axis {axis}, whose slice must then be one element with a positive stride"
             r.fail(f"{problem}, not {len(taken)} with stride {taken.step}", "shrink axis mask")
-    return tuple(shape) or (1,)
+    return r.collapsed(tuple(shape))

@@ -4,13 +4,19 @@ The stored values are the leaves of a tree with one level for each axis, and one
 cut into blocks. A dense level gives every node all of its children; a sparse one lists them, as CSR does.
 """
 
-from dataclasses import dataclass
 from enum import IntEnum
 from typing import Self
 
 from harness import limits
 from harness.ir.ops.movement import check_range, read_integers
-from harness.ir.signature import BOOL8, I16, I32, NUMERIC, SYMM8, U16, Reader, Signature
+from harness.ir.record import Record
+from harness.ir.signature import (
+    I32,
+    MOVABLE,
+    Reader,
+    Signature,
+)
+from harness.ir.traits import Arithmetic, Feature, direct
 from harness.ir.types import Shape, Tensor, TensorType
 
 
@@ -19,8 +25,7 @@ class Format(IntEnum):
     SPARSE_CSR = 1
 
 
-@dataclass(frozen=True)
-class Level:
+class Level(Record):
     """Child i of a node lies `i * step` further along the dense tensor's `axis`."""
 
     axis: int
@@ -32,7 +37,8 @@ class Level:
 
 
 class Densify(Signature, name="DENSIFY"):
-    kinds = (*NUMERIC, BOOL8, SYMM8, I16, U16)
+    kinds = MOVABLE
+    traits = direct(Arithmetic.MOVE, Feature.CONSTANT)
 
     input: Tensor
     levels: tuple[Level, ...]  # in traversal order; empty where the operands that describe them are not known

@@ -11,7 +11,7 @@ from harness.reference.ops import kernel
 @kernel(Relu, Relu1, Relu6)
 def rectifier(op: Rectifier, m: Machine) -> Tensor:
     # The plain machine's clamp, since a fault in fused activations spares one that stands alone.
-    return m.store(Machine.activate(m, m.load(op.input), op.clamp, op.output), op.output)
+    return m.store(Machine.activate(m, m.rescaled(op.input, op.output), op.clamp, op.output), op.output)
 
 
 @kernel(Logistic)

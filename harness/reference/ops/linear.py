@@ -24,7 +24,7 @@ def batch_matmul(op: BatchMatmul, m: Machine) -> Tensor:
         m.centered(x).swapaxes(-2, -1) if transposed else m.centered(x)
         for x, transposed in ((op.a, op.transpose_a), (op.b, op.transpose_b))
     )
-    total = _half_matmul(a, b) if op.a.kind is F16 else m.matmul(a, b)
+    total = _half_matmul(a, b) if op.a.kind is F16 and a.shape[-1] else m.matmul(a, b)
     return m.store(m.from_accumulator(total, op.a.scale * op.b.scale, op.output), op.output)
 
 

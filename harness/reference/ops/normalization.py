@@ -29,7 +29,7 @@ def softmax(op: Softmax, m: Machine) -> Tensor:
 @kernel(LogSoftmax)
 def log_softmax(op: LogSoftmax, m: Machine) -> Tensor:
     def formula(x: Array) -> Array:
-        logits = (x - x.max(op.axis, keepdims=True)) * op.beta
+        logits = (x - x.max(op.axis, keepdims=True, initial=-np.inf)) * op.beta
         return np.asarray(logits - np.log(total(np.exp(logits), (op.axis,), m)))
 
     return m.store(stepwise(formula, m.load(op.input), (op.axis,), op.input), op.output)

@@ -24,4 +24,5 @@ def pad_v2(op: PadV2, m: Machine) -> Tensor:
 @kernel(MirrorPad)
 def mirror_pad(op: MirrorPad, m: Machine) -> Tensor:
     mode: Literal["reflect", "symmetric"] = "reflect" if op.mode is Mirror.REFLECT else "symmetric"
-    return m.store(np.pad(m.load(op.input), op.paddings.values, mode), op.output)
+    x = m.load(op.input)
+    return m.store(np.pad(x, op.paddings.values, mode) if x.ndim else x, op.output)

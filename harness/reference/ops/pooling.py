@@ -15,8 +15,11 @@ def average_pool_2d(op: AveragePool2D, m: Machine) -> Tensor:
     image = m.to_nhwc(m.centered(op.input), op.layout)
     total = m.window_sum(image, op.window)
     count = m.pool_divisor(image, op.window)
-    # The stored values are what gets rounded, so the zero point goes back in before the division.
-    mean = m.divide(total + count * op.output.zero_point, count)
+    if op.input.type.is_quantized_like(op.output):
+        # The stored values are what gets rounded, so the zero point goes back in before the division.
+        mean = m.divide(total + count * op.output.zero_point, count)
+    else:
+        mean = m.from_real(total * op.input.scale / count, op.output)
     return m.store(m.from_nhwc(mean, op.layout), op.output, op.activation)
 
 

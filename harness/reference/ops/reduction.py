@@ -19,6 +19,7 @@ from harness.ir.ops.reduction import (
     ReduceSum,
     Reduction,
 )
+from harness.ir.signature import FLOAT
 from harness.reference.machine import Machine
 from harness.reference.ops import kernel
 
@@ -38,7 +39,10 @@ _SELECTIONS: dict[type[Reduction], np.ufunc] = {
 @kernel(Mean)
 def mean(op: Mean, m: Machine) -> Tensor:
     x, axes = m.centered(op.input), op.reduced_axes
-    return _store(m.divide(m.sum(x, axes), _count(x, axes)) + op.output.zero_point, op, m)
+    sums, count = m.sum(x, axes), _count(x, axes)
+    if op.input.type.is_quantized_like(op.output):
+        return _store(m.divide(sums, count) + op.output.zero_point, op, m)
+    return _store(m.from_real(sums * op.input.scale / count, op.output), op, m)
 
 
 @kernel(ReduceSum)
@@ -54,7 +58,7 @@ def reduce_prod(op: ReduceProd, m: Machine) -> Tensor:
     def product(x: Array) -> Array:
         factors = _terms(x, axes)
         # A zero wins over an infinity, so that an overflow before it does not give NaN.
-        return np.where((factors == 0).any(0), 0, factors.cumprod(0)[-1])
+        return np.where((factors == 0).any(0), 0, factors.cumprod(0)[-1] if len(factors) else 1)
 
     return _store(stepwise(product, m.load(op.input), axes, op.input), op, m)
 
@@ -77,7 +81,7 @@ def stepwise(formula: Callable[[Array], Array], values: Array, axes: Axes, sourc
     The runtime rounds every step to the tensor's own precision, which can move a result by more than the
     tolerance. So does this, except where that is plainly wrong: if a step overflows, or a sum can stall.
     """
-    if _count(values, axes) > _MOST_ROUNDED_TERMS:
+    if source.kind not in FLOAT or not 0 < _count(values, axes) <= _MOST_ROUNDED_TERMS:
         return formula(values)
     rounded = formula(values.astype(source.kind.dtype)).astype(np.float64)
     finite = np.isfinite(rounded)

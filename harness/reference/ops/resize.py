@@ -36,7 +36,9 @@ def resize_bilinear(op: ResizeBilinear, m: Machine) -> Tensor:
         for y, y_weight in rows
     )
     result = np.asarray(sum(terms), np.float64)
-    if op.output.kind.is_quantized:
+    if not op.input.type.is_quantized_like(op.output):
+        result = m.from_real((result + lowest - op.input.zero_point) * op.input.scale, op.output)
+    elif op.output.kind.is_quantized:
         result = m.round(result + _NOISE) + lowest
     return m.store(m.from_nhwc(result, op.layout), op.output)
 

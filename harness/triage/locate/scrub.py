@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec.structs import replace
 
-from harness.dsl.calibration import WEIGHTED
+from harness.dsl.calibration import is_weighted
 from harness.ir import Array, Case, DataType, Lifetime, Operand
 from harness.judge.drift import with_drift
 from harness.reference.answers import with_reference_outputs
@@ -17,7 +17,7 @@ def scrubbed(case: Case, seed: int, spread: float) -> Case:
     """Shapes, scales and attributes stay. `spread` scales the constants. Raises as the reference does."""
     rng = np.random.RandomState(seed)
     main = case.graphs[0]
-    biases = {op.inputs[2] for op in main.operations if op.type in WEIGHTED}
+    biases = {op.inputs[2] for op in main.operations if is_weighted(op)}
 
     def made_up(index: int, operand: Operand) -> Operand:
         named = replace(operand, name=f"tensor{index}")

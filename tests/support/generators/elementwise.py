@@ -1,6 +1,7 @@
 import numpy as np
 
-from harness.ir.ops import signatures
+from harness.ir.nnapi.fit import nnapi_kinds
+from harness.ir.nnapi.restrictions import RANKS
 from harness.ir.signature import F16
 from tests.support.generators import generator
 from tests.support.graphs import single, tensor
@@ -8,9 +9,8 @@ from tests.support.graphs import single, tensor
 
 def any_input(draw, operation, reach=4.0):
     """An input of any type and rank that an operation on one tensor takes."""
-    signature = signatures()[operation]
-    shape = draw.shape(draw.pick(*(signature.ranks or range(1, 6))))
-    return draw.tensor(draw.pick(*signature.kinds), shape, reach)
+    shape = draw.shape(draw.pick(*(RANKS.get(operation, range(1, 6)))))
+    return draw.tensor(draw.pick(*nnapi_kinds(operation)), shape, reach)
 
 
 def scalar_for(x, value):

@@ -1,6 +1,6 @@
 import numpy as np
 
-from harness.ir.ops import signatures
+from harness.ir.nnapi.fit import nnapi_kinds
 from harness.ir.signature import BOOL8, I32, NUMERIC
 from tests.support.generators import generator, result_like
 from tests.support.graphs import result, single, tensor
@@ -23,7 +23,7 @@ def reduction(draw, operation):
     shape = draw.shape(rank, 6)
     axes = draw.rng.integers(-rank, rank, draw.integer(1, rank + 1))  # in any order, and with repeats
     count = int(np.prod(np.take(shape, np.unique(axes % rank))))
-    x = _input(draw, operation, draw.pick(*signatures()[operation].kinds), shape, count)
+    x = _input(draw, operation, draw.pick(*nnapi_kinds(operation)), shape, count)
     keep_dims = draw.integer(-1, 2) if operation == "MEAN" else draw.chance()
     return single(operation, [x, tensor(I32, axes, lifetime=draw.lifetime()), keep_dims], result_like(x))
 

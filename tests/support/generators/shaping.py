@@ -2,6 +2,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from harness.ir import DataType, Lifetime
+from harness.ir.nnapi.fit import nnapi_kinds
 from harness.ir.signature import F16, F32, FLOAT, I32, NUMERIC, PER_CHANNEL, QUANT8
 from tests.support.generators import generator, result_like
 from tests.support.generators.movement import any_tensor, either_end, integers
@@ -45,7 +46,7 @@ def fill(draw, operation):
 
 @generator("RANK")
 def rank(draw, operation):
-    kind = draw.pick(*(kind for kind in DataType if kind.is_tensor))
+    kind = draw.pick(*nnapi_kinds(operation))
     shape = draw.shape(draw.integer(1, 6), 3)
     x = draw.per_channel(shape, 0) if kind is PER_CHANNEL else draw.tensor(kind, shape)
     return single(operation, [replace(x, lifetime=Lifetime.INPUT)], result(DataType.INT32))

@@ -1,6 +1,6 @@
 import numpy as np
 
-from harness.ir.ops.sparse import Densify
+from harness.ir.nnapi.fit import nnapi_kinds
 from tests.support.generators import generator, result_like
 from tests.support.generators.movement import integers
 from tests.support.graphs import single, tensor
@@ -12,7 +12,7 @@ def compressed(draw):
     blocked = [axis for axis in range(rank) if draw.chance(0.4)]
     counts = draw.shape(rank, 4)
     block = [draw.integer(1, 3) if axis in blocked else 1 for axis in range(rank)]
-    x = draw.tensor(draw.pick(*Densify.kinds), np.multiply(counts, block))
+    x = draw.tensor(draw.pick(*nnapi_kinds("DENSIFY")), np.multiply(counts, block))
     kind, zero = x.type.kind, x.type.zero_point
     dense = np.where(draw.rng.random(x.type.shape) < draw.pick(0.1, 0.4, 0.9), x.array(), zero).astype(
         kind.dtype

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from harness.ir.codes import OPERATION_CODES
 from harness.ir.graph import Graph, Operand, Operation
+from harness.ir.nnapi.codes import OPERATION_CODES, TYPE_CODES
 from harness.ir.types import DataType
 
 EXPERIMENTAL = 1 << 62
@@ -64,7 +64,7 @@ def has_unsized_control_flow(graphs: Sequence[Graph]) -> bool:
 
 def _needs(graph: Graph) -> Iterator[tuple[int, str]]:
     for kind in dict.fromkeys(operand.type.kind for operand in graph.operands):
-        yield _level(kind.code, _TYPES_UP_TO), str(kind)
+        yield _level(TYPE_CODES.get(kind, EXPERIMENTAL), _TYPES_UP_TO), str(kind)
     for op in graph.operations:
         yield _level(OPERATION_CODES.get(op.type, EXPERIMENTAL), _OPERATIONS_UP_TO), op.type
         if op.outputs and all(0 <= i < len(graph.operands) for i in op.inputs + op.outputs):

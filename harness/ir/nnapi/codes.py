@@ -1,4 +1,6 @@
-"""NNAPI's operations and their numbers."""
+"""NNAPI's numbers for operations, types and results."""
+
+from enum import IntEnum
 
 _IN_CODE_ORDER = """
     ADD AVERAGE_POOL_2D CONCATENATION CONV_2D DEPTHWISE_CONV_2D DEPTH_TO_SPACE DEQUANTIZE
@@ -19,7 +21,28 @@ _IN_CODE_ORDER = """
 OPERATION_CODES: dict[str, int] = {name: code for code, name in enumerate(_IN_CODE_ORDER.split())}
 OPERATION_CODES["DENSIFY"] = 20000  # experimental: no released runtime has it
 
+_TYPES_IN_CODE_ORDER = """
+    FLOAT32 INT32 UINT32 TENSOR_FLOAT32 TENSOR_INT32 TENSOR_QUANT8_ASYMM BOOL TENSOR_QUANT16_SYMM
+    TENSOR_FLOAT16 TENSOR_BOOL8 FLOAT16 TENSOR_QUANT8_SYMM_PER_CHANNEL TENSOR_QUANT16_ASYMM
+    TENSOR_QUANT8_SYMM TENSOR_QUANT8_ASYMM_SIGNED SUBGRAPH
+"""
 
-def is_foreign(operation: str) -> bool:
-    """Whether it is not NNAPI's: a model format's own `FORMAT:OPERATOR`, or Samsung ONE's `NAME_EX`."""
-    return ":" in operation or operation.endswith("_EX")
+TYPE_CODES = {name: code for code, name in enumerate(_TYPES_IN_CODE_ORDER.split())}
+
+
+class ResultCode(IntEnum):
+    NO_ERROR = 0
+    OUT_OF_MEMORY = 1
+    INCOMPLETE = 2
+    UNEXPECTED_NULL = 3
+    BAD_DATA = 4
+    OP_FAILED = 5
+    BAD_STATE = 6
+    UNMAPPABLE = 7
+    OUTPUT_INSUFFICIENT_SIZE = 8
+    UNAVAILABLE_DEVICE = 9
+    MISSED_DEADLINE_TRANSIENT = 10
+    MISSED_DEADLINE_PERSISTENT = 11
+    RESOURCE_EXHAUSTED_TRANSIENT = 12
+    RESOURCE_EXHAUSTED_PERSISTENT = 13
+    DEAD_OBJECT = 14

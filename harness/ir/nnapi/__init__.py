@@ -1,0 +1,1 @@
+"""The NNAPI dialect: its numbers, its feature levels, and what it allows of each operation."""
