@@ -20,7 +20,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.rows import Measured, Row, Settings, Skipped, at_most
-from harness.engine.resuming import describe_run
+from harness.engine.lifecycle import describe_run
 from harness.formats.cases import read_cases
 from harness.ir import Array, Case
 from harness.ir.subject import subject_operations, subject_type
@@ -83,7 +83,8 @@ def add_device(folder: RunFolder, device: str, cases: list[tuple[str, Case]]) ->
 def make_run(source: Path, out: Path) -> None:
     files = sorted(source.rglob("*.cases.json*"))
     cases = [(path.relative_to(source).as_posix(), case) for path in files for case in read_cases(path)]
-    folder, run = RunFolder.create(out), describe_run(["harness", "run"], "cts")
+    run = describe_run(["harness", "run"], "cts")
+    folder = RunFolder.create(out, run)
     for number in range(1, DEVICES + 1):
         details = {"model": f"Phone {number}", "version": f"2.{number}"}
         run.devices[f"phone-{number:02}"] = Identity("nnapi", "npu", "accelerator", True, details)

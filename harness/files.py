@@ -2,12 +2,14 @@
 
 import codecs
 import os
+import tempfile
 from pathlib import Path
+from typing import BinaryIO
 
 import webencodings
 
 from harness import limits
-from harness.errors import InputError
+from harness.errors import DeviceError, InputError
 
 
 class UnreadableFile(InputError):
@@ -41,6 +43,20 @@ def decode_text(path: Path, content: bytes, encoding: str = "utf-8", errors: str
 
 def read_text(path: Path, limit: int, errors: str = "strict") -> str:
     return decode_text(path, read_bytes(path, limit), errors=errors)
+
+
+def temporary_file() -> BinaryIO:
+    try:
+        return tempfile.TemporaryFile()
+    except OSError as error:
+        raise no_temporary_space(error) from None
+
+
+def no_temporary_space(error: OSError) -> DeviceError:
+    folder = tempfile.tempdir or os.environ.get("TMPDIR", "/tmp")
+    return DeviceError(
+        f"cannot write to the temporary folder {folder}: {error.strerror}; make room, or set TMPDIR"
+    )
 
 
 def as_text(name: str) -> str:

@@ -25,6 +25,10 @@ from tests.support.cli import ROOT, Finished, harness
 
 RELEASED = ROOT / "tests" / "data" / "released"
 FAILURE = "failures/faulty-9ec1600e/pool_same-2c3a8697"
+DEVICE_LINES = [
+    "#: device faulty tolerance=cts paths=specs",
+    '#: device sound tolerance="cts; AVERAGE_POOL_2D (uint8): atol 2: It rounds twice" paths=specs',
+]
 STATUSES = {
     **{(case, "sound"): "pass" for case in ("others_relaxed", "others_invalid", "pool_same", "pool_valid")},
     ("others_relaxed", "faulty"): "skip",
@@ -90,8 +94,8 @@ def test_a_run_folder_is_merged_with_every_field_and_file(here):
 
 def test_a_run_folder_gives_a_baseline(here):
     assert harness("baseline", "run", "--out", "new.txt").returncode == 0
-    entries = (here / "new.txt").read_text().splitlines()[2:]
-    assert entries == ["others_relaxed faulty skip", "pool_same faulty fail"]
+    lines = (here / "new.txt").read_text().splitlines()[2:]
+    assert lines == [*DEVICE_LINES, "others_relaxed faulty skip", "pool_same faulty fail"]
 
 
 def test_a_new_run_matches_the_baseline_and_the_old_run(here):
@@ -120,7 +124,8 @@ def test_a_baseline_is_read_and_updated_whole(here):
         ("pool_same", "faulty", "sync", "", "fail", "the divisor counts padding"),
     ]
     assert harness("baseline", "run", "--out", "baseline.txt").returncode == 0
-    assert (here / "baseline.txt").read_text() == (RELEASED / "baseline.txt").read_text()
+    released = (RELEASED / "baseline.txt").read_text().splitlines()
+    assert (here / "baseline.txt").read_text().splitlines() == [*released[:2], *DEVICE_LINES, *released[2:]]
 
 
 def test_a_case_file_of_version_1_is_read_and_run(here):

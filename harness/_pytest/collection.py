@@ -19,8 +19,9 @@ from harness.engine.session import DeviceSession
 from harness.engine.tasks import Task, tasks_of
 from harness.errors import HarnessError
 from harness.loading.loader import Loaded, Loader
-from harness.loading.sources import SPEC_SUFFIX, Source, find_sources
+from harness.loading.sources import SPEC_SUFFIX, Source, Unreachable, find_sources
 from harness.report.summary import printable
+from harness.results.scope import kind_of
 
 _TARGETS = "harness_targets"
 # Long beside the time that opening a phone takes, so that handing it back and forth costs little.
@@ -33,7 +34,7 @@ class Collection:
         self.devices: list[DeviceSession] = []
         self.diagnoser = Diagnoser()
         self._turn_ends: float | None = None
-        self.missing: list[str] = []  # a message for each device that gave no column
+        self.missing: list[str] = []  # a message for each device that gave no column, and each lost folder
         self._targets: dict[str, list[Target]] = {}
         self._sources: dict[Path, Source] = {}
         self._unloaded: list[Source] = []
@@ -50,6 +51,8 @@ class Collection:
             for target in self._targets.get(device.entry.name, ()):
                 self.devices.append(DeviceSession(target, self.settings.rules.on(device.entry)))
                 self.settings.run.entries[target.column] = device.entry.name
+                if baseline := self.settings.rules.baseline:
+                    baseline.bind(target.column, kind_of(device.entry.name, target.column, target.model))
 
     def pytest_report_header(self) -> list[str]:
         targets = (target for each in self._targets.values() for target in each)
@@ -64,7 +67,10 @@ class Collection:
     def pytest_collection(self, session: pytest.Session) -> Generator[None, object, object]:
         # Skips and baselines go by a spec's name, so it must be the one that `harness run` gives it.
         paths = [Path(argument.partition("::")[0]) for argument in session.config.args]
-        sources, _ = find_sources(paths) if paths else ([], [])
+        sources, problems = find_sources(paths) if paths else ([], [])
+        self.missing += [each for each in problems if isinstance(each, Unreachable)]
+        if baseline := self.settings.rules.baseline:
+            baseline.among([source.spec for source in sources])
         if session.config.args_source is not pytest.Config.ArgsSource.ARGS:
             # Models that lie about in a project are its data, and nobody has asked for them.
             sources = [each for each in sources if not each.is_model]

@@ -11,8 +11,8 @@ import pytest
 from harness.cli import common
 from harness.devices.config import load_config
 from harness.engine.execution import Device
+from harness.engine.lifecycle import describe_run
 from harness.engine.modes import parse_modes
-from harness.engine.resuming import describe_run
 from harness.engine.session import Rules
 from harness.errors import ConfigError
 from harness.ir.modes import Mode

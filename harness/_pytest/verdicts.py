@@ -48,7 +48,7 @@ class Verdicts:
         problems = list(self._collection.missing)
         ran = session.testscollected and not (option.collectonly or option.setuponly)
         if ran and (self._run.selected_cases or not problems):
-            problems += [problem.message for problem in self._score.emptiness()]
+            problems += [problem.message for problem in self._score.problems() if problem.exit_code]
         if problems:
             report = pytest.CollectReport("npu-harness", "failed", printable("\n".join(problems)), [])
             session.config.hook.pytest_collectreport(report=report)

@@ -63,6 +63,7 @@ class Target:
     peers: tuple["Backend", ...] = ()
     roaming: "Backend | None" = None
     remarks: tuple[str, ...] = ()
+    model: str = ""  # of its phones, if that is known before one is opened
 
 
 def _warn(message: str) -> None:

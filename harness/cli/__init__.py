@@ -1,8 +1,6 @@
 """The `harness` command. Each subcommand's file declares its flags, and imports its work only when run."""
 
 import argparse
-import io
-import os
 import sys
 from collections.abc import Sequence
 
@@ -23,8 +21,10 @@ from harness.cli import (
     report,
     run,
 )
-from harness.cli.starting import head_start
-from harness.errors import HarnessError
+from harness.cli.common import complain
+from harness.cli.starting import head_start, logging_to
+from harness.cli.streams import silence, standard_streams
+from harness.errors import DeviceError, HarnessError
 
 _COMMANDS = {
     "run": run,
@@ -42,29 +42,29 @@ _COMMANDS = {
     "diff": diff,
     "merge": merge,
 }
+_WRITE_FILES = ("run", "export", "fuzz", "locate", "reduce", "report", "baseline", "merge")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs a command line, without the program's name, and returns its exit code."""
     typed = list(sys.argv[1:] if arguments is None else arguments)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    try:
-        options = _parse(typed)
-        with head_start(options.command, owns_process=arguments is None):
-            code: int = _COMMANDS[options.command].execute(options)
-        sys.stdout.flush()
-    except HarnessError as error:
-        from harness.cli.common import complain
-
-        complain(str(error))
-        return error.exit_code
-    except KeyboardInterrupt:
-        return 130
-    except BrokenPipeError:  # as in `harness list | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+    with standard_streams(output_is_the_work=not typed or typed[0] not in _WRITE_FILES):
+        try:
+            options = _parse(typed)
+            with logging_to(options.log_file), head_start(options.command, owns_process=arguments is None):
+                code: int = _COMMANDS[options.command].execute(options)
+            sys.stdout.flush()
+        except HarnessError as error:
+            complain(str(error))
+            return error.exit_code
+        except KeyboardInterrupt:
+            return 130
+        except BrokenPipeError:  # as in `harness list | head`
+            silence(sys.stdout.fileno())
+            return 141
+        except OSError as error:
+            complain(f"{error.filename or 'harness'}: {error.strerror or error}")
+            return DeviceError.exit_code
     return code
 
 
@@ -79,6 +79,9 @@ def _parse(typed: list[str]) -> argparse.Namespace:
         )
         subparser.set_defaults(command=name, typed=["harness", *typed], parser=subparser)
         command.declare(subparser)
+        subparser.add_argument(
+            "--log-file", metavar="FILE", help="append each adb call, restart and wait to it"
+        )
     if typed and typed[0] in _COMMANDS:  # so that paths may follow flags
         return subparsers.choices[typed[0]].parse_intermixed_args(typed[1:])
     return parser.parse_args(typed)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from harness.ir import Case
     from harness.loading.selection import Selection
     from harness.loading.sources import Source
+    from harness.report.summary import Summary
     from harness.results.folder import RunFolder
 
 T = TypeVar("T")
@@ -140,14 +141,16 @@ def complain(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def report(folder: "RunFolder", history: Path | None = None) -> None:
+def report(folder: "RunFolder", history: Path | None = None) -> "Summary":
     """Writes a run folder's reports, and shows the run in the terminal."""
     from rich.console import Console
 
     from harness.report import terminal
     from harness.report.files import write_reports
 
-    terminal.show(Console(highlight=False), write_reports(folder, history, flat=True), folder.path)
+    summary = write_reports(folder, history, flat=True)
+    terminal.show(Console(highlight=False), summary, folder.path)
+    return summary
 
 
 class Reading:

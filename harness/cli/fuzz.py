@@ -1,7 +1,6 @@
 """Run seeded random graphs on a device, judged against the reference."""
 
 import argparse
-import threading
 from pathlib import Path
 
 from harness.cli import common, run
@@ -22,25 +21,15 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
-    from rich.console import Console
-
-    from harness.engine.recorder import Recorder
-    from harness.engine.resuming import describe_run
+    from harness.engine.lifecycle import describe_run, recording
     from harness.report.progress import Progress
     from harness.results.folder import RunFolder
     from harness.triage.fuzzing import fuzz
 
-    interrupted = threading.Event()
-    with (
-        common.open_device(options) as session,
-        run.writing(RunFolder.create(options.out)) as folder,
-        run.on_signals(interrupted.set),
-    ):
+    with common.open_device(options) as session:
         record = describe_run(options.typed, options.tolerance)
         record.named_devices = [session.rules.entry]
-        with Progress(Console(stderr=True, highlight=False)) as progress:
-            recorder = Recorder(folder, record, None, progress, run.repeat_flags(options))
-            fuzz(session, recorder, folder.path, options.seed, options.count, interrupted.is_set)
-        code = recorder.finish([], interrupted.is_set())
-        common.report(folder, None)
-    return code
+        folder = RunFolder.create(options.out, record)
+        with recording(folder, record, Progress(), run.repeat_flags(options)) as recorder:
+            fuzz(session, recorder, folder.path, options.seed, options.count)
+    return recorder.finish()

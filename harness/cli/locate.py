@@ -20,11 +20,10 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
-    from harness.engine.resuming import describe_run
+    from harness.engine.lifecycle import describe_run, recording
     from harness.files import as_text
     from harness.loading.sources import Source
     from harness.models.opening import open_model
-    from harness.report.files import write_reports
     from harness.report.location import describe
     from harness.triage.locate.command import Locator, new_folder
     from harness.triage.locate.reproducer import FOLDER
@@ -41,11 +40,12 @@ def execute(options: argparse.Namespace) -> int:
     with (
         open_model(options.model, model_flags.read(options)) as model,
         common.open_device(options) as session,
-        run.writing(new_folder(options.out, options.scrub)) as folder,
     ):
         record = describe_run(options.typed, options.tolerance, [source])
+        record.named_devices = [session.rules.entry]
+        folder = new_folder(options.out, record, options.scrub)
         locator = Locator(model, source, session, folder, common.complain)
-        location, code = locator.run(record, flags, again, options.scrub)
-        write_reports(folder)
+        with recording(folder, record, locator, flags) as recorder:
+            location = locator.run(recorder, again, options.scrub)
     print(describe(location, folder.path))
-    return code
+    return recorder.finish()

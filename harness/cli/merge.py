@@ -4,7 +4,7 @@ import argparse
 import contextlib
 from pathlib import Path
 
-from harness.cli import common
+from harness.cli import common, run
 from harness.errors import DeviceError
 
 
@@ -16,19 +16,17 @@ def declare(parser: argparse.ArgumentParser) -> None:
 def execute(options: argparse.Namespace) -> int:
     from harness.diagnosis import rerank
     from harness.files import as_text
+    from harness.results.folder import RunFolder
     from harness.results.merging import merge
 
     try:
-        merged = merge(options.folders, options.out, [as_text(word) for word in options.typed])
-        with contextlib.closing(merged):
-            merged.claim()
+        parts = [(folder, run.read(folder)) for folder in map(RunFolder, options.folders)]
+        with contextlib.closing(merge(parts, options.out, list(map(as_text, options.typed)))) as merged:
             rerank(merged)
-        run = merged.read_run()
-        for problem in run.problems:
+        whole = merged.read_run()
+        for problem in whole.problems:
             common.complain(problem.message)
         common.report(merged)
-    except BrokenPipeError:
-        raise
     except OSError as error:
         raise DeviceError(f"cannot merge into {options.out}: {error.strerror}") from None
-    return run.exit_code or 0
+    return whole.exit_code or 0

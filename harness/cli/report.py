@@ -18,9 +18,7 @@ def execute(options: argparse.Namespace) -> int:
     if options.history and not options.history.is_dir():
         raise ConfigError(f"--history: {options.history} is not a folder; give one that holds earlier runs")
     try:
-        common.report(RunFolder(options.folder), options.history)
-    except BrokenPipeError:
-        raise
+        summary = common.report(RunFolder(options.folder), options.history)
     except OSError as error:
         raise DeviceError(f"cannot rebuild the reports in {options.folder}: {error.strerror}") from None
-    return 0
+    return DeviceError.exit_code if summary.is_incomplete else 0

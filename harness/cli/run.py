@@ -2,22 +2,18 @@
 
 import argparse
 import contextlib
-import os
-import signal
-from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness.cli import common, model_flags
-from harness.errors import ConfigError, DeviceError, InputError
+from harness.errors import ConfigError
 
 if TYPE_CHECKING:
-    from harness.engine.execution import Plan
     from harness.results.folder import RunFolder
-    from harness.results.records import Run
+    from harness.results.records import Request, Run
 
 # These change how fast a run goes, and not what it finds.
-_FREE_ON_RESUME = ("jobs", "spec_timeout", "no_cache")
+_FREE_ON_RESUME = ("jobs", "spec_timeout")
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -45,115 +41,70 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
-    return _resume(options) if options.resume else _start(options)
-
-
-def _start(options: argparse.Namespace) -> int:
-    from harness.engine.resuming import describe_run
-    from harness.results.baselines import read_baseline
-    from harness.results.folder import RunFolder
-
-    plan, problems = _plan(options)
-    if not plan.sources:
-        raise InputError("\n".join(problems))
-    baseline = read_baseline(options.baseline) if options.baseline else None
-    run = describe_run(options.typed, options.tolerance, plan.sources)
-    run.named_devices, run.shard, run.fail_on_flaky = options.devices, options.shard, options.fail_on_flaky
-    with writing(RunFolder.create(options.out)) as folder:
-        folder.keep_baseline(baseline)
-        folder.write_run(run)
-        return _carry_out(options, plan, problems, folder, run)
-
-
-def _resume(given: argparse.Namespace) -> int:
-    from harness.engine.resuming import check_sources
-    from harness.results.folder import RunFolder
-
-    plain = vars(given.parser.parse_args([]))
-    changed = {name for name, default in plain.items() if getattr(given, name) != default} - {"resume"}
-    if changed - set(_FREE_ON_RESUME):
-        raise ConfigError("--resume repeats the run's own command; only -j and --spec-timeout can go with it")
-    folder = RunFolder(given.resume.absolute())
-    run = folder.read_run()
-    if run.command[1:2] != ["run"] or not run.directory:
-        raise InputError(f"{given.resume} was not made by `harness run`; resume the runs that it came from")
-    options = given.parser.parse_intermixed_args(run.command[2:])
-    vars(options).update({name: getattr(given, name) for name in changed})
-    # Its paths are relative to there. A checkout that has moved can be resumed from its new place.
-    with contextlib.chdir(run.directory if os.access(run.directory, os.X_OK) else "."):
-        plan, problems = _plan(options)
-        check_sources(run, plan.sources)
-        folder.claim()
-        with writing(folder):
-            return _carry_out(options, plan, problems, folder, run)
-
-
-def _plan(options: argparse.Namespace) -> tuple["Plan", list[str]]:
-    from harness.devices.config import DEFAULT_DEVICES, load_config
-    from harness.engine.execution import Device, Plan
-    from harness.engine.modes import parse_modes
-    from harness.loading.sources import find_sources
-
-    devices = [
-        Device.of(entry) for entry in load_config(options.config).select(options.devices or DEFAULT_DEVICES)
-    ]
-    sources, problems = find_sources(options.paths)
-    model_flags.check(options, sources)
-    settings = parse_modes(options.modes), options.retries, options.jobs, options.spec_timeout
-    return Plan(sources, devices, common.selection(options), *settings), problems
-
-
-def _carry_out(
-    options: argparse.Namespace, plan: "Plan", problems: list[str], folder: "RunFolder", run: "Run"
-) -> int:
-    from rich.console import Console
-
-    from harness.engine.execution import Execution
-    from harness.engine.recorder import Recorder
+    from harness.engine import lifecycle
+    from harness.engine.execution import Plan
     from harness.report.progress import Progress
+    from harness.results.folder import RunFolder
 
-    progress = Progress(Console(stderr=True, highlight=False))
-    recorder = Recorder(folder, run, folder.read_baseline(), progress, repeat_flags(options))
-    execution = Execution(plan, recorder)
-    with on_signals(execution.interrupt):
-        with progress:
-            for problem in problems:
-                recorder.problem(problem, InputError.exit_code)
-            code = execution.run()
-        common.report(folder, options.history)
-    return code
+    if options.resume:
+        changes, folder = _changes_on_resume(options), RunFolder(options.resume.absolute())
+        return lifecycle.resume(folder, read(folder), Progress(), **changes)
+    plan = Plan(_request(options), options.shard)
+    model_flags.check(options, plan.sources)
+    run = lifecycle.describe_run(options.typed, options.tolerance, plan.sources)
+    run.named_devices, run.shard, run.fail_on_flaky = options.devices, options.shard, options.fail_on_flaky
+    return lifecycle.start(run, plan, options.out, options.baseline, Progress())
 
 
-def repeat_flags(options: argparse.Namespace) -> list[str]:
-    config = ["--config", str(options.config)] if options.config else []
-    tolerance = ["--tolerance", options.tolerance] if options.tolerance != "cts" else []
-    return (
-        config
-        + tolerance
-        + (["--variations", options.variations] if vars(options).get("variations") == "auto" else [])
-        + model_flags.repeat(options)
+def read(folder: "RunFolder") -> "Run":
+    """A folder from before requests were recorded has its command, which says the same."""
+    run = folder.read_run()
+    if not run.request and run.command[1:2] == ["run"]:
+        parser = argparse.ArgumentParser(exit_on_error=False, allow_abbrev=False)
+        declare(parser)
+        with contextlib.suppress(argparse.ArgumentError):
+            run.request = _request(parser.parse_known_intermixed_args(run.command[2:])[0])
+    return run
+
+
+def _request(options: argparse.Namespace) -> "Request":
+    from dataclasses import asdict
+
+    from harness.devices.config import DEFAULT_DEVICES
+    from harness.engine.modes import parse_modes
+    from harness.results.records import Request
+
+    return Request(
+        paths=tuple(map(str, options.paths)),
+        devices=tuple(options.devices or DEFAULT_DEVICES),
+        config=str(options.config or ""),
+        expression=options.expression,
+        cases=tuple(options.cases),
+        variations=options.variations,
+        modes=tuple(parse_modes(options.modes)),
+        models=asdict(model_flags.read(options)),
+        retries=options.retries,
+        jobs=options.jobs,
+        spec_timeout=options.spec_timeout,
+        history=str(options.history or ""),
+        repeat_flags=tuple(repeat_flags(options)),
     )
 
 
-@contextlib.contextmanager
-def writing(folder: "RunFolder") -> Iterator["RunFolder"]:
-    try:
-        yield folder
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        advice = f"put that right, then `harness run --resume {folder.path}`"
-        raise DeviceError(f"cannot write the run folder: {error.strerror}; {advice}") from None
-    finally:
-        folder.close()
+def _changes_on_resume(given: argparse.Namespace) -> dict[str, object]:
+    plain = vars(given.parser.parse_args([]))
+    changed = {name: getattr(given, name) for name in plain if getattr(given, name) != plain[name]}
+    if changed.keys() - {"resume", "no_cache", "log_file", *_FREE_ON_RESUME}:
+        raise ConfigError(
+            "--resume repeats the run's own command; only -j and --spec-timeout can go with it, or --log-file"
+        )
+    return {name: changed[name] for name in _FREE_ON_RESUME if name in changed}
 
 
-@contextlib.contextmanager
-def on_signals(interrupt: Callable[[], None]) -> Iterator[None]:
-    numbers = signal.SIGINT, signal.SIGTERM
-    before = {number: signal.signal(number, lambda *_: interrupt()) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+def repeat_flags(options: argparse.Namespace) -> list[str]:
+    flags = ["--config", str(options.config)] if options.config else []
+    if options.tolerance != "cts":
+        flags += ["--tolerance", options.tolerance]
+    if vars(options).get("variations") == "auto":
+        flags += ["--variations", "auto"]
+    return flags + model_flags.repeat(options)

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 
 from harness import limits
+from harness.errors import ConfigError
 
 _LOADING = ("harness.loading.loader", "harness.dsl")
 _RUNNING = ("harness.engine.isolation", "harness.backends.reference")
@@ -37,6 +38,32 @@ def head_start(command: str, owns_process: bool) -> Iterator[None]:
         yield
     if owns_process:
         gc.freeze()  # or Python's last collection would walk every module
+
+
+@contextlib.contextmanager
+def logging_to(file: str | None) -> Iterator[None]:
+    if file is None:
+        yield
+        return
+    import logging
+
+    try:
+        handler = logging.FileHandler(file, encoding="utf-8", errors="backslashreplace")
+    except OSError as error:
+        raise ConfigError(f"--log-file: cannot write to {file}: {error.strerror}") from None
+    handler.setFormatter(logging.Formatter("%(asctime)s %(process)d %(name)s: %(message)s"))
+    logging.raiseExceptions = False  # or a full disk would print a traceback for each line
+    logger = logging.getLogger("harness")
+    level = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.DEBUG)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+        logger.removeHandler(handler)
+        with contextlib.suppress(OSError):
+            handler.close()
 
 
 def _tune() -> None:

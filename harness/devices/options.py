@@ -1,6 +1,7 @@
 """A YAML mapping that knows its lines, so that every configuration error names its place."""
 
 import math
+import os
 from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from pathlib import Path
@@ -93,7 +94,7 @@ class Options:
         return self.resolve(self.text(key))
 
     def resolve(self, path: str) -> Path:
-        return self.file.absolute().parent / Path(path).expanduser()
+        return self.file.absolute().parent / os.path.expanduser(path)  # noqa: PTH111 (Path's own can raise)
 
     def number(self, key: str, default: float, most: float = math.inf) -> float:
         """A number above 0."""

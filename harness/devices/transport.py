@@ -5,7 +5,6 @@ import os
 import platform
 import socket
 import subprocess
-import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import IO
 from harness.devices.health import Battery
 from harness.devices.stream import LinkError, Stream
 from harness.errors import DeviceError, describe_death
+from harness.files import temporary_file
 
 _EXIT_GRACE_SECONDS = 5
 
@@ -74,7 +74,7 @@ class LocalTransport(Transport):
         with contextlib.ExitStack() as undo:
             ours, theirs = socket.socketpair()
             undo.enter_context(ours)
-            errors = undo.enter_context(tempfile.TemporaryFile())
+            errors = undo.enter_context(temporary_file())
             try:
                 with theirs:
                     process = subprocess.Popen(

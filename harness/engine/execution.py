@@ -1,29 +1,35 @@
 """One run: loads sources and opens devices at the same time, and runs every task on every column."""
 
+import itertools
 import threading
 import traceback
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
-from harness import limits
+import msgspec
+
 from harness.backends.base import Backend, Target
 from harness.backends.registry import create_backend
-from harness.devices.config import DeviceEntry
+from harness.devices.config import DeviceEntry, load_config
 from harness.engine.column import Column
 from harness.engine.findings import Finding
-from harness.engine.recorder import DeviceChanged, Recorder
-from harness.engine.resuming import portable
+from harness.engine.recorder import Recorder
+from harness.engine.resuming import DeviceChanged
 from harness.engine.session import Rules
 from harness.engine.spool import Spool, pack
 from harness.engine.tasks import TaskQueue
 from harness.errors import DeviceError, HarnessError, InputError
 from harness.ir.modes import Mode
 from harness.judge import Profile
+from harness.judge.baseline import counterpart
 from harness.loading.loader import Loader
 from harness.loading.selection import Selection
-from harness.loading.sources import Source
-from harness.results.records import Identity
+from harness.loading.sources import find_sources
+from harness.models.options import ModelOptions
+from harness.results.records import Identity, Request
+from harness.results.scope import covered, kind_of
 
 _STOP_GRACE_SECONDS = 2.0
 
@@ -39,57 +45,56 @@ class Device:
         return cls(entry, create_backend(entry))
 
 
-@dataclass(frozen=True)
 class Plan:
-    sources: Sequence[Source]
-    devices: Sequence[Device]
-    selection: Selection
-    modes: Sequence[Mode] = (Mode.SYNC,)
-    retries: int | None = None
-    jobs: int = 1
-    spec_seconds: float = limits.SPEC_SECONDS
+    """A request, with its devices and files looked up. Raises `ConfigError`."""
+
+    def __init__(self, request: Request, shard: tuple[int, int] | None = None) -> None:
+        config = load_config(Path(request.config) if request.config else None)
+        self.request = request
+        self.devices = [Device.of(entry) for entry in config.select(request.devices)]
+        self.sources, self.problems = find_sources([Path(path) for path in request.paths])
+        models = msgspec.convert(request.models, ModelOptions)
+        derived = request.variations == "auto"
+        self.selection = Selection(request.expression, frozenset(request.cases), shard, derived, models)
 
 
 class Execution:
     def __init__(self, plan: Plan, recorder: Recorder) -> None:
         self._plan = plan
         self._recorder = recorder
-        self._loader = Loader(plan.jobs, plan.selection, plan.spec_seconds)
+        self._loader = Loader(plan.request.jobs, plan.selection, plan.request.spec_timeout)
         self._spool = Spool()
-        self._slots = threading.Semaphore(plan.jobs)
+        self._slots = threading.Semaphore(plan.request.jobs)
         self._names: dict[str, list[str]] = {device.entry.name: [] for device in plan.devices}
+        self._earlier = {column: covered(recorder.run, column).kind for column in recorder.run.devices}
         self._columns: list[Column] = []
         self._threads: list[threading.Thread] = []
         self._stopping = False
-        self._interrupted = False
         self._refusal: DeviceChanged | None = None
 
-    def interrupt(self) -> None:
-        """Safe in a signal handler: it only raises flags."""
-        self._interrupted = self._stopping = True
-
-    def run(self) -> int:
-        """Returns the exit code. Raises `DeviceChanged`, and then leaves the run as it was."""
+    def run(self) -> None:
+        """Raises `DeviceChanged`."""
+        recorder = self._recorder
+        for problem in self._plan.problems:
+            recorder.problem(problem, InputError.exit_code)
         self._spawn(self._load)
         for device in self._plan.devices:
             self._spawn(partial(self._discover, device))
         # A thread adds its children before it ends, so walking the growing list misses none.
         for thread in self._threads:
-            while thread.is_alive() and not self._stopping:
+            while thread.is_alive() and not (self._stopping or recorder.interrupted):
                 thread.join(0.1)
-        finished = not self._stopping
+        recorder.complete = not self._stopping
         self._wind_down()
         if self._refusal:
             raise self._refusal
-        if finished:
-            self._recorder.check_completeness()
-        return self._recorder.finish(
-            (name for names in self._names.values() for name in names), self._interrupted
-        )
+        # Reports show the devices in the order in which they were named, not opened.
+        opened, named = recorder.run.devices, itertools.chain(*self._names.values())
+        recorder.run.devices = {name: opened[name] for name in named if name in opened} | opened
 
     def report(self, device: str, error: HarnessError) -> None:
         if isinstance(error, DeviceChanged):
-            self._refusal, self._stopping = DeviceChanged(f"{device}: {error}"), True
+            self._refusal, self._stopping = error, True
         elif not self._stopping:
             self._recorder.problem(f"{device}: {error}", error.exit_code)
 
@@ -100,7 +105,9 @@ class Execution:
             except Exception as error:
                 if not self._stopping:
                     self._stopping = True
-                    cause = str(error) if isinstance(error, OSError) else traceback.format_exc()
+                    cause = (
+                        str(error) if isinstance(error, OSError | HarnessError) else traceback.format_exc()
+                    )
                     self._recorder.problem(f"the run cannot go on: {cause}", DeviceError.exit_code)
 
         thread = threading.Thread(target=guarded, daemon=True)
@@ -108,11 +115,12 @@ class Execution:
         self._threads.append(thread)
 
     def _load(self) -> None:
-        for loaded in self._loader.map(partial(pack, self._plan.modes), self._plan.sources):
+        modes = [Mode(name) for name in self._plan.request.modes]
+        for loaded in self._loader.map(partial(pack, modes), self._plan.sources):
             if self._stopping:
                 break
             batches = loaded.value or []
-            self._recorder.files_read(portable(loaded.reads))
+            self._recorder.files_read(loaded.reads)
             self._recorder.loaded(loaded.source, sum(count for count, _ in batches), loaded.output)
             for _, batch in batches:
                 self._spool.add(batch)
@@ -127,6 +135,12 @@ class Execution:
         except HarnessError as error:
             self.report(name, error)
             return
+        # A resumed run keeps its columns' names, whichever other phones are there now.
+        earlier = [counterpart(t.column, kind_of(name, t.column, t.model), self._earlier) for t in targets]
+        if len(set(earlier)) == len(targets):
+            targets = [
+                replace(target, column=column) for target, column in zip(targets, earlier, strict=True)
+            ]
         self._names[name] = [target.column for target in targets]
         for target in targets:
             column = self._column(device.entry, target)
@@ -137,9 +151,9 @@ class Execution:
     def _column(self, entry: DeviceEntry, target: Target) -> Column:
         plan, recorder = self._plan, self._recorder
         queue = TaskQueue(iter(self._spool), partial(recorder.is_missing, target.column))
-        rules = Rules(Profile(recorder.run.tolerance), recorder.baseline, plan.retries).on(entry)
+        rules = Rules(Profile(recorder.run.tolerance), recorder.baseline, plan.request.retries).on(entry)
         listener = _Listener(target.column, rules, recorder, self)
-        return Column(target, queue, rules, listener, self._slots, plan.jobs)
+        return Column(target, queue, rules, listener, self._slots, plan.request.jobs)
 
     def _wind_down(self) -> None:
         self._stopping = True

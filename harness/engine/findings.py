@@ -46,6 +46,7 @@ class Finding:
             invalid=case.expect_failure,
             rejected_at=judgement.rejected_at,
             compared_nothing=judgement.compared_nothing,
+            broken_rule=judgement.broken_rule,
             simulated=self.identity.simulated,
             serial=self.identity.details.get("serial", ""),
             computed_as=outcome.computed_as,
@@ -54,7 +55,7 @@ class Finding:
             execute_ms=_milliseconds(outcome.execute_seconds),
         )
         is_wrong = judgement.status in (Status.FAIL, Status.FLAKY) and outcome.ending is Ending.COMPUTED
-        if not is_wrong or case.expect_failure:
+        if not is_wrong or case.expect_failure or judgement.broken_rule:
             return result
         fits, pattern = diagnoser.diagnose(case, self.outputs, judgement.failed_set, outcome.unwritten)
         return ranked([replace(result, fits=fits, pattern=pattern)])[0]

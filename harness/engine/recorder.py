@@ -1,65 +1,72 @@
 """Turns findings into the records of a run folder."""
 
 import contextlib
+import logging
+import os
 import shlex
 import threading
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Protocol
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from harness.diagnosis import Diagnoser, rerank
 from harness.engine.findings import Finding
+from harness.engine.resuming import DeviceChanged
 from harness.engine.session import Rules
 from harness.engine.tasks import Task
-from harness.errors import ConfigError, DeviceError, HarnessError
+from harness.errors import DeviceError, HarnessError
 from harness.files import as_text
 from harness.ir.modes import Mode
 from harness.judge import Status
-from harness.judge.baseline import Baseline
 from harness.loading.sources import Source
+from harness.report.progress import Observer
 from harness.results.folder import RunFolder
-from harness.results.records import Identity, Problem, Result, Run, now
+from harness.results.records import Identity, Problem, Run, now
+from harness.results.scope import covered
 from harness.results.score import INTERRUPTED, Score
 
-
-class Observer(Protocol):
-    """Hears of a run as it goes, one call at a time."""
-
-    def device_opened(self, column: str, identity: Identity) -> None: ...
-    def cases_loaded(self, count: int) -> None: ...
-    def spec_printed(self, spec: str, output: str) -> None: ...
-    def result_recorded(self, result: Result) -> None: ...
-    def problem_found(self, problem: Problem) -> None: ...
-
-
-class DeviceChanged(ConfigError):
-    """A resumed run's device is not the one that it started on."""
+_log = logging.getLogger(__name__)
 
 
 class Recorder:
-    def __init__(
-        self,
-        folder: RunFolder,
-        run: Run,
-        baseline: Baseline | None,
-        observer: Observer,
-        repeat_flags: Sequence[str],
-    ) -> None:
+    def __init__(self, folder: RunFolder, run: Run, observer: Observer, repeat_flags: Sequence[str]) -> None:
         """Carries on from what the folder holds. `repeat_flags` go in each command that repeats a case."""
-        self.run, self.baseline = run, baseline
+        self.run, self.baseline = run, folder.read_baseline(run)
+        self.interrupted = self._raises = False
+        self.complete = True  # whether every case was tried, so that the results can be judged as a whole
         self._folder = folder
         self._observer = observer
         self._repeat_flags = repeat_flags
         self._lock = threading.Lock()
-        self._score = Score(run, baseline)
+        self._score = Score(run, self.baseline)
         self._earlier = {r.key: r for r in folder.read_results() if r.status is not Status.LOST}
         self._diagnoser = Diagnoser()
-        self._opened: set[str] = set()
         self._has_diagnoses = any(result.fits or result.pattern for result in self._earlier.values())
         for result in self._earlier.values():
             self._score.add(result)
+        self._cases = run.cases = run.cases or {}
         run.problems, run.selected_cases, run.finished, run.exit_code = [], 0, None, None
+
+    def interrupt(self) -> None:
+        """For a signal handler. Outside `interruptible`, whoever makes the findings must heed the flag."""
+        self.interrupted = True
+        if self._raises:
+            raise KeyboardInterrupt
+
+    @contextlib.contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """For work that can be dropped at any point. An interruption or a lost device ends it."""
+        self._raises = True
+        try:
+            yield
+        except KeyboardInterrupt:
+            self.interrupted = True
+        except DeviceError as error:
+            self.complete = False
+            self.problem(str(error), error.exit_code)
+        finally:
+            self._raises = False
 
     def is_missing(self, column: str, task: Task) -> bool:
         return task.key(column) not in self._earlier
@@ -68,11 +75,12 @@ class Recorder:
         """Raises `DeviceChanged`."""
         with self._lock:
             if (before := self.run.devices.get(column)) and (difference := before.difference_from(identity)):
-                raise DeviceChanged(f"{difference}, so the run cannot be resumed; start a new one")
+                raise DeviceChanged(column, difference)
             self.run.devices[column], self.run.entries[column] = identity, rules.entry
             if rules.overrides:
                 self.run.overrides[column] = [str(override) for override in rules.overrides]
-            self._opened.add(column)
+            if self.baseline:
+                self.baseline.bind(column, covered(self.run, column).kind)
             self._folder.write_run(self.run)
             self._observer.device_opened(column, identity)
             for result in self._earlier.values():
@@ -82,12 +90,16 @@ class Recorder:
     def loaded(self, source: Source, count: int, output: str) -> None:
         with self._lock:
             self.run.selected_cases += count
+            if count:  # a resumed run still owes the cases that a spec gave it before
+                self._cases[source.spec] = max(count, self._cases.get(source.spec, 0))
             self._observer.cases_loaded(count)
             if output:
                 self._observer.spec_printed(source.spec, output)
 
     def files_read(self, digests: Mapping[str, str]) -> None:
         """Remembers the files that a spec read, before any result can come from them."""
+        here = f"{Path.cwd()}{os.sep}"  # a file below it is named from there, since a checkout can move
+        digests = {file.removeprefix(here): each for file, each in digests.items() if file == as_text(file)}
         with self._lock:
             if new := {path: digests[path] for path in sorted(digests.keys() - self.run.files.keys())}:
                 self.run.files |= new
@@ -112,29 +124,24 @@ class Recorder:
             self._has_diagnoses |= bool(result.fits or result.pattern)
             self._observer.result_recorded(result)
 
-    def check_completeness(self) -> None:
-        """For a run that went to its end."""
-        for column in self.run.devices.keys() - self._opened:
-            if sum(result.device == column for result in self._earlier.values()) < self.run.selected_cases:
-                self.problem(
-                    f"{column}: it was not found again, so it still lacks results", DeviceError.exit_code
-                )
-        for problem in self._score.emptiness():
-            self._add_problem(problem)
-
-    def finish(self, columns: Iterable[str], interrupted: bool) -> int:
-        """Returns the exit code. `columns` gives the order in which reports show the devices."""
+    def finish(self) -> int:
+        """Returns the exit code, also when it is called again."""
         with self._lock:
+            run = self.run
+            if run.exit_code is not None:
+                return run.exit_code
+            for problem in self._score.problems() if self.complete and not self.interrupted else ():
+                self._add_problem(problem)
             with contextlib.suppress(OSError, HarnessError):  # each result keeps its own diagnosis then
                 if self._has_diagnoses:
                     rerank(self._folder)
-            run = self.run
-            run.devices = {name: run.devices[name] for name in columns if name in run.devices} | run.devices
-            run.finished, run.exit_code = now(), INTERRUPTED if interrupted else self._score.exit_code
+            run.finished, run.exit_code = now(), INTERRUPTED if self.interrupted else self._score.exit_code
             self._folder.write_run(run)
+            _log.info("the run in %s ends with exit code %d", self._folder.path, run.exit_code)
             return run.exit_code
 
     def _add_problem(self, problem: Problem) -> None:
+        _log.info("%s", problem.message)
         self.run.problems.append(problem)
         self._observer.problem_found(problem)
 

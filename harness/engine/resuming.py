@@ -1,59 +1,35 @@
-"""What a run must remember in order to be resumed, and the checks before it is."""
+"""The checks before a run is resumed."""
 
-import os
-import platform
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
-import numpy as np
-
-from harness import __version__
-from harness.errors import InputError
-from harness.files import as_text
+from harness.devices.config import DeviceEntry
+from harness.errors import ConfigError, InputError
 from harness.loading.reads import digest
 from harness.loading.sources import Source
-from harness.results.records import FORMAT_VERSION, Run, now
-
-_NAMES_SHOWN = 5
-
-
-def describe_run(command: Sequence[str], tolerance: str, sources: Sequence[Source] = ()) -> Run:
-    versions = {"npu-harness": __version__, "python": platform.python_version(), "numpy": np.__version__}
-    words = [as_text(word) for word in command]
-    return Run(
-        FORMAT_VERSION,
-        words,
-        versions,
-        tolerance,
-        now(),
-        directory=as_text(str(Path.cwd())),
-        sources=_digests(sources),
-    )
+from harness.results.records import Run, tolerance_text
+from harness.results.scope import some
 
 
-def check_sources(run: Run, sources: Sequence[Source]) -> None:
-    """Raises `InputError` unless these are the files that the run started with."""
-    before, after = run.sources, _digests(sources)
+class DeviceChanged(ConfigError):
+    """A resumed run's device is not the one that it started on, or is set up otherwise."""
+
+    def __init__(self, column: str, difference: str) -> None:
+        super().__init__(f"{column}: {difference}, so the run cannot be resumed; start a new one")
+
+
+def check_unchanged(run: Run, sources: Sequence[Source], entries: Sequence[DeviceEntry]) -> None:
+    """Raises `HarnessError` unless these are the files and the tolerances that the run started with."""
+    before, after = run.sources, {source.spec: digest(source.path) for source in sources}
     read = [path for path, known in run.files.items() if digest(path) != known]
     differences = {
         "changed": [spec for spec in before if after.get(spec, before[spec]) != before[spec]] + read,
         "gone": [spec for spec in before if spec not in after],
         "new": [spec for spec in after if spec not in before],
     }
-    listed = "; ".join(
-        f"{how}: {', '.join(specs[:_NAMES_SHOWN])}{', ...' * (len(specs) > _NAMES_SHOWN)}"
-        for how, specs in differences.items()
-        if specs
-    )
-    if listed:
+    if listed := "; ".join(f"{how}: {some(specs)}" for how, specs in differences.items() if specs):
         raise InputError(f"the specs have changed since the run started ({listed}); start a new run")
-
-
-def portable(reads: Mapping[str, str]) -> dict[str, str]:
-    """For `Run.files`. A file below the working folder is named from there, since a checkout can move."""
-    here = f"{Path.cwd()}{os.sep}"
-    return {file.removeprefix(here): known for file, known in reads.items() if file == as_text(file)}
-
-
-def _digests(sources: Sequence[Source]) -> dict[str, str]:
-    return {source.spec: digest(source.path) for source in sources}
+    for entry in entries:
+        now = tolerance_text(run.tolerance, map(str, entry.overrides))
+        for column in (column for column, name in run.entries.items() if name == entry.name):
+            if (was := run.tolerance_of(column)) != now:
+                raise DeviceChanged(column, f'its tolerance was "{was}" and is now "{now}"')

@@ -17,7 +17,7 @@ from harness.devices.config import DeviceEntry, Skip, load_config
 from harness.engine.findings import Finding
 from harness.engine.isolation import IsolatedBackend
 from harness.engine.tasks import Task
-from harness.engine.verdict import Judgement, judge
+from harness.engine.verdict import Judgement, coupling_breach, judge, with_blame
 from harness.errors import DeviceError, HarnessError
 from harness.ir import Case, Job
 from harness.judge import Override, Profile, Status
@@ -169,12 +169,25 @@ class DeviceSession:
             yield self._retry(backend, finding)
 
     def _once(self, backend: Backend, tasks: Sequence[Task]) -> Iterator[Finding]:
-        for task, outcome in zip(tasks, _outcomes(backend, [task.job() for task in tasks]), strict=True):
-            yield Finding(task, self.judge(task.case, outcome), backend.identity, outcome)
+        cases = ((task, case) for task in tasks for case in (task.case, task.unsigned) if case)
+        outcomes = _outcomes(backend, [case.job(task.mode) for task, case in cases])
+        for task in tasks:
+            outcome = next(outcomes)
+            judgement = self.judge(task.case, outcome)
+            if task.unsigned:
+                unsigned = next(outcomes)
+                if not judgement.status.is_failure and unsigned.ending is Ending.LOST:
+                    outcome, judgement = unsigned, self.judge(task.unsigned, unsigned)
+                elif not judgement.status.is_failure and (breach := coupling_breach(unsigned, outcome)):
+                    outcome, judgement = breach, Judgement(Status.FAIL, breach.message)
+            if judgement.status.is_failure:
+                judgement = with_blame(task.unsigned or task.case, judgement)
+            yield Finding(task, judgement, backend.identity, outcome)
+        next(outcomes, None)  # there is none, but this lets the backend finish
 
     def _retries_for(self, finding: Finding) -> int:
         status, baseline, retries = finding.judgement.status, self.rules.baseline, self.rules.retries
-        if not status.is_failure:
+        if not status.is_failure or finding.judgement.broken_rule:
             return 0
         if baseline is not None:
             if not change_between(baseline.expected(*finding.task.key(self.column)), status):

@@ -1,13 +1,14 @@
 """Holds loaded tasks on disk, so that each device goes at its own pace and memory stays flat."""
 
+import contextlib
 import itertools
 import os
 import pickle
-import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 
 from harness.engine.tasks import Task, tasks_of
+from harness.files import no_temporary_space, temporary_file
 from harness.ir import Case
 from harness.ir.modes import Mode
 from harness.loading.sources import Source
@@ -26,15 +27,18 @@ class Spool:
     """One writer, many readers. The file is anonymous, so its pickles never outlive the run."""
 
     def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `close`)
+        self._file = temporary_file()
         self._batches: list[tuple[int, int]] = []
         self._changed = threading.Condition()
         self._sealed = False
 
     def add(self, batch: bytes) -> None:
         offset = self._file.tell()
-        self._file.write(batch)
-        self._file.flush()
+        try:
+            self._file.write(batch)
+            self._file.flush()
+        except OSError as error:
+            raise no_temporary_space(error) from None
         with self._changed:
             self._batches.append((len(batch), offset))
             self._changed.notify_all()
@@ -56,4 +60,5 @@ class Spool:
             yield pickle.loads(os.pread(self._file.fileno(), *self._batches[position]))
 
     def close(self) -> None:
-        self._file.close()
+        with contextlib.suppress(OSError):  # it tries once more to write what did not fit
+            self._file.close()

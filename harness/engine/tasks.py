@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.engine.modes import case_in_mode
-from harness.ir import Case, Job
+from harness.ir import Case
 from harness.ir.modes import Mode
 from harness.loading.sources import Source
 
@@ -16,6 +16,7 @@ class Task(NamedTuple):
     source: Source
     case: Case
     mode: Mode
+    unsigned: Case | None = None  # in the coupling mode, the case that this one is the int8 twin of
 
     @classmethod
     def of(cls, case: Case, spec: str = "") -> "Task":
@@ -25,13 +26,14 @@ class Task(NamedTuple):
     def key(self, column: str) -> tuple[str, str, str, str]:
         return self.source.spec, self.case.name, column, self.mode
 
-    def job(self) -> Job:
-        return self.case.job(self.mode)
-
 
 def tasks_of(modes: Sequence[Mode], source: Source, cases: Sequence[Case]) -> list[Task]:
-    variants = ((case_in_mode(case, mode), mode) for case in cases for mode in modes)
-    return [Task(source, case, mode) for case, mode in variants if case]
+    return [
+        Task(source, variant, mode, case if mode is Mode.QUANTIZATION_COUPLING else None)
+        for case in cases
+        for mode in modes
+        if (variant := case_in_mode(case, mode))
+    ]
 
 
 class TaskQueue:

@@ -1,11 +1,16 @@
 """Joins how a job ended with what its case expected."""
 
+import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import msgspec
 
 from harness.backends.base import Ending, Outcome
-from harness.ir import Case
+from harness.ir import Case, InvalidGraph
+from harness.ir.graph import foreign_operations
 from harness.judge import Override, Phase, Profile, Status, compare
+from harness.reference import Interpreter, LoopLimit
 
 # How an invalid case can rightly end. A crash, or a refusal by our own converter, is not among them.
 _REJECTIONS = (Ending.DECLINED, Ending.ERROR, Ending.OVERFLOWED, Ending.GAVE_UP)
@@ -29,6 +34,7 @@ class Judgement:
     rejected_at: Phase | None = None
     compared_nothing: bool = False
     failed_set: int = 0  # of a case's input sets, the first with a wrong output
+    broken_rule: str = ""  # the case is invalid by mistake, so its failure is not the device's
 
 
 def judge(
@@ -61,3 +67,31 @@ def judge(
             which = f"input set {number} of {len(sets)}: " if case.more_sets else ""
             return Judgement(Status.FAIL, which + comparison.message, failed_set=number - 1)
     return Judgement(Status.PASS, compared_nothing=not comparison.compared)
+
+
+def with_blame(case: Case, failure: Judgement) -> Judgement:
+    """A device owes no answer to an invalid case. Some rules turn on values, so the reference runs it."""
+    if case.expect_failure or case.drift or foreign_operations(case.graphs):  # a model's case has been run
+        return failure
+    try:
+        with contextlib.suppress(LoopLimit, MemoryError):
+            for job in case.job().each_set():
+                Interpreter().run(job)
+    except InvalidGraph as error:
+        said = "" if str(error) in failure.message else f". On the device: {failure.message}"
+        return replace(failure, message=f"the spec is invalid: {error}{said}", broken_rule=str(error))
+    return failure
+
+
+def coupling_breach(unsigned: Outcome, signed: Outcome) -> Outcome | None:
+    """As in VTS, a driver must take a graph in both uint8 and int8, or in neither."""
+    for taken, other, types in (
+        (unsigned, signed, "uint8, but not in int8"),
+        (signed, unsigned, "int8, but not in uint8"),
+    ):
+        if taken.ending is Ending.COMPUTED and (other.ending, other.phase) == (
+            Ending.DECLINED,
+            Phase.SUPPORT,
+        ):
+            return msgspec.structs.replace(other, message=f"it takes this case in {types}: {other.message}")
+    return None

@@ -15,6 +15,10 @@ from harness.results.folder import is_run_folder
 SPEC_SUFFIX = ".mod.py"
 
 
+class Unreachable(str):
+    """The message for a place that may hold specs, and cannot be searched."""
+
+
 @dataclass(frozen=True)
 class Source:
     """`spec` names the file in results: its path below the folder that was given, or its own name."""
@@ -71,7 +75,7 @@ def _suffixes() -> tuple[str, ...]:
 
 def _walk(top: Path, problems: list[str]) -> Iterator[Path]:
     def complain(error: OSError) -> None:
-        problems.append(f"{error.filename}: cannot read this folder: {error.strerror}")
+        problems.append(Unreachable(f"{error.filename}: cannot read this folder: {error.strerror}"))
 
     suffixes, visited = _suffixes(), set()
     for folder, subfolders, files in os.walk(top, onerror=complain, followlinks=True):
@@ -83,4 +87,8 @@ def _walk(top: Path, problems: list[str]) -> Iterator[Path]:
             for name in subfolders
             if not (name.startswith(".") or (here / name).resolve() in visited or is_run_folder(here / name))
         )
-        yield from (here / n for n in sorted(files) if n.lower().endswith(suffixes) and not n.startswith("."))
+        for file in (here / name for name in sorted(files) if not name.startswith(".")):
+            if file.name.lower().endswith(suffixes):
+                yield file
+            elif file.is_symlink() and not os.path.exists(file):  # noqa: PTH110 (Path's own can raise)
+                problems.append(Unreachable(f"{file}: it is a link to nothing; mend it or remove it"))

@@ -5,11 +5,11 @@ import os
 import signal
 import socket
 import subprocess
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 from harness.errors import describe_death
+from harness.files import temporary_file
 from harness.process.channel import Channel
 from harness.process.spawning import START_SECONDS, start_worker
 
@@ -41,7 +41,7 @@ def take_output(descriptor: int) -> str:
 class Worker:
     def __init__(self) -> None:
         ours, theirs = socket.socketpair()
-        self._output = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the worker)
+        self._output = temporary_file()
         with theirs:
             self._process = start_worker(theirs.fileno(), self._output.fileno())
         self._channel = Channel(ours)

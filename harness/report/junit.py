@@ -9,6 +9,7 @@ from functools import partial
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
+from harness.files import no_temporary_space
 from harness.judge.status import Status
 from harness.report.findings import Standing, diagnosis_of
 from harness.report.summary import Summary
@@ -35,14 +36,20 @@ class _Suite:
         self.tags.update(each.tag for each in element.iter())
         self._seconds += float(element.get("time", 0))
         ElementTree.indent(element, " ", level=2)
-        self._body.write(f"  {ElementTree.tostring(element, 'unicode')}\n".encode())
+        self._write(f"  {ElementTree.tostring(element, 'unicode')}\n")
 
     def add_pass(self, classname: str, name: str, time: str) -> None:
         """As `add` would, at a tenth of its cost."""
         self.tags["testcase"] += 1
         self._seconds += float(time)
         names = f'classname="{_escaped(classname)}" name="{_escaped(name)}"'
-        self._body.write(f'  <testcase {names} time="{time}" />\n'.encode())
+        self._write(f'  <testcase {names} time="{time}" />\n')
+
+    def _write(self, text: str) -> None:
+        try:
+            self._body.write(text.encode())
+        except OSError as error:
+            raise no_temporary_space(error) from None
 
     def parts(self) -> Iterator[bytes]:
         counts = " ".join(f'{attribute}="{self.tags[tag]}"' for attribute, tag in _COUNTS.items())
@@ -52,7 +59,8 @@ class _Suite:
         yield b" </testsuite>\n"
 
     def close(self) -> None:
-        self._body.close()
+        with contextlib.suppress(OSError):  # it tries once more to write what did not fit
+            self._body.close()
 
 
 def render_junit(summary: Summary) -> bytes:
@@ -132,7 +140,9 @@ def _explain(case: Element, result: Result, standing: Standing, summary: Summary
 def _tag(status: Status, mark: Mark, fail_on_flaky: bool) -> str:
     if mark in (Mark.KNOWN, Mark.DECLINED) or (mark is Mark.FLAKY and not fail_on_flaky):
         return "skipped"
-    return "error" if mark in (Mark.FAILED, Mark.LOST) and status is not Status.FAIL else "failure"
+    return (
+        "error" if mark in (Mark.FAILED, Mark.INVALID, Mark.LOST) and status is not Status.FAIL else "failure"
+    )
 
 
 def _message(result: Result, standing: Standing) -> str:
@@ -152,6 +162,8 @@ def _problems(summary: Summary) -> list[Element]:
     if summary.run.exit_code not in (0, 1, 2, 3):
         troubles.append("the run did not finish")
     warnings = [f"warning: {problem.message}" for problem in summary.problems if not problem.exit_code]
+    if summary.not_run:
+        warnings.append(f"against the baseline: {summary.not_run_text}")
     suite = Element("testsuite")
     for number, message in enumerate(troubles, 1):
         case = SubElement(suite, "testcase", classname="harness", name=f"problem {number}")

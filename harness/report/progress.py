@@ -1,15 +1,18 @@
 """Progress while a run goes: live bars on a terminal, and plain lines now and then elsewhere."""
 
 import os
+import threading
 import time
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Self
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich.console import Console, RenderableType
 from rich.text import Text
 
+from harness.report.summary import Summary
 from harness.report.tally import Tally
-from harness.report.terminal import plain, problem_text, signs
+from harness.report.terminal import plain, problem_text, show, signs
 from harness.report.text import abridged, one_line
 from harness.results.records import Identity, Problem, Result
 
@@ -24,7 +27,6 @@ _SETTLING_SECONDS = 0.5
 @dataclass
 class _Column:
     opened: float
-    printed: float
     tally: Tally = field(default_factory=Tally)
     done: int = 0
     timed: int = 0
@@ -41,9 +43,23 @@ class _Column:
         return f"{rate:,.{0 if rate >= 10 else 1}f}/s", left
 
 
-class Progress:
-    def __init__(self, console: Console) -> None:
-        self._console = console
+class Observer:
+    """Hears of a run as it goes, one call at a time. It is entered for as long as results may come."""
+
+    def __enter__(self) -> None: ...
+    def __exit__(self, *_: object) -> None: ...
+    def device_opened(self, column: str, identity: Identity) -> None: ...
+    def cases_loaded(self, count: int) -> None: ...
+    def spec_printed(self, spec: str, output: str) -> None: ...
+    def result_recorded(self, result: Result) -> None: ...
+    def problem_found(self, problem: Problem) -> None: ...
+    def reported(self, summary: Summary, folder: Path) -> None: ...
+
+
+class Progress(Observer):
+    def __init__(self, console: Console | None = None) -> None:
+        console = self._console = console or Console(stderr=True, highlight=False)
+        self._over = threading.Event()
         self._total = 0
         self._columns: dict[str, _Column] = {}
         self._live: Live | None = None
@@ -52,12 +68,14 @@ class Progress:
 
             self._live = live.Live(console=console, get_renderable=self._bars, transient=True)
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> None:
         if self._live:
             self._live.start()
-        return self
+        else:
+            threading.Thread(target=self._print_now_and_then, daemon=True).start()
 
     def __exit__(self, *_: object) -> None:
+        self._over.set()
         if self._live:
             self._live.stop()
             return
@@ -65,7 +83,7 @@ class Progress:
             self._print_line(column)
 
     def device_opened(self, column: str, identity: Identity) -> None:
-        self._columns[column] = _Column(time.monotonic(), time.monotonic())
+        self._columns[column] = _Column(time.monotonic())
 
     def cases_loaded(self, count: int) -> None:
         self._total += count
@@ -78,16 +96,24 @@ class Progress:
         column.tally.add(result)
         column.latest = time.monotonic()
         column.done += 1
-        column.timed += column.latest - column.opened > _SETTLING_SECONDS
-        if not self._live and column.latest - column.printed > _PLAIN_PERIOD_SECONDS:
-            self._print_line(result.device)
+        if column.latest - column.opened > _SETTLING_SECONDS:
+            column.timed += 1
 
     def problem_found(self, problem: Problem) -> None:
         self._console.print(problem_text(problem), soft_wrap=True)
 
+    def reported(self, summary: Summary, folder: Path) -> None:
+        show(Console(highlight=False), summary, folder)
+
+    def _print_now_and_then(self) -> None:
+        """By the clock and not by results, so that a log shows life while a phone reboots."""
+        while not self._over.wait(_PLAIN_PERIOD_SECONDS):
+            for name, column in list(self._columns.items()):
+                if column.done < self._total:
+                    self._print_line(name)
+
     def _print_line(self, name: str) -> None:
         column = self._columns[name]
-        column.printed = time.monotonic()
         count = f"{one_line(name)}: {column.done:,}/{self._total:,} ({column.tally})"
         self._console.print(Text(", ".join(filter(None, (count, *column.pace(self._total))))), soft_wrap=True)
 

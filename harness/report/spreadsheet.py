@@ -11,7 +11,7 @@ from harness.report.text import one_line
 COLUMNS = (
     *("spec", "case", "device", "mode", "status", "operations", "type", "labels", "tolerance"),
     *("change", "expected", "message", "diagnosis", "evidence", "computed_as", "rejected_at"),
-    *("compile_ms", "execute_ms", "repeat", "artifacts"),
+    *("compile_ms", "execute_ms", "repeat", "artifacts", "broken_rule", "baseline_entries_not_run"),
 )
 _PART_LENGTH = 1 << 16
 
@@ -25,10 +25,11 @@ def csv_parts(summary: Summary) -> Iterator[bytes]:
     columns = {
         device: (
             " ".join(summary.labels(device)),
-            run.tolerance + " with overrides" * bool(run.overrides.get(device)),
+            f"{run.tolerance} with overrides" if run.overrides.get(device) else run.tolerance,
         )
         for device in summary.totals
     }
+    not_run = len(summary.not_run) if summary.has_baseline else ""
     cell = lru_cache(512)(_cell)
     content = io.StringIO()
     writer = csv.writer(content)
@@ -39,7 +40,8 @@ def csv_parts(summary: Summary) -> Iterator[bytes]:
             *(standing.change, standing.expected, r.message, " ".join(r.diagnosis), r.evidence),
             *(r.computed_as, r.rejected_at),
         )
-        writer.writerow((*map(cell, words), r.compile_ms, r.execute_ms, cell(r.repeat), cell(r.artifacts)))
+        last = cell(r.repeat), cell(r.artifacts), cell(r.broken_rule), not_run
+        writer.writerow((*map(cell, words), r.compile_ms, r.execute_ms, *last))
         if content.tell() > _PART_LENGTH:
             yield content.getvalue().encode()
             content = io.StringIO()

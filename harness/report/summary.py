@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from harness.judge.baseline import Baseline, Change, change_between
+from harness.judge.baseline import Baseline, Change, Entry, change_between
 from harness.judge.status import Status
 from harness.report.findings import Finding, Standing, group
 from harness.report.history import History, Night, read_history
@@ -16,6 +16,7 @@ from harness.report.text import counted, printable
 from harness.results.folder import RunFolder
 from harness.results.ordered import OrderedResults
 from harness.results.records import Problem, Result, Run
+from harness.results.score import INTERRUPTED, Score
 
 __all__ = ["Summary", "counted", "printable"]
 
@@ -48,11 +49,15 @@ class Summary:
     overall: Tally
     findings: list[Finding]  # of everything but the passes that were expected
     history: History
+    is_incomplete: bool  # it ended, but lacks results that it was to have
+    not_run: list[Entry]  # of the baseline
 
     @classmethod
     def read(cls, folder: RunFolder, history: Path | None = None, flat: bool = False) -> Self:
         """With `flat`, expected passes stay on disk, and `results` reads them each time that it is walked."""
-        run, baseline = folder.read_run(), folder.read_baseline()
+        run = folder.read_run()
+        baseline = folder.read_baseline(run)
+        score = Score(run, baseline)
         ordered = OrderedResults(folder, lambda result: not flat or _is_notable(_standing(result, baseline)))
         results = ordered if flat else list(ordered)
         standings, notable = [], []
@@ -60,10 +65,16 @@ class Summary:
         cells: dict[str, dict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
         for result in results:
             standing = _standing(result, baseline)
+            score.add(result)
             standings.append(standing if baseline is None else distinct.setdefault(standing, standing))
             cells[operation_of(result)][result.device].add(result, standing.mark)
             if _is_notable(standing):
                 notable.append((result, standing))
+        missing = []
+        if run.exit_code is not None and run.exit_code != INTERRUPTED:  # the folder may have been cut since
+            missing = list(score.coverage.missing())
+            run.problems += [problem for problem in missing if problem not in run.problems]
+            run.exit_code = max(run.exit_code, score.exit_code)
         matrix = {name: cells[name] for name in sorted(cells, key=lambda o: (o in (SEVERAL, UNKNOWN), o))}
         devices = dict.fromkeys([*run.devices, *sorted({device for row in cells.values() for device in row})])
         totals = {device: Tally.sum(row[device] for row in matrix.values()) for device in devices}
@@ -75,7 +86,8 @@ class Summary:
             else History([tonight])
         )
         overall = Tally.sum(totals.values())
-        return cls(run, results, standings, baseline is not None, matrix, totals, overall, findings, past)
+        parts = matrix, totals, overall, findings, past, bool(missing), score.coverage.not_run
+        return cls(run, results, standings, baseline is not None, *parts)
 
     @property
     def is_green(self) -> bool:
@@ -85,6 +97,8 @@ class Summary:
     def verdict(self) -> str:
         if self.run.exit_code == 0 and not self.results:
             return "Nothing ran"
+        if self.is_incomplete:
+            return "Incomplete"
         return (_BASELINE_VERDICTS if self.has_baseline else _VERDICTS).get(self.run.exit_code, "Failed")
 
     @property
@@ -97,7 +111,12 @@ class Summary:
             counts[finding.standing.change] += len(finding.results)
         words = ", ".join(f"{counts[kind]:,} {text}" for kind, text in _CHANGE_WORDS.items() if counts[kind])
         known = self.overall.marks[Mark.KNOWN]
-        return (words or "no change") + (f"; {counted(known, 'expected failure')}" if known else "")
+        expected = f"; {counted(known, 'expected failure')}" if known else ""
+        return (words or "no change") + expected + (f"; {self.not_run_text}" if self.not_run else "")
+
+    @property
+    def not_run_text(self) -> str:
+        return f"{len(self.not_run):,} {'entry' if len(self.not_run) == 1 else 'entries'} not run"
 
     @property
     def problems(self) -> list[Problem]:
@@ -114,7 +133,7 @@ class Summary:
     def labels(self, device: str) -> list[str]:
         if identity := self.run.devices.get(device):
             return identity.labels
-        return ["simulated"] * (device in self._simulated)
+        return ["simulated"] if device in self._simulated else []
 
     def labelled(self, device: str) -> str:
         labels = self.labels(device)
@@ -133,9 +152,11 @@ def _is_notable(standing: Standing) -> bool:
 
 def _standing(result: Result, baseline: Baseline | None) -> Standing:
     if baseline is None:
-        return _PLAIN[result.status]
+        return Standing(Mark.INVALID) if result.broken_rule else _PLAIN[result.status]
     entry = baseline.find(*result.key)
     expected = entry.status if entry else Status.PASS
     change = change_between(expected, result.status)
     mark = mark_of(result.status, changed=bool(change), has_baseline=True)
+    if result.broken_rule and change:
+        mark = Mark.INVALID
     return Standing(mark, change, expected if change else None, entry.reason if entry else "")

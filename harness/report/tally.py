@@ -21,6 +21,7 @@ class Mark(Enum):
 
     FAILED = "✗", "X", "failed"
     CHANGED = "Δ", "!", "changed"
+    INVALID = "§", "#", "invalid spec"
     LOST = "?", "?", "lost"
     FLAKY = "~", "~", "flaky"
     KNOWN = "≡", "=", "failed as expected"
@@ -84,15 +85,18 @@ class Tally:
     def add(self, result: Result, mark: Mark | None = None) -> None:
         status = result.status
         self.statuses[status] += 1
-        self.marks[mark or mark_of(status)] += 1
+        self.marks[mark or (Mark.INVALID if result.broken_rule else mark_of(status))] += 1
         if caveat := caveat_of(result):
             self.caveats[caveat] += 1
         # Refusing an invalid case shows neither that a target takes an operation nor that it is right.
         refused = (result.invalid or result.rejected_at) and status in (Status.PASS, *_DECLINED)
-        if not refused and status not in (Status.SKIP, Status.LOST):
-            self.offered += 1
-            self.taken += status not in _DECLINED
-            self.right += status is Status.PASS
+        if refused or result.broken_rule or status in (Status.SKIP, Status.LOST):
+            return
+        self.offered += 1
+        if status not in _DECLINED:
+            self.taken += 1
+        if status is Status.PASS:
+            self.right += 1
 
     @property
     def counts(self) -> list[tuple[Status, int]]:

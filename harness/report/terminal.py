@@ -23,6 +23,7 @@ _MESSAGE_LENGTH = 1000
 _STYLES = {
     Mark.FAILED: "bold red",
     Mark.CHANGED: "bold magenta",
+    Mark.INVALID: "magenta",
     Mark.LOST: "bold red",
     Mark.FLAKY: "yellow",
     Mark.KNOWN: "blue",

@@ -1,6 +1,7 @@
 """A run folder: written as results arrive, and readable whether or not the run finished."""
 
 import contextlib
+import errno
 import fcntl
 import hashlib
 import itertools
@@ -14,12 +15,13 @@ from typing import BinaryIO, Self, TypeVar
 import msgspec
 import numpy as np
 
-from harness.errors import ConfigError, InputError, newer_format
+from harness.errors import ConfigError, DeviceError, InputError, newer_format
 from harness.formats.cases import write_cases
 from harness.ir import Array, Case
 from harness.judge.baseline import Baseline
 from harness.results.baselines import baseline_text, read_baseline
 from harness.results.records import FORMAT_VERSION, Result, Run
+from harness.results.scope import applied
 
 RESULTS = "results.jsonl"
 RUN = "run.json"
@@ -61,23 +63,36 @@ class RunFolder:
         self._descriptor: int | None = None
 
     @classmethod
-    def create(cls, path: Path | None = None) -> Self:
-        """Starts a run in `path`, or in a new folder under `reports/`. It never writes over anything."""
+    def create(cls, path: Path | None, run: Run, baseline: Baseline | None = None) -> Self:
+        """Starts a run in `path`, or in a new folder under `reports/`. It never writes over another's files.
+
+        It keeps a copy of the baseline, so that resuming and reports do not depend on a file that moves on.
+        """
+        folder = cls(path or DEFAULT_HOME)
         try:
-            if path is None:
-                path = _new_folder(DEFAULT_HOME)
-            path.mkdir(parents=True, exist_ok=True)
-            for name in (RESULTS, RUN, HTML, JUNIT, MARKDOWN, CSV, FAILURES, BASELINE, LOCATION):
-                if os.path.lexists(path / name):
-                    raise ConfigError(f"{path} already holds {name}; give --out a new folder")
-            (path / RESULTS).touch(exist_ok=False)
+            folder.path = path or _new_folder(DEFAULT_HOME)
+            folder._take_over()
+            if baseline is not None:
+                folder.write(BASELINE, baseline_text(baseline).encode())
+            folder.write_run(run)
         except OSError as error:
-            raise ConfigError(
-                f"cannot start a run in {path or DEFAULT_HOME}: {error.strerror}; see --out"
-            ) from None
-        folder = cls(path)
-        folder.claim()
+            folder.close()
+            kind = DeviceError if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else ConfigError
+            raise kind(f"cannot start a run in {folder.path}: {error.strerror}; see --out") from None
         return folder
+
+    def _take_over(self) -> None:
+        """A start that failed leaves an empty `results.jsonl` and perhaps a baseline, which are no loss."""
+        with contextlib.suppress(FileExistsError):  # whatever is there, the next step says what is wrong
+            self.path.mkdir(parents=True)
+        names = (RESULTS, RUN, HTML, JUNIT, MARKDOWN, CSV, FAILURES, BASELINE, LOCATION)
+        held, results = [name for name in names if os.path.lexists(self.path / name)], self.path / RESULTS
+        never_began = held in ([RESULTS], [RESULTS, BASELINE]) and not results.lstat().st_size
+        if held and not never_began:
+            raise ConfigError(f"{self.path} already holds {held[0]}; give --out a new folder")
+        results.touch(exist_ok=never_began)
+        self.claim()
+        (self.path / BASELINE).unlink(missing_ok=True)
 
     def claim(self) -> None:
         """Becomes the folder's only writer, and drops a last line that was cut short."""
@@ -132,20 +147,17 @@ class RunFolder:
         self.close()
         self.claim()
 
-    def keep_baseline(self, baseline: Baseline | None) -> None:
-        """A copy, so that resuming and reports do not depend on a file that moves on."""
-        if baseline is not None:
-            self.write(BASELINE, baseline_text(baseline).encode())
-
-    def read_baseline(self) -> Baseline | None:
-        return read_baseline(self.path / BASELINE) if (self.path / BASELINE).exists() else None
+    def read_baseline(self, run: Run) -> Baseline | None:
+        path = self.path / BASELINE
+        return applied(read_baseline(path), run) if os.path.lexists(path) else None
 
     def artifacts_of(self, result: Result) -> Path | None:
         """The folder of a failure's case, tensors and log. A result cannot point outside this run."""
         if not result.artifacts or "\0" in result.artifacts:
             return None
-        folder = (self.path / result.artifacts).resolve()
-        return folder if folder.is_relative_to(self.path.resolve() / FAILURES) and folder.is_dir() else None
+        folder = Path(os.path.realpath(self.path / result.artifacts))
+        is_inside = folder.is_relative_to(self.path.resolve() / FAILURES)
+        return folder if is_inside and os.path.isdir(folder) else None  # noqa: PTH112 (Path's own can raise)
 
     def keep_failure(
         self, key: Sequence[str], case: Case, outputs: Sequence[Array], log: str, input_set: int = 0
@@ -190,9 +202,12 @@ class RunFolder:
             return list({result.key: result for _, _, result in self.scan_results(file)}.values())
 
     def open_results(self) -> BinaryIO:
-        if not (self.path / RESULTS).is_file():
-            raise InputError(f"{self.path} is not a run folder: it has no {RESULTS}")
-        return (self.path / RESULTS).open("rb")
+        try:
+            if (self.path / RESULTS).is_file():
+                return (self.path / RESULTS).open("rb")
+        except OSError as error:
+            raise InputError(f"{self.path / RESULTS}: cannot read it: {error.strerror}") from None
+        raise InputError(f"{self.path} is not a run folder: it has no {RESULTS}")
 
     def scan_results(self, file: BinaryIO) -> Iterator[tuple[int, int, Result]]:
         """Each line's offset, length and result."""

@@ -1,9 +1,13 @@
 """What a run folder stores. `docs/formats.md` defines each field."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
+from typing import Any
 
 import msgspec
 
+from harness import limits
+from harness.files import as_text
 from harness.judge.status import Phase, Status
 
 FORMAT_VERSION = 1
@@ -21,7 +25,9 @@ class Identity(msgspec.Struct, frozen=True):
     @property
     def labels(self) -> list[str]:
         """What every report must say beside this device's results."""
-        return ["simulated"] * self.simulated + ["CPU"] * (self.type == "cpu")
+        return [
+            label for label, holds in (("simulated", self.simulated), ("CPU", self.type == "cpu")) if holds
+        ]
 
     def difference_from(self, other: "Identity") -> str:
         """How another identity differs from this one, or nothing. Another phone of one build is the same."""
@@ -38,7 +44,7 @@ class Identity(msgspec.Struct, frozen=True):
     def __str__(self) -> str:
         kind = "CPU" if self.type == "cpu" else self.type
         place = f" on {self.details['model']}" if "model" in self.details else ""
-        return f"{self.driver} ({kind}{', simulated' * self.simulated}){place}"
+        return f"{self.driver} ({kind}{', simulated' if self.simulated else ''}){place}"
 
 
 class Fit(msgspec.Struct, frozen=True):
@@ -75,6 +81,7 @@ class Result(msgspec.Struct, frozen=True, omit_defaults=True):
     pattern: str = ""
     repeat: str = ""
     artifacts: str = ""
+    broken_rule: str = ""  # the case is invalid by mistake, so its failure is not the device's
 
     @property
     def key(self) -> tuple[str, str, str, str]:
@@ -86,7 +93,50 @@ class Problem(msgspec.Struct, frozen=True):
 
     message: str
     exit_code: int  # 0 for a warning
-    emptiness: bool = False  # it says that nothing ran, which a merge decides anew
+    # It follows from the results as a whole, so a merge decides it anew. The first such was an empty run.
+    derived: bool = msgspec.field(default=False, name="emptiness")
+
+
+class Request(msgspec.Struct, frozen=True):
+    """What `harness run` was asked for. With `Run.shard` and `Run.tolerance`, it can be run again."""
+
+    paths: tuple[str, ...] = ()
+    devices: tuple[str, ...] = ()
+    config: str = ""
+    expression: str = ""
+    cases: tuple[str, ...] = ()
+    variations: str = "spec"
+    modes: tuple[str, ...] = ("sync",)
+    models: dict[str, Any] = {}  # the fields of `ModelOptions`
+    retries: int | None = None
+    jobs: int = 1
+    spec_timeout: float = limits.SPEC_SECONDS
+    history: str = ""
+    repeat_flags: tuple[str, ...] = ()  # for the command that repeats a failure
+
+    def difference_from(self, other: "Request") -> str:
+        """How another request chooses its cases otherwise, or nothing. Paths differ from host to host."""
+        before, after = self._selection(), other._selection()
+        return ", ".join(
+            f'{flag} was "{before.get(flag, "")}" and is now "{after.get(flag, "")}"'
+            for flag in before | after
+            if before.get(flag) != after.get(flag)
+        )
+
+    def _selection(self) -> dict[str, str]:
+        return {
+            "-k": " ".join(self.expression.split()),
+            "--case": ",".join(sorted(set(self.cases))),
+            "--variations": self.variations,
+            "--modes": ",".join(self.modes),
+            **{
+                f"the models' {name}": msgspec.json.encode(v).decode() for name, v in self.models.items() if v
+            },
+        }
+
+    def as_text(self) -> "Request":
+        """With every name as valid Unicode, which JSON needs."""
+        return msgspec.convert(_as_text(msgspec.to_builtins(self)), Request)
 
 
 class Run(msgspec.Struct):
@@ -110,6 +160,25 @@ class Run(msgspec.Struct):
     fail_on_flaky: bool = False
     overrides: dict[str, list[str]] = {}  # by column: each tolerance override, with its reason
     files: dict[str, str] = {}  # a digest of each other file that a spec read
+    request: Request | None = None
+    cases: dict[str, int] | None = None  # by spec: how many results each column is to have
+    cases_by_column: dict[str, dict[str, int]] = {}  # the same, for a merged run's columns that differ
+
+    def tolerance_of(self, column: str) -> str:
+        return tolerance_text(self.tolerance, self.overrides.get(column, ()))
+
+
+def tolerance_text(profile: str, overrides: Iterable[str]) -> str:
+    """All that decides how a column's outputs are judged."""
+    return "; ".join([profile, *overrides])
+
+
+def _as_text(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _as_text(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_text(each) for each in value]
+    return as_text(value) if isinstance(value, str) else value
 
 
 def now() -> str:

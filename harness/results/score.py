@@ -1,50 +1,66 @@
-"""A run's exit code, from its results. A fresh run, a resumed one and a merged one all count this way."""
+"""A run's exit code, from its results. A fresh run, a resumed one, a merge and a report count alike."""
+
+from collections import defaultdict
 
 from harness.errors import DeviceError, InputError
 from harness.judge.baseline import Baseline, change_between
 from harness.judge.status import Status
 from harness.results.records import Problem, Result, Run
+from harness.results.scope import Coverage
 
-INTERRUPTED = 130
+FAILED, INTERRUPTED = 1, 130
 
 
 class Score:
     def __init__(self, run: Run, baseline: Baseline | None) -> None:
+        self.coverage = Coverage(run, baseline)
         self._run = run
         self._baseline = baseline
         self._code = 0
-        self._computing: set[str] = set()
+        self._tested: set[str] = set()
+        self._broken: dict[str, dict[str, str]] = defaultdict(dict)  # the rule, by spec and case
 
     def add(self, result: Result) -> None:
-        status = result.status
+        status, entry = result.status, self.coverage.add(result)
         if status is Status.LOST:
             self._code = DeviceError.exit_code
-        elif status is Status.FLAKY:
-            self._code = max(self._code, self._run.fail_on_flaky)
-        elif self._baseline is not None:
-            self._code = max(self._code, bool(change_between(self._baseline.expected(*result.key), status)))
-        else:
-            self._code = max(self._code, status.is_failure)
-        if status in (Status.PASS, Status.FAIL, Status.FLAKY) and not (result.invalid or result.rejected_at):
-            self._computing.add(self._run.entries.get(result.device, result.device))
+        elif self._is_unexpected(status, entry.status if entry else Status.PASS):
+            self._code = max(self._code, InputError.exit_code if result.broken_rule else FAILED)
+            if result.broken_rule:
+                self._broken[result.spec][result.case] = result.broken_rule
+        # Refusing an invalid case shows nothing of a device, but failing on any case does.
+        is_valid = not (result.invalid or result.rejected_at)
+        if (is_valid and status in (Status.PASS, Status.FLAKY)) or status.is_failure:
+            self._tested.add(self._run.entries.get(result.device, result.device))
 
-    def emptiness(self) -> list[Problem]:
+    def problems(self) -> list[Problem]:
+        """What the results show as a whole, once the run has gone to its end."""
+        found = [*self.coverage.missing(), *self.coverage.against_baseline(), *self._emptiness()]
+        for spec, rules in sorted(self._broken.items()):
+            others = f", and so are {len(rules) - 1:,} more of its cases" if len(rules) > 1 else ""
+            message = f'{spec}: the case "{min(rules)}" is invalid{others}: {rules[min(rules)]}'
+            found.append(Problem(message, InputError.exit_code, True))
+        return found
+
+    @property
+    def exit_code(self) -> int:
+        return max([self._code, *(problem.exit_code for problem in self._run.problems)])
+
+    def _is_unexpected(self, status: Status, expected: Status) -> bool:
+        if status is Status.FLAKY:
+            return self._run.fail_on_flaky
+        return status.is_failure if self._baseline is None else bool(change_between(expected, status))
+
+    def _emptiness(self) -> list[Problem]:
         """An empty run is never a pass, for the whole or for a device that was named."""
         run = self._run
         if not run.selected_cases:
             message = "no case was selected; `harness list` shows what the paths hold"
-            return [Problem(message, InputError.exit_code, emptiness=True)]
-        opened = {run.entries.get(column, column) for column in run.devices}
+            return [Problem(message, InputError.exit_code, True)]
+        idle = {run.entries.get(column, column) for column in run.devices} - self._tested
+        message = "it computed no valid case, so this run proves nothing of it"
         return [
-            Problem(
-                f"{name}: it computed no valid case, so this run proves nothing of it",
-                DeviceError.exit_code,
-                True,
-            )
+            Problem(f"{name}: {message}", DeviceError.exit_code, True)
             for name in run.named_devices
-            if name in opened - self._computing
+            if name in idle
         ]
-
-    @property
-    def exit_code(self) -> int:
-        return int(max([self._code, *(problem.exit_code for problem in self._run.problems)]))

@@ -1,6 +1,5 @@
 """Runs random graphs on a device, and records them as a run."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,20 +16,13 @@ FINDINGS = "findings"
 _BATCH = 16
 
 
-def fuzz(
-    session: DeviceSession,
-    recorder: Recorder,
-    folder: Path,
-    seed: int,
-    count: int,
-    stopped: Callable[[], bool],
-) -> None:
+def fuzz(session: DeviceSession, recorder: Recorder, folder: Path, seed: int, count: int) -> None:
     recorder.device(session.column, session.rules, session.identity)
     recorder.loaded(Source(folder, "fuzz"), count, "")
     for start in range(0, count, _BATCH):
         tasks = [Task.of(random_graph(seed, number)) for number in range(start, min(start + _BATCH, count))]
         for whole in list(session.run(tasks)):
-            if stopped():
+            if recorder.interrupted:
                 return
             finding = settle(session, whole)
             case = finding.task.case
@@ -39,4 +31,3 @@ def fuzz(
                 source.path.parent.mkdir(exist_ok=True)
                 write_cases([case], source.path)
             recorder.finding(session.column, replace(finding, task=finding.task._replace(source=source)))
-    recorder.check_completeness()

@@ -57,7 +57,8 @@ def test_diff_names_what_the_new_run_lacks(tmp_path, faulty):
 def test_a_reason_is_kept_when_the_baseline_is_written_again(tmp_path, faulty):
     done, baseline = faulty
     lines = baseline.read_text().splitlines()
-    assert lines[2:] == sorted(f"{result['case']} d fail" for result in done.with_status("fail"))
+    assert lines[2].startswith("#: device d ")
+    assert lines[3:] == sorted(f"{result['case']} d fail" for result in done.with_status("fail"))
     edited = tmp_path / "edited.txt"
     edited.write_text(text := "\n".join(lines) + "  # the vendor knows\n")
     assert harness("baseline", done.folder, "--out", edited).returncode == 0

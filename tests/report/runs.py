@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 from rich.console import Console
 
-from harness.engine.resuming import describe_run
+from harness.engine.lifecycle import describe_run
 from harness.ir.signature import U8
 from harness.ir.subject import subject_operations, subject_type
 from harness.judge import Status, compare
@@ -68,14 +68,13 @@ def pool_failure(name="pool_nchw", channels_first=True):
 
 def make_run(path, results, expectations=None, **fields):
     """`expectations` maps a case to the status that the baseline gives it on `npu`."""
-    folder = RunFolder.create(path)
     run = describe_run(["harness", "run"], "cts")
     run.devices = {each.device: npu() for each in results}
     run = replace(run, **fields)
     baseline = None
     if expectations is not None:
         baseline = Baseline(Entry(c, "npu", "sync", "", Status(s), "bug 7") for c, s in expectations.items())
-    folder.keep_baseline(baseline)
+    folder = RunFolder.create(path, run, baseline)
     score = Score(run, baseline)
     for each in results:
         recorded = each.recorded(folder) if isinstance(each, Computed) else each

@@ -2,7 +2,7 @@
 
 import tracemalloc
 
-from harness.engine.resuming import describe_run
+from harness.engine.lifecycle import describe_run
 from harness.report.files import write_reports
 from harness.report.junit import junit_parts
 from harness.report.spreadsheet import csv_parts
@@ -13,8 +13,7 @@ from tests.report.runs import HOSTILE, result
 
 
 def folder_of(path, results):
-    folder = RunFolder.create(path)
-    folder.write_run(describe_run(["harness", "run"], "cts"))
+    folder = RunFolder.create(path, describe_run(["harness", "run"], "cts"))
     for each in results:
         folder.append(each)
     folder.close()

@@ -1,4 +1,5 @@
 import io
+import queue
 import re
 from types import SimpleNamespace
 
@@ -56,7 +57,8 @@ def test_progress_gives_rate_and_time_left_live_or_in_plain_lines(monkeypatch, i
     clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
     monkeypatch.setattr(progress, "time", clock)
     screen = io.StringIO()
-    with progress.Progress(Console(file=screen, force_terminal=is_terminal, width=80)) as shown:
+    shown = progress.Progress(Console(file=screen, force_terminal=is_terminal, width=80))
+    with shown:
         shown.cases_loaded(230)
         shown.device_opened("npu", npu())
         for number in range(50):
@@ -64,4 +66,14 @@ def test_progress_gives_rate_and_time_left_live_or_in_plain_lines(monkeypatch, i
             shown.result_recorded(result("c"))
     assert re.search(r"50/230.*2\.0/s.*1:30 left", screen.getvalue())
     assert ("\x1b" in screen.getvalue()) is is_live
-    assert is_live or len(screen.getvalue().splitlines()) == 3
+    assert is_live or len(screen.getvalue().splitlines()) == 1
+
+
+def test_plain_progress_goes_on_while_no_result_comes(monkeypatch):
+    monkeypatch.setattr(progress, "_PLAIN_PERIOD_SECONDS", 0.001)
+    lines = queue.Queue()
+    shown = progress.Progress(Console(file=SimpleNamespace(write=lines.put, flush=lambda: None)))
+    with shown:
+        shown.cases_loaded(2)
+        shown.device_opened("npu", npu())
+        assert [lines.get(timeout=60) for _ in range(3)] == ["npu: 0/2 (no results)\n"] * 3

@@ -8,7 +8,7 @@ from harness.errors import InputError
 from harness.judge import Status
 from harness.judge.baseline import Baseline, Entry
 from harness.results.baselines import baseline_text, read_baseline, updated
-from harness.results.records import Result
+from harness.results.records import Result, Run
 
 # Format version 1, which every later release must still read.
 VERSION_1 = """# npu-harness baseline, format 1
@@ -78,7 +78,7 @@ def test_updating_keeps_reasons_and_whatever_the_run_does_not_speak_of():
     statuses = {"worse": "crash", "fixed": "pass", "lost": "lost", "new": "unsupported", "unsteady": "pass"}
     results = [Result("s", name, "d", Status(status)) for name, status in statuses.items()]
     results += [Result("a", "twin", "d", Status.FAIL), Result("b", "twin", "d", Status.PASS)]
-    assert baseline_text(updated(Baseline(old), results)).splitlines()[2:] == [
+    assert baseline_text(updated(Baseline(old), Run(1, [], {}, "cts", ""), results)).splitlines()[2:] == [
         "elsewhere d fail  # why",
         "lost d fail  # why",
         "new d unsupported",

@@ -62,9 +62,9 @@ def test_names_never_become_a_path_outside_the_folder_or_one_anothers(folder):
     assert all((folder.path / each).resolve().parents[1] == folder.path / "failures" for each in kept)
 
 
-def test_runs_in_the_same_second_get_a_folder_each(tmp_path, monkeypatch):
+def test_runs_in_the_same_second_get_a_folder_each(tmp_path, monkeypatch, folder):
     monkeypatch.chdir(tmp_path)
-    assert len({RunFolder.create().path for _ in range(3)}) == 3
+    assert len({RunFolder.create(None, folder.read_run()).path for _ in range(3)}) == 3
 
 
 def test_lines_that_an_editor_ran_together_are_not_taken_for_one_that_was_cut_short(folder):

@@ -11,6 +11,7 @@ _LEVELS = {
     Mode.DYNAMIC_OUTPUT_SHAPE: (29, 29),
     Mode.FENCED: (30, 30),
     Mode.DEVICE_MEMORY: (30, 30),
+    Mode.QUANTIZATION_COUPLING: (30, 30),
     Mode.REUSED: (31, 0),
 }
 

@@ -134,7 +134,8 @@ class RunnerBackend(Backend):
             column = _joined(name, driver if isinstance(driver, str) and self.engine.names_drivers else "")
             roaming = self._bound(pool, pool.phones if pool else (), driver)
             lanes = [self._bound(pool, [phone], driver) for phone in pool.phones] if pool else [roaming]
-            targets.append(Target(column, lanes[0], tuple(lanes[1:]), roaming))
+            model = pool.phones[0].model if pool else ""
+            targets.append(Target(column, lanes[0], tuple(lanes[1:]), roaming, model=model))
         return targets
 
     def _listings(self, racks: Sequence[DevicePool]) -> list[Sequence[str | DeviceError]]:

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from harness.engine.recorder import Recorder
 from harness.engine.session import DeviceSession
-from harness.errors import DeviceError
 from harness.ir import Array, Case
 from harness.loading.sources import Source
 from harness.models.model import Model
+from harness.report.progress import Observer
 from harness.results.folder import LOCATION, RunFolder
 from harness.results.location import Location, Reproducer
-from harness.results.records import Identity, Problem, Result, Run
+from harness.results.records import Identity, Problem, Run
 from harness.triage.locate.record import location_of, point_repeats, record_findings
 from harness.triage.locate.reproducer import write_reproducer
 from harness.triage.locate.search import Search
@@ -20,7 +20,7 @@ from harness.triage.locate.trials import Trials
 
 
 class _FolderWithoutTensors(RunFolder):
-    """Somebody who scrubs may send the whole folder."""
+    """With `--scrub`, no failure's weights or inputs are saved, so that the whole folder is safe to send."""
 
     def keep_failure(
         self, key: Sequence[str], case: Case, outputs: Sequence[Array], log: str, input_set: int = 0
@@ -28,12 +28,16 @@ class _FolderWithoutTensors(RunFolder):
         return ""
 
 
-def new_folder(path: Path | None, scrub: bool) -> RunFolder:
-    return (_FolderWithoutTensors if scrub else RunFolder).create(path)
+def new_folder(path: Path | None, run: Run, scrub: bool) -> RunFolder:
+    return (_FolderWithoutTensors if scrub else RunFolder).create(path, run)
 
 
 @dataclass(frozen=True)
-class _Observer:
+class Locator(Observer):
+    model: Model
+    source: Source
+    session: DeviceSession
+    folder: RunFolder
     say: Callable[[str], None]
 
     def device_opened(self, column: str, identity: Identity) -> None:
@@ -42,42 +46,21 @@ class _Observer:
     def problem_found(self, problem: Problem) -> None:
         self.say(problem.message)
 
-    def cases_loaded(self, count: int) -> None: ...
-    def spec_printed(self, spec: str, output: str) -> None: ...
-    def result_recorded(self, result: Result) -> None: ...
-
-
-@dataclass(frozen=True)
-class Locator:
-    model: Model
-    source: Source
-    session: DeviceSession
-    folder: RunFolder
-    say: Callable[[str], None]
-
-    def run(self, run: Run, repeat_flags: Sequence[str], again: str, scrub: bool) -> tuple[Location, int]:
-        """Returns the exit code too. What was found before an interruption or a lost device is kept."""
+    def run(self, recorder: Recorder, again: str, scrub: bool) -> Location:
+        """What was found before an interruption or a lost device is kept."""
         session, folder = self.session, self.folder
-        run.named_devices = [session.rules.entry]
-        recorder = Recorder(folder, run, None, _Observer(self.say), repeat_flags)
         recorder.device(session.column, session.rules, session.identity)
         search = Search(self.model, Trials(session, self.model), lambda what: self.say(f"Trying {what}"))
-        reproducer, interrupted = None, False
-        try:
+        reproducer = None
+        with recorder.interruptible():
             search.run()
             reproducer = self._reproducer(search, scrub)
-        except DeviceError as error:
-            recorder.problem(str(error), error.exit_code)
-        except KeyboardInterrupt:
-            interrupted = True
         record_findings(search, session, self.source, recorder)
-        if search.finished:
-            recorder.check_completeness()
-        code = recorder.finish([], interrupted)
+        recorder.finish()  # which settles the diagnoses
         point_repeats(search, folder, again)
         location = location_of(search, session, self.source, folder, reproducer)
         folder.write_record(LOCATION, location)
-        return location, code
+        return location
 
     def _reproducer(self, search: Search, scrub: bool) -> Reproducer | None:
         smallest = search.culprit.finding if search.culprit else search.whole
