@@ -3,9 +3,10 @@
 NPU_HARNESS_SEEDS sets how many random graphs each operation gets. Run with `-s` for the table.
 """
 
-import contextlib
 import itertools
+import math
 import os
+import re
 from collections import Counter
 
 import numpy as np
@@ -14,11 +15,11 @@ from msgspec.structs import replace
 
 from harness import api
 from harness.api import Status
-from harness.formats.tflite import Inexpressible, lower, serialize
+from harness.formats.tflite import Inexpressible, NotInTFLite, lower, serialize
 from harness.formats.tflite.exporter import lowerings
 from harness.ir import Case, DataType, Graph, Lifetime, Operand, Operation
 from harness.ir.ops import signatures
-from harness.ir.signature import BOOL8, F16, F32, I8, I32, U8
+from harness.ir.signature import BOOL8, F16, F32, I8, I32, PER_CHANNEL, U8
 from harness.reference.answers import with_reference_outputs
 from tests.support.generators import generators, random_case
 from tests.support.graphs import constant, omitted, result, single, tensor, typed
@@ -31,12 +32,20 @@ NO_COUNTERPART = {
     "ROI_ALIGN",
     "ROI_POOLING",
 }
-# docs/lowering.md gives the cause of each. Any other operation must never be wrong.
+COMPARISONS = ("EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL")
+# The types of the first input in which an operation may be wrong, and in at most what share of those cases.
+# docs/lowering.md gives the cause of each. No other form may ever be wrong.
 DIFFERING = {
-    *("INSTANCE_NORMALIZATION", "RNN"),
-    *("EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL", "RESIZE_BILINEAR"),
-    *("DETECTION_POSTPROCESSING", "HASHTABLE_LOOKUP", "QUANTIZED_16BIT_LSTM", "QUANTIZED_LSTM"),
+    **dict.fromkeys(COMPARISONS, ((U8, I8), 0.1)),
+    "RESIZE_BILINEAR": ((I8,), 0.2),
+    "INSTANCE_NORMALIZATION": ((F16,), 0.1),
+    "RNN": ((F16,), 0.1),
+    "DETECTION_POSTPROCESSING": ((F16, F32), 0.05),
+    "HASHTABLE_LOOKUP": ((I32,), 0.25),
+    "QUANTIZED_16BIT_LSTM": ((U8,), 0.2),
 }
+# The operations that TFLite computes in float16 only through a substitute type.
+REFUSED_AS_FLOAT16 = re.compile("LSTM|RNN|SVDF|DETECTION_POSTPROCESSING|LSH_PROJECTION|RANDOM_MULTINOMIAL")
 
 
 @pytest.fixture(scope="module")
@@ -85,23 +94,34 @@ def test_the_lowering_is_general(judged):
 
 @pytest.mark.parametrize("name", sorted(generators().keys() - NO_COUNTERPART))
 def test_an_operation_agrees_with_the_reference(judged, name):
-    for _, judgement in judged[name]:
+    types, share = DIFFERING.get(name, ((), 0))
+    excused = []
+    for case, judgement in judged[name]:
+        main = case.graphs[0]
         if judgement.status is Status.UNSUPPORTED:
             assert judgement.message.startswith("a limit of the target: TFLite"), judgement.message
             assert "refused the model" not in judgement.message
-        elif name not in DIFFERING:
+        elif types and main.operands[main.operations[0].inputs[0]].type.kind in types:
+            assert judgement.status in (Status.PASS, Status.FAIL), judgement.message
+            excused.append(judgement.status)
+        else:
             assert judgement.status is Status.PASS, judgement.message
-    if name != "QUANTIZED_LSTM":  # whose random weights are seldom all constant
-        statuses = Counter(judgement.status for _, judgement in judged[name])
-        assert statuses[Status.PASS] > 1.5 * sum(is_wrong(judgement) for _, judgement in judged[name])
+    assert excused.count(Status.FAIL) <= math.ceil(share * len(excused))
+    passed = [case for case, judgement in judged[name] if judgement.status is Status.PASS]
+    # QUANTIZED_LSTM's random weights are seldom all constant.
+    assert len(passed) >= (1 if name == "QUANTIZED_LSTM" else len(SEEDS) / 3)
 
 
 @pytest.mark.parametrize("name", sorted(generators().keys() - NO_COUNTERPART))
-def test_a_model_keeps_its_type_and_computes_its_own_result(name):
-    for seed in range(10):
-        case = random_case(name, seed)
-        with contextlib.suppress(Inexpressible):
+def test_a_model_keeps_its_type_and_computes_its_own_result(judged, name):
+    for case, judgement in judged[name]:
+        try:
             lowered = lower(case.graphs)
+        except NotInTFLite:
+            lacks_float16 = F16 in kinds(case) and REFUSED_AS_FLOAT16.search(name)
+            needs_substitute = lacks_float16 or kinds(case) >= {U8, PER_CHANNEL}
+            assert needs_substitute or judgement.status is Status.UNSUPPORTED  # the test above counts those
+        else:
             main = lowered.model.subgraphs[0]
             written = {slot.type.kind for slot in main.slots}
             assert written <= kinds(case) | {I32, BOOL8}
