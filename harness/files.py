@@ -35,6 +35,8 @@ def decode_text(path: Path, content: bytes, encoding: str = "utf-8", errors: str
             content, webencodings.Encoding(encoding, codecs.lookup(encoding)), errors
         )
     except UnicodeDecodeError as error:
+        if error.encoding.startswith("utf-16"):  # the mark named the encoding, so only this character is lost
+            return decode_text(path, content, errors="replace")
         line = error.object.count(b"\n", 0, error.start) + 1
         problem = f"byte 0x{error.object[error.start]:02x} is not {error.encoding.upper()}"
         raise UnreadableFile(f"{path}:{line}: {problem}; save it as UTF-8") from None

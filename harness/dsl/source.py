@@ -1,8 +1,10 @@
 """From a spec's file to a code object."""
 
 import contextlib
+import io
 import json
 import re
+import tokenize
 from pathlib import Path
 from types import CodeType
 
@@ -10,8 +12,6 @@ from harness import limits
 from harness.dsl.problems import SpecError
 from harness.files import decode_text, read_bytes
 
-# A spec is Python, so a comment on its first or second line may name its encoding (PEP 263).
-_CODING_LINE = re.compile(rb"(?:[ \t\f\r]*(?:#.*)?\n)??[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)")
 # Python's compiler needs about 1 KB for each number in a list, so a JSON parser reads the long runs.
 _NUMBER_RUN = re.compile(r"\[(\s*+[-0-9][-+.eE0-9, \t\n]{2048,}),")
 _RUNS = "__number_runs__"
@@ -20,15 +20,21 @@ _RUNS = "__number_runs__"
 def read_source(path: Path) -> str:
     """The text of a spec, with plain newlines."""
     content = read_bytes(path, limits.SPEC_BYTES)
-    declared = _CODING_LINE.match(content)
-    try:
-        text = decode_text(path, content, declared[1].decode() if declared else "utf-8")
-    except LookupError as error:
-        raise SpecError(f"its coding line cannot be used ({error}); remove it", 1) from None
+    text = decode_text(path, content, _declared_encoding(content))
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise SpecError("it holds a NUL byte, so it is not UTF-8 text; save it as UTF-8", line)
     return text
+
+
+def _declared_encoding(content: bytes) -> str:
+    """A spec is Python, so a comment on its first or second line may name its encoding (PEP 263)."""
+    try:
+        return tokenize.detect_encoding(io.BytesIO(content).readline)[0]
+    except SyntaxError as error:
+        if str(error).startswith("unknown encoding"):
+            raise SpecError(f"its coding line cannot be used ({error}); remove it", 1) from None
+        return "utf-8"
 
 
 def compile_source(text: str, filename: str) -> tuple[CodeType, dict[str, object]]:

@@ -163,7 +163,7 @@ def write_cases(cases: Iterable[Case], path: Path) -> None:
             raise
 
 
-def _read_json(path: Path) -> str:
+def _read_json(path: Path) -> bytes:
     content = read_bytes(path, limits.CASE_FILE_BYTES)
     # Browsers unpack downloads without renaming them, so the content decides and not the name.
     if content.startswith(b"\x1f\x8b"):
@@ -174,7 +174,8 @@ def _read_json(path: Path) -> str:
         if len(content) > limits.CASE_FILE_BYTES:
             limit = limits.in_mib(limits.CASE_FILE_BYTES)
             raise InputError(f"{path}: once unpacked it is over the limit of {limit}")
-    return decode_text(path, content)
+    # A stray byte is left to the parser, which refuses it only in a field that is read.
+    return decode_text(path, content, errors="surrogateescape").encode(errors="surrogateescape")
 
 
 def _needs_version_3(case: Case) -> bool:
@@ -186,7 +187,7 @@ def _needs_version_3(case: Case) -> bool:
     return case.other_file is not None
 
 
-def _parse(text: str) -> _File:
+def _parse(text: bytes) -> _File:
     try:
         header = msgspec.json.decode(text, type=_Header)
         if header.format != FORMAT:
@@ -198,6 +199,8 @@ def _parse(text: str) -> _File:
         return msgspec.json.decode(text, type=_File)
     except msgspec.DecodeError as error:
         raise InputError(f"it is not a valid case file: {error}") from None
+    except UnicodeDecodeError:
+        raise InputError("it is not UTF-8; save it as UTF-8") from None
     except RecursionError:
         raise InputError("it is not a valid case file: its JSON is nested too deeply") from None
 

@@ -24,6 +24,8 @@ LINES = RUN.replace("1e5, ", "1e5,\n")
         SPEC.replace("\n", "\r\n").encode("utf-16"),
         b"# -*- coding: latin-1 -*-\n" + SPEC.encode("latin-1"),
         b"#!/usr/bin/python\r\n# vim: set fileencoding=cp437 :\r\n" + SPEC.encode("cp437"),
+        b"# -*- coding: utf-8-unix -*-\n" + SPEC.encode(),
+        (SPEC + "# cut short").encode("utf-16")[:-1],
         b"x = 1\n# coding: latin-1\n" + SPEC.encode(),
     ],
 )

@@ -86,9 +86,11 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, content, message):
         read(tmp_path, content)
 
 
-def test_a_byte_that_is_not_utf8_is_named_with_its_line(tmp_path):
+def test_a_byte_that_is_not_utf8_is_refused_only_where_it_is_read(tmp_path):
+    (tmp_path / "a.cases.json").write_bytes(b'{"note": "caf\xe9", ' + VERSION_1.strip().encode()[1:])
+    assert [case.name for case in read_cases(tmp_path / "a.cases.json")] == ["négation"]
     (tmp_path / "a.cases.json").write_bytes(VERSION_1.encode("latin-1"))
-    with pytest.raises(InputError, match=r"a\.cases\.json:2: byte 0xe9 is not UTF-8"):
+    with pytest.raises(InputError, match=r"a\.cases\.json: .*UTF-8"):
         read_cases(tmp_path / "a.cases.json")
 
 
