@@ -1,10 +1,9 @@
 """One signature per operation, in a module per family. A signature registers itself by its `name=`."""
 
-import importlib
-import pkgutil
 from functools import cache
 from typing import TYPE_CHECKING
 
+from harness.imports import import_submodules
 from harness.ir.nnapi.codes import OPERATION_CODES
 
 if TYPE_CHECKING:
@@ -21,6 +20,5 @@ def is_operation(name: str) -> bool:
 @cache
 def signatures() -> dict[str, type["Signature"]]:
     """Every signature, by its operation's name."""
-    for module in pkgutil.iter_modules(__path__):
-        importlib.import_module(f"{__name__}.{module.name}")
+    import_submodules(__name__)
     return SIGNATURES

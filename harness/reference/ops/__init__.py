@@ -1,11 +1,10 @@
 """The kernels, in a module per family. Each takes a decoded operation and the machine to compute on."""
 
-import importlib
-import pkgutil
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
+from harness.imports import import_submodules
 from harness.ir import Tensor
 from harness.ir.signature import Signature
 
@@ -28,6 +27,5 @@ def kernel(*signatures: type[Signature]) -> Callable[[K], K]:
 @cache
 def kernels() -> dict[str, tuple[type[Signature], Kernel]]:
     """Every operation's signature and kernel, by its name."""
-    for module in pkgutil.iter_modules(__path__):
-        importlib.import_module(f"{__name__}.{module.name}")
+    import_submodules(__name__)
     return _KERNELS
