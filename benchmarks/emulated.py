@@ -18,7 +18,7 @@ from harness.backends.runner.client import find_runner, request_frame
 from harness.backends.runner.engine import Encoded, Site
 from harness.backends.runner.session import Session
 from harness.devices.config import load_config
-from harness.devices.transport import LocalTransport
+from harness.devices.transport.local import LocalTransport
 
 _NAME = "The CTS vectors on `emulated`"
 _RUNNERS = 2

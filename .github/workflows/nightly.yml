@@ -56,14 +56,15 @@ jobs:
           if [ -z "$BASELINE" ] && [ -f baselines/nightly.txt ]; then BASELINE=baselines/nightly.txt; fi
           code=0
           harness run "$specs" --device="$DEVICES" --shard "$((INDEX + 1))/$COUNT" \
-            ${BASELINE:+"--baseline=$BASELINE"} --out nightly/shard || code=$?
+            ${BASELINE:+"--baseline=$BASELINE"} --out nightly/shard --log-file "$RUNNER_TEMP/harness.log" || code=$?
           # From 3 up, cases were lost or the run was killed. Below that, another try would change nothing.
           for _ in 1 2; do
             if [ "$code" -lt 3 ]; then break; fi
             sleep 60
             code=0
-            harness run --resume nightly/shard || code=$?
+            harness run --resume nightly/shard --log-file "$RUNNER_TEMP/harness.log" || code=$?
           done
+          if [ -d nightly/shard ]; then mv "$RUNNER_TEMP/harness.log" nightly/shard; fi
           # Changes are for the merged run to judge.
           [ "$code" -le 1 ] || exit "$code"
 
@@ -117,7 +118,8 @@ jobs:
             # Its exit code is not the verdict: that is against the baseline.
             harness diff "${nights[0]}" nightly/merged | tee nightly/merged/since-last-night.txt || true
           fi
-          harness report nightly/merged --history nightly/history
+          # 3 says that results are missing, which the merge has said too.
+          harness report nightly/merged --history nightly/history || [ $? = 3 ]
           tonight=nightly/history/$(date -u +%Y%m%dT%H%M%S)
           mkdir "$tonight"
           cp nightly/merged/{run.json,results.jsonl} "$tonight"

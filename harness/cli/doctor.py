@@ -23,9 +23,14 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 def execute(options: argparse.Namespace) -> int:
     from harness.devices.config import load_config
+    from harness.devices.transport import FINDERS, finder_of
     from harness.engine.probe import probe
 
-    steps = _show_installation() + _show_adb()
+    checkups = [checkup for key in FINDERS if (checkup := finder_of(key).checkup())]
+    steps = _show_installation([checkup.tool for checkup in checkups])
+    for checkup in checkups:
+        _section(checkup.title, checkup.lines)
+        steps += checkup.steps
     try:
         config = load_config(options.config)
     except ConfigError as error:
@@ -42,7 +47,7 @@ def execute(options: argparse.Namespace) -> int:
     return ConfigError.exit_code if any(isinstance(each.found, ConfigError) for each in probes) else 0
 
 
-def _show_installation() -> list[str]:
+def _show_installation(tools: Sequence[str]) -> list[str]:
     from importlib import metadata
 
     from harness.backends.runner.build import ABIS, binary_path
@@ -52,25 +57,10 @@ def _show_installation() -> list[str]:
         if found := next(iter(metadata.distributions(name=package)), None):
             lines.append(f"{package} {found.version}")
     built = [abi for abi in ABIS if binary_path(abi).is_file()]
-    _section("Installed", [*lines, f"runners: {', '.join(built) or 'none'}"])
+    _section("Installed", [*lines, *tools, f"runners: {', '.join(built) or 'none'}"])
     return (
         [] if len(built) == len(ABIS) else ["Some runners are missing: install npu-harness again with pip."]
     )
-
-
-def _show_adb() -> list[str]:
-    from harness.devices.adb import AdbServer
-    from harness.devices.discovery import survey
-
-    try:
-        seen = survey(AdbServer())
-    except HarnessError as error:
-        _section("adb", [str(error)])
-        return ["To test a phone, get an adb server running: `adb start-server`."]
-    _section(f"adb at {AdbServer()} sees", [str(phone) for phone in seen] or ["no device"])
-    if not seen:
-        return ["To test a phone, plug it in and turn on USB debugging in its developer options."]
-    return [f"{phone.serial} is {phone.state}: {phone.advice}." for phone in seen if not phone.usable]
 
 
 def _library_steps(config: "Config", probes: Sequence["Probe"]) -> list[str]:

@@ -1,6 +1,5 @@
 """Whether a phone is cool and charged enough for its results, and its deadlines, to mean something."""
 
-import re
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,16 +14,6 @@ class Battery:
 
     percent: float | None = None
     celsius: float | None = None
-
-    @classmethod
-    def parse(cls, dump: str) -> Self:
-        """Reads the output of `dumpsys battery`."""
-        if re.search(r"^\s*present: false", dump, re.MULTILINE):  # a board, or a phone on a power supply
-            return cls()
-        level, scale, tenths = (_number(dump, name) for name in ("level", "scale", "temperature"))
-        return cls(
-            None if level is None else 100 * level / (scale or 100), None if tenths is None else tenths / 10
-        )
 
 
 @dataclass(frozen=True)
@@ -48,8 +37,3 @@ class Limits:
         if battery.percent is not None and battery.percent < self.percent:
             return f"its battery is at {battery.percent:.0f}%, under {self.percent:g}% (min_battery)"
         return ""
-
-
-def _number(dump: str, name: str) -> int | None:
-    found = re.search(rf"^\s*{name}: (-?\d{{1,9}})\s*$", dump, re.MULTILINE)
-    return int(found[1]) if found else None

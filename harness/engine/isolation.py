@@ -1,6 +1,7 @@
 """Keeps a backend in a worker process, so that a crash or a hang costs one case."""
 
 import contextlib
+import logging
 import threading
 import traceback
 from collections import deque
@@ -21,6 +22,8 @@ from harness.results.records import Identity
 
 _OPEN_SECONDS = 120.0
 _CLOSE_SECONDS = 5.0
+
+_log = logging.getLogger(__name__)
 
 _Packed = Outcome | tuple[list[tuple[str, tuple[int, ...], bytearray]], tuple[Any, ...]]
 
@@ -95,6 +98,7 @@ class IsolatedBackend(Backend):
                 answered += 1
                 yield _unpacked(packed)
         except WorkerFailure as failure:
+            _log.info("a backend's process %s; the next case starts another", failure)
             self._worker = None
             if answered < len(jobs):  # it can also die after its last answer, which harms no job
                 ending = Ending.TIMED_OUT if failure.timed_out else Ending.CRASHED

@@ -6,16 +6,10 @@ from msgspec.structs import replace
 from harness.errors import ConfigError, suggest
 from harness.ir import Case, DataType, Operand
 from harness.ir.modes import Mode
+from harness.ir.nnapi.cts import NEVER_COUPLED, NEVER_DYNAMIC
 
 _UNSIGNED, _SIGNED = DataType.TENSOR_QUANT8_ASYMM, DataType.TENSOR_QUANT8_ASYMM_SIGNED
 _SHIFT = 128
-
-# RANK gives a scalar, and NNAPI gives no driver control flow of unknown size.
-_NEVER_DYNAMIC = frozenset({"RANK", "IF", "WHILE"})
-_NEVER_COUPLED = frozenset(
-    {"HASHTABLE_LOOKUP", "QUANTIZED_16BIT_LSTM"}  # their uint8 operands have no int8 form
-    | {"CAST", "LSH_PROJECTION", "PAD_V2"}  # they work on stored values, so a shift changes the answer
-)
 
 
 def parse_modes(text: str) -> list[Mode]:
@@ -39,7 +33,7 @@ def case_in_mode(case: Case, mode: Mode) -> Case | None:
     if mode is Mode.DYNAMIC_OUTPUT_SHAPE:
         # The case keeps its shapes, which are part of the answer. The backend leaves them undeclared.
         operations = (op.type for graph in case.graphs for op in graph.operations)
-        return case if _NEVER_DYNAMIC.isdisjoint(operations) else None
+        return case if NEVER_DYNAMIC.isdisjoint(operations) else None
     if mode is Mode.QUANTIZATION_COUPLING:
         return _signed_twin(case) if _has_signed_twin(case) else None
     return case
@@ -47,7 +41,7 @@ def case_in_mode(case: Case, mode: Mode) -> Case | None:
 
 def _has_signed_twin(case: Case) -> bool:
     main = case.graphs[0]
-    if len(case.graphs) > 1 or len(main.operations) != 1 or main.operations[0].type in _NEVER_COUPLED:
+    if len(case.graphs) > 1 or len(main.operations) != 1 or main.operations[0].type in NEVER_COUPLED:
         return False
     used = main.operations[0].inputs + main.operations[0].outputs
     return any(x.type.kind is _UNSIGNED for index, x in enumerate(main.operands) if index in used)

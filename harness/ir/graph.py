@@ -124,6 +124,7 @@ class Job(_WithFile, msgspec.Struct, frozen=True):
     more_inputs: tuple[tuple[bytes | None, ...], ...] = ()
     tflite: bytes | None = None
     other_file: ModelFile | None = None
+    version: str | None = None  # the case's: the NNAPI release that it was written for
 
     def each_set(self) -> list["Job"]:
         """One job for each set of inputs."""
@@ -176,7 +177,9 @@ class Case(_WithFile, msgspec.Struct, frozen=True):
     def job(self, mode: Mode = Mode.SYNC) -> Job:
         graphs = tuple(replace(g, operands=tuple(map(_without_answer, g.operands))) for g in self.graphs)
         more_inputs = tuple(each.inputs for each in self.more_sets)
-        job = Job(graphs, tuple(map(_capacity, self.outputs)), self.relaxed, mode, more_inputs)
+        job = Job(
+            graphs, tuple(map(_capacity, self.outputs)), self.relaxed, mode, more_inputs, version=self.version
+        )
         return job.with_file(self.file) if self.file else job
 
     def each_set(self) -> list["Case"]:

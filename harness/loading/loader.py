@@ -91,7 +91,11 @@ class Loader:
             loaded = list(replies)[-1]
         except WorkerFailure as failure:
             del self._workers[thread]
-            cause = overdue(self._seconds) if failure.timed_out else f"the process that loads it {failure}"
+            cause = (
+                overdue(self._seconds, source.is_code)
+                if failure.timed_out
+                else f"the process that loads it {failure}"
+            )
             return Loaded(source, None, f"{source.path}: {cause}")
         assert loaded is not None
         if loaded.problem:  # it may have left its process in any state

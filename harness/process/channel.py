@@ -3,10 +3,14 @@
 import pickle
 import socket
 import struct
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 _LENGTH = struct.Struct("<Q")
 _BUFFER_BYTES = 1 << 16
+_SLICE_SECONDS = 0.1
 
 
 class Channel:
@@ -15,32 +19,43 @@ class Channel:
     def __init__(self, end: socket.socket) -> None:
         self._socket = end
         # Buffered, so that a reader who has fallen behind gets many messages for one system call.
-        self._reader = end.makefile("rb", _BUFFER_BYTES)
+        self._received = bytearray()
 
     def send(self, message: object, seconds: float | None = None) -> None:
         content = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
-        self._allow(seconds)
-        if len(content) < _BUFFER_BYTES:
-            self._socket.sendall(_LENGTH.pack(len(content)) + content)
-        else:  # not worth a copy
-            self._socket.sendall(_LENGTH.pack(len(content)))
-            self._socket.sendall(content)
+        head = _LENGTH.pack(len(content))
+        for part in [head + content] if len(content) < _BUFFER_BYTES else [head, content]:  # not worth a copy
+            left = memoryview(part)
+            while left:
+                left = left[patiently(self._socket, self._socket.send, left, seconds) :]
 
     def receive(self, seconds: float | None = None) -> Any:
-        self._allow(seconds)
-        (length,) = _LENGTH.unpack(self._read(_LENGTH.size))
-        return pickle.loads(self._read(length))
+        (length,) = _LENGTH.unpack(self._read(_LENGTH.size, seconds))
+        return pickle.loads(self._read(length, seconds))
 
     def close(self) -> None:
-        self._reader.close()
         self._socket.close()
 
-    def _allow(self, seconds: float | None) -> None:
-        if seconds != self._socket.gettimeout():
-            self._socket.settimeout(seconds)
-
-    def _read(self, size: int) -> bytes:
-        content = self._reader.read(size)
-        if len(content) < size:
-            raise EOFError
+    def _read(self, size: int, seconds: float | None) -> bytearray:
+        while len(self._received) < size:
+            if not (data := patiently(self._socket, self._socket.recv, _BUFFER_BYTES, seconds)):
+                raise EOFError
+            self._received += data
+        if len(self._received) == size:
+            content, self._received = self._received, bytearray()
+        else:
+            content = self._received[:size]
+            del self._received[:size]
         return content
+
+
+def patiently(end: socket.socket, call: Callable[[Any], T], argument: object, seconds: float | None) -> T:
+    """Waits in slices and counts those, so that time in which this process was stopped does not count."""
+    if end.gettimeout() != (timeout := seconds and _SLICE_SECONDS):
+        end.settimeout(timeout)
+    while True:
+        try:
+            return call(argument)
+        except TimeoutError:
+            if seconds is None or (seconds := seconds - _SLICE_SECONDS) <= 0:
+                raise

@@ -15,6 +15,7 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
+from harness.process.channel import patiently
 from harness.process.fork_server import FORK, NO_ANSWER, NUMBER, REAP
 
 START_SECONDS = 60.0
@@ -78,7 +79,6 @@ class _Server:
         self.environment = dict(os.environ)
         self._asking = threading.Lock()
         self._socket, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        self._socket.settimeout(START_SECONDS)
         with theirs:
             call = f"serve({theirs.fileno()}, {list(modules)})"
             self._process = _python("fork_server", call, theirs.fileno(), subprocess.DEVNULL)
@@ -111,7 +111,7 @@ class _Server:
         with self._asking:
             try:
                 socket.send_fds(self._socket, [request], descriptors)
-                if not (reply := self._socket.recv(NUMBER.size)):
+                if not (reply := patiently(self._socket, self._socket.recv, NUMBER.size, START_SECONDS)):
                     raise ConnectionResetError
             except OSError:  # a late reply would be taken for the next one
                 self._process.kill()

@@ -14,7 +14,7 @@ from harness.ir.modes import Mode
 from harness.judge.baseline import Baseline, Covered, Entry
 from harness.judge.status import Status
 from harness.results.records import Result, Run
-from harness.results.scope import applied, covered
+from harness.results.scope import Coverage, applied, covered
 
 FORMAT_VERSION = 1
 
@@ -70,6 +70,11 @@ def updated(old: Baseline, run: Run, results: Sequence[Result]) -> Baseline:
     claims = Counter(map(old.name_of, run.devices))
     names = {column: old.name_of(column) for column in run.devices if claims[old.name_of(column)] == 1}
     uses = Counter((result.case, result.device, result.mode) for result in results)
+    # A run of some cases cannot tell whether another spec gives the same name.
+    coverage = Coverage.of(run, results)
+    may_share = len(run.sources) > 1 and (
+        not run.is_unfiltered or run.exit_code not in (0, 1) or any(coverage.missing())
+    )
     kept, fresh = set(old.entries), []
     for result in results:
         if result.status is Status.LOST:
@@ -81,7 +86,9 @@ def updated(old: Baseline, run: Run, results: Sequence[Result]) -> Baseline:
         if before and before.status is Status.FLAKY and (status is Status.PASS or status.is_failure):
             status = Status.FLAKY
         if status is not Status.PASS:
-            shared = uses[result.case, result.device, result.mode] > 1 or (before and before.spec)
+            shared = uses[result.case, result.device, result.mode] > 1 or (
+                before.spec if before else may_share
+            )
             spec, reason = result.spec if shared else "", before.reason if before else ""
             device = names.get(result.device, result.device)
             fresh.append(Entry(result.case, device, result.mode, spec, status, reason))

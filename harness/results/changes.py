@@ -80,10 +80,7 @@ def _setting_changes(old: Run, new: Run, expectations: Baseline) -> Iterator[Pro
 
 def shortcomings(run: Run, results: Sequence[Result]) -> list[Problem]:
     """What keeps a run from being whole."""
-    coverage = Coverage(run)
-    for result in results:
-        coverage.add(result)
     found = [problem for problem in run.problems if problem.exit_code >= InputError.exit_code]
     if run.exit_code in (None, INTERRUPTED):
         found.append(Problem("it did not finish", DeviceError.exit_code))
-    return list(dict.fromkeys([*found, *coverage.missing()]))
+    return list(dict.fromkeys([*found, *Coverage.of(run, results).missing()]))

@@ -164,6 +164,11 @@ class Run(msgspec.Struct):
     cases: dict[str, int] | None = None  # by spec: how many results each column is to have
     cases_by_column: dict[str, dict[str, int]] = {}  # the same, for a merged run's columns that differ
 
+    @property
+    def is_unfiltered(self) -> bool:
+        """Whether it was to run every case of its paths."""
+        return self.request is not None and not (self.request.expression or self.request.cases or self.shard)
+
     def tolerance_of(self, column: str) -> str:
         return tolerance_text(self.tolerance, self.overrides.get(column, ()))
 

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import PurePath
+from typing import Self
 
 from harness.errors import DeviceError, InputError
 from harness.judge.baseline import Baseline, Covered, Entry
@@ -51,6 +52,13 @@ class Coverage:
         self._run, self._baseline = run, baseline
         self.counts: dict[str, Counter[str]] = defaultdict(Counter)  # by column, then by spec
         self._specs_of: dict[Entry, set[str]] = defaultdict(set)
+
+    @classmethod
+    def of(cls, run: Run, results: Iterable[Result]) -> Self:
+        coverage = cls(run)
+        for result in results:
+            coverage.add(result)
+        return coverage
 
     def add(self, result: Result) -> Entry | None:
         """Returns the baseline's entry for it."""
@@ -105,8 +113,7 @@ class Coverage:
         if shared := [e.case for e, specs in self._specs_of.items() if e.device == device and len(specs) > 1]:
             cause = f"the baseline's line for {some(shared)} was for one spec, and several now have that case"
             yield Problem(f"{column}: {cause}; write the baseline again", 1, True)
-        is_whole = request and not (request.expression or request.cases or self._run.shard)
-        if request and is_whole and then.paths == now.paths and not self.lacking(column):
+        if request and self._run.is_unfiltered and then.paths == now.paths and not self.lacking(column):
             gone = [e.case for e in self.not_run if e.device == device and e.mode in request.modes]
             if gone:
                 cause = f"the baseline lists {some(gone)}, which {now.paths} no longer gives"

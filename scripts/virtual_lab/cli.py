@@ -3,6 +3,7 @@
 import os
 import pickle
 import signal
+import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -80,6 +81,8 @@ def _run(plan: Plan, confinement: bytes) -> int:
 
 def _file_of(content: bytes) -> int:
     """A descriptor from which a child can read this."""
-    descriptor = os.memfd_create("lab", 0)
+    with tempfile.TemporaryFile() as file:  # some builds of Python lack `os.memfd_create`
+        descriptor = os.dup(file.fileno())
+    os.set_inheritable(descriptor, True)
     os.pwrite(descriptor, content, 0)
     return descriptor

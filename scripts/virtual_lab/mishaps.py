@@ -16,7 +16,7 @@ from .phone import state_folder
 from .rules import CPU_DEVICE, RuleBook
 
 _RUNNER = "npu-runner"
-_PIDFD_GETFD = 438  # on every architecture
+_PIDFD_OPEN, _PIDFD_GETFD = 434, 438  # on every architecture; some builds of Python lack `os.pidfd_open`
 _SEARCH_SECONDS = 20
 
 
@@ -71,11 +71,8 @@ class Victim:
     def _speak_for_runner(self, data: bytes) -> None:
         """Writes to the runner's own stdout. That is a socket, which /proc cannot open."""
         with suppress(ProcessLookupError, ConnectionError):
-            process = os.pidfd_open(self._runner(worker=False)[0])
-            stdout = ctypes.CDLL(None, use_errno=True).syscall(_PIDFD_GETFD, process, 1, 0)
-            if stdout < 0:
-                raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-            os.write(stdout, data)
+            process = _system_call(_PIDFD_OPEN, self._runner(worker=False)[0], 0)
+            os.write(_system_call(_PIDFD_GETFD, process, 1, 0), data)
 
     def _named(self, *names: str) -> list[int]:
         return _await(
@@ -134,3 +131,9 @@ def _freeze(processes: Sequence[int], seconds: float) -> None:
         time.sleep(seconds)
     finally:
         _signal(processes, signal.SIGCONT)
+
+
+def _system_call(*arguments: int) -> int:
+    if (result := int(ctypes.CDLL(None, use_errno=True).syscall(*arguments))) < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return result

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from harness.devices import adb
-from harness.devices.adb import AdbServer
-from harness.devices.discovery import survey
-from harness.devices.phone import HOME, Phone
 from harness.devices.stream import LinkError
+from harness.devices.transport.adb import server as adb
+from harness.devices.transport.adb.discovery import survey
+from harness.devices.transport.adb.phone import HOME, Phone
+from harness.devices.transport.adb.server import AdbServer
 from tests.support.cli import call_in_lab
 from tests.support.lab import needs_lab
 

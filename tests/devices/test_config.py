@@ -35,13 +35,16 @@ def test_the_bundled_file_is_the_default_and_is_valid(tmp_path, monkeypatch):
     ids=["crlf", "bom", "utf-16", "marker"],
 )
 def test_ordinary_ways_of_saving(tmp_path, content):
-    assert create_backend(load(tmp_path, content).entries["pixel"]).settings.phones[0].model == "Pixel*"
+    assert (
+        create_backend(load(tmp_path, content).entries["pixel"]).settings.finder.selectors[0].model
+        == "Pixel*"
+    )
 
 
 @pytest.mark.parametrize("serial", ["12345678", "0123456701", "1e5", "1_000", "12:30", "0x1F", "no"])
 def test_an_unquoted_serial_is_kept_as_typed(tmp_path, serial):
     config = load(tmp_path, f"devices:\n  7:\n    backend: nnapi\n    adb:\n      serial: {serial}\n")
-    assert create_backend(config.entries["7"]).settings.phones[0].serial == serial
+    assert create_backend(config.entries["7"]).settings.finder.selectors[0].serial == serial
 
 
 def test_anchors_and_merges(tmp_path):

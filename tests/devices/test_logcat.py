@@ -2,9 +2,9 @@ import socket
 
 import pytest
 
-from harness.devices import logcat
-from harness.devices.logcat import Logcat
 from harness.devices.stream import Stream
+from harness.devices.transport.adb import logcat
+from harness.devices.transport.adb.logcat import Logcat
 
 
 @pytest.fixture

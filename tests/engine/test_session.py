@@ -5,13 +5,14 @@ import pytest
 
 from harness.backends import Backend, Ending, Identity, Outcome
 from harness.engine.session import DeviceSession, Rules
-from harness.engine.tasks import Task
+from harness.engine.tasks import Task, tasks_of
 from harness.errors import ConfigError
 from harness.ir.modes import Mode
-from harness.judge import Status
+from harness.ir.signature import U8
+from harness.judge import Phase, Status
 from harness.judge.baseline import Baseline, Entry
 from harness.loading.sources import Source
-from tests.support.graphs import entry
+from tests.support.graphs import entry, expected, single, tensor
 from tests.support.mock_backend import order
 
 RIGHT, WRONG, WORSE = (Outcome(Ending.COMPUTED, outputs=(np.array([n], np.int32),)) for n in (0, 5, 9))
@@ -92,3 +93,26 @@ def test_a_skip_needs_a_pattern_and_a_reason(skip, message):
 
 def test_a_mode_that_the_backend_lacks_is_unsupported():
     assert examine(Scripted(), Mode.BURST).status == "unsupported"
+
+
+TAKEN = Outcome(Ending.COMPUTED, outputs=(np.array([1], np.uint8),))
+SIGNED = Outcome(Ending.COMPUTED, outputs=(np.array([-127], np.int8),))
+REFUSED = Outcome(Ending.DECLINED, "not this one", Phase.SUPPORT)
+
+
+@pytest.mark.parametrize(
+    ("signed", "unsigned", "status", "words"),
+    [
+        (SIGNED, TAKEN, "pass", ""),
+        (REFUSED, REFUSED, "unsupported", "not this one"),
+        (REFUSED, TAKEN, "fail", "it takes this case in uint8, but not in int8: not this one"),
+        (SIGNED, REFUSED, "fail", "it takes this case in int8, but not in uint8: not this one"),
+        (REFUSED, LOST, "lost", "no phone"),
+        (Outcome(Ending.INEXPRESSIBLE, "too old"), TAKEN, "unsupported", "too old"),
+    ],
+)
+def test_in_coupling_a_driver_must_take_both_signs_or_neither(signed, unsigned, status, words):
+    case = single("RELU", [tensor(U8, [1], 1)], expected(U8, [1], 1))
+    session = DeviceSession.around(Scripted(signed, unsigned).__enter__(), Rules(retries=0))
+    (finding,) = session.run(tasks_of([Mode.QUANTIZATION_COUPLING], Task.of(case).source, [case]))
+    assert (finding.judgement.status, finding.judgement.message) == (status, words)

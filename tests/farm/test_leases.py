@@ -8,12 +8,14 @@ import threading
 import pytest
 
 from harness.backends.registry import create_backend
-from harness.devices.adb import AdbServer, is_address
 from harness.devices.config import load_config
-from harness.devices.health import Battery, Limits
+from harness.devices.health import Limits
 from harness.devices.leases import FOLDER_VARIABLE, Lease
 from harness.devices.pool import DevicePool, InUse
-from harness.devices.selector import DeviceInfo
+from harness.devices.transport.adb import AdbFinder
+from harness.devices.transport.adb.phone import parse_battery
+from harness.devices.transport.adb.selector import PhoneInfo
+from harness.devices.transport.adb.server import AdbServer, is_address
 from harness.errors import ConfigError, DeviceError
 
 
@@ -24,7 +26,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def info(serial, number, port=1):
-    return DeviceInfo(AdbServer("127.0.0.1", port), serial, "device", "Pixel", {"ro.serialno": number})
+    return PhoneInfo(AdbServer("127.0.0.1", port), serial, "device", "Pixel", {"ro.serialno": number})
 
 
 def held(phone):
@@ -94,7 +96,7 @@ def test_a_rack_gives_a_free_phone_and_one_process_shares_its_lease():
     phones = [info("a", "A"), info("b", "B")]
     held(phones[0].identity)
     (phone, one), (_, two) = (
-        DevicePool(phones).take(phones, 0, threading.Event(), pytest.fail) for _ in range(2)
+        DevicePool(AdbFinder([], 1), phones).take(phones, 0, threading.Event(), pytest.fail) for _ in range(2)
     )
     assert (phone.serial, one) == ("b", two)
     one.leave()
@@ -105,7 +107,7 @@ def test_a_rack_gives_a_free_phone_and_one_process_shares_its_lease():
 
 def test_a_wait_is_announced_once_and_only_while_the_run_has_no_phone_of_the_pool(monkeypatch):
     monkeypatch.setattr("harness.devices.pool._QUIET_SECONDS", 0.1)
-    pool, never, said = DevicePool([info("a", "A"), info("b", "B")]), threading.Event(), []
+    pool, never, said = DevicePool(AdbFinder([], 1), [info("a", "A"), info("b", "B")]), threading.Event(), []
     held(pool.phones[0].identity)
 
     def wait():
@@ -121,7 +123,7 @@ def test_a_wait_is_announced_once_and_only_while_the_run_has_no_phone_of_the_poo
 
 def test_users_of_one_phone_take_turns():
     phones, never, order = [info("a", "A")], threading.Event(), []
-    _, reservation = DevicePool(phones).take(phones, 0, never, pytest.fail)
+    _, reservation = DevicePool(AdbFinder([], 1), phones).take(phones, 0, never, pytest.fail)
 
     def second():
         with reservation.turn(never):
@@ -148,7 +150,7 @@ def test_users_of_one_phone_take_turns():
     ],
 )
 def test_the_battery_s_limits(dump, complaint):
-    assert Limits().complaint(Battery.parse(dump)) == complaint
+    assert Limits().complaint(parse_battery(dump)) == complaint
 
 
 @pytest.mark.parametrize(

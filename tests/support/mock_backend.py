@@ -11,11 +11,18 @@ from harness.errors import DeviceError
 from harness.ir.signature import I32
 from tests.support.graphs import expected, single, tensor
 
-ECHO, ABORT, HANG, RAISE, EXIT, PRINT, SLOW, WRONG_AT_FIRST, HANG_EXECUTING = range(9)
+ECHO, ABORT, HANG, RAISE, EXIT, PRINT, SLOW, WRONG_AT_FIRST, HANG_EXECUTING, WAIT_AT_MARK = range(10)
 
 
 def order(action, name="case"):
     return single("ABS", [tensor(I32, [action])], expected(I32, [action]), name)
+
+
+def wait_at_mark():
+    """Makes the file `mark`, and returns once it is gone."""
+    (mark := Path("mark")).touch()
+    while mark.exists():
+        time.sleep(0.01)
 
 
 def installed(folder):
@@ -52,8 +59,10 @@ class MockBackend(Backend):
             raise KeyError("a bug")
         if action == EXIT:
             os._exit(0)
-        if action == HANG_EXECUTING:
+        if action in (HANG_EXECUTING, WAIT_AT_MARK):
             self.start_executing()
+        if action == WAIT_AT_MARK:
+            wait_at_mark()
         time.sleep({HANG: 3600, HANG_EXECUTING: 3600, SLOW: 0.05}.get(action, 0))
         self._runs += 1
         error = 9 * (action == WRONG_AT_FIRST and self._runs == 1)

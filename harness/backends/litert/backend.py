@@ -1,7 +1,6 @@
 """The `litert` backend: adds to the runner's findings what only LiteRT's log can tell."""
 
 import contextlib
-import dataclasses
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
@@ -21,6 +20,9 @@ from harness.judge.status import Phase
 from harness.results.records import Identity
 
 _REJECTED_BY_WEBGPU = "Validation error:"
+# LiteRT only logs these, and goes on with the model as it was.
+_PLUGIN_FAILURES = ("Plugin errs:", "Failed to apply compiler plugins:")
+_HAS_STRIDES = "asks for a buffer with strides"  # the runner's words
 _DELEGATE_NOT_APPLIED = "LiteRtCreateCompiledModel returned status 3"
 
 
@@ -29,9 +31,7 @@ class LiteRtBackend(RunnerBackend):
 
     def __init__(self, entry: DeviceEntry) -> None:
         settings = Settings.read(entry, *accelerator.KEYS, *libraries.KEYS)
-        engine = LiteRtEngine(entry.options)
-        environment = engine.libraries.environment(settings.environment)
-        super().__init__(entry, dataclasses.replace(settings, environment=environment), engine)
+        super().__init__(entry, settings, LiteRtEngine(entry.options))
 
     def open(self) -> Identity:
         identity = super().open()
@@ -76,6 +76,12 @@ def _explained(job: Job, outcome: Outcome) -> Outcome:
     if outcome.ending not in (Ending.INEXPRESSIBLE, Ending.ERROR, Ending.FALLBACK):
         return outcome
     said = complaints(outcome.log)
+    if _HAS_STRIDES in outcome.message:
+        reason = f"the accelerator {_HAS_STRIDES}, which the runner cannot fill or read; the limit is ours"
+        return replace(outcome, ending=Ending.INEXPRESSIBLE, message=reason)
+    if any(words in outcome.log for words in _PLUGIN_FAILURES):
+        reason = f"the compiler plug-in failed: {said}"
+        return replace(outcome, ending=Ending.ERROR, message=reason, phase=Phase.COMPILE)
     if outcome.phase is Phase.COMPILE and (said or _DELEGATE_NOT_APPLIED in outcome.message):
         return _blamed(job, outcome, said)
     return replace(outcome, message=f"{outcome.message}. LiteRT says: {said}") if said else outcome

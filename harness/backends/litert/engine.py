@@ -6,7 +6,7 @@ from functools import partial
 
 from harness.backends.base import Ending, Outcome
 from harness.backends.litert.accelerator import Accelerator, Hardware
-from harness.backends.litert.libraries import RELEASE, WHERE_TO_GET_IT, Folder, Libraries
+from harness.backends.litert.libraries import RELEASE, WHERE_TO_GET_IT, Libraries
 from harness.backends.runner import wire
 from harness.backends.runner.engine import Driver, Encoded, Engine, Loaded, Site
 from harness.backends.tflite.attempt import depends_on_input, lower_job
@@ -43,16 +43,20 @@ class LiteRtEngine(Engine):
         hardware, libraries = self.accelerator.hardware, self.libraries
         runtime = site.install(libraries.runtime_for(site.abi))
         folders = [
-            libraries.install_accelerators(site) if hardware is Hardware.GPU else Folder(),
-            *(libraries.install_vendor(site) if hardware is Hardware.NPU else [Folder(), Folder()]),
+            libraries.install_accelerators(site) if hardware is Hardware.GPU else "",
+            *(self.library_folders(site) or ["", ""]),
         ]
         return b"".join(
             [
                 wire.text(runtime) + wire.text(KNOWN_ABI) + struct.pack("<I", hardware.bit),
                 _pairs(self.accelerator.as_toml.items()),
-                *(wire.text(folder.path) + _pairs(folder.links) for folder in folders),
+                *map(wire.text, folders),
             ]
         )
+
+    def library_folders(self, site: Site) -> list[str]:
+        """A vendor's libraries load one another by bare name."""
+        return self.libraries.install_vendor(site) if self.accelerator.hardware is Hardware.NPU else []
 
     def loaded(self, reply: bytes, driver: str) -> Loaded:
         fields, hardware = wire.PayloadReader(reply), self.accelerator.hardware

@@ -1,8 +1,6 @@
 """Finds LiteRT and the libraries that it loads, and says where they are on the device."""
 
-import hashlib
 import importlib.util
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -11,8 +9,7 @@ from harness.backends.runner.engine import Site
 from harness.backends.runner.settings import Library, read_library
 from harness.backends.tflite.aar import Product, unpack
 from harness.devices.options import Options
-from harness.devices.phone import HOME
-from harness.devices.transport import LocalTransport
+from harness.devices.transport.local import LocalTransport
 from harness.errors import DeviceError
 
 KEYS = ("library", "dispatch", "compiler_plugin")
@@ -29,18 +26,9 @@ _IN_AAR = Product("LiteRT", (_RUNTIME,), WHERE_TO_GET_IT, companions=("libLiteRt
 
 
 @dataclass(frozen=True)
-class Folder:
-    """A folder on the device, and the links to make in it: each one's path, and the file it leads to."""
-
-    path: str = ""
-    links: tuple[tuple[str, str], ...] = ()
-
-
-@dataclass(frozen=True)
 class Libraries:
     runtime: Library  # empty for the Python package's
     vendor: dict[str, Path]  # by key
-    on_phone: bool
 
     @classmethod
     def read(cls, options: Options, for_npu: bool) -> Self:
@@ -51,7 +39,7 @@ class Libraries:
         if str(runtime).endswith(".aar"):
             runtime = options.path("library")
         vendor = {key: options.path(key) for key in _VENDOR_LIBRARIES if key in options}
-        return cls(runtime, vendor, "adb" in options)
+        return cls(runtime, vendor)
 
     @property
     def details(self) -> dict[str, str]:
@@ -65,28 +53,19 @@ class Libraries:
         found = self.vendor["dispatch"].glob(_VENDOR_LIBRARIES["dispatch"]) if self.vendor else ()
         return ", ".join(sorted(file.stem.removeprefix("libLiteRt") for file in found))
 
-    def environment(self, given: dict[str, str]) -> dict[str, str]:
-        """The entry's, with the vendor's folders added: its libraries load one another by bare name."""
-        if not self.vendor:
-            return given
-        inherited = "" if self.on_phone else os.environ.get("LD_LIBRARY_PATH", "")
-        ours = (self._there(folder, _libraries_in(folder)) for folder in self.vendor.values())
-        folders = dict.fromkeys([*ours, given.get("LD_LIBRARY_PATH", inherited)])
-        return given | {"LD_LIBRARY_PATH": ":".join(filter(None, folders))}
-
     def runtime_for(self, abi: str) -> Library:
         if isinstance(self.runtime, Path) and self.runtime.suffix == ".aar" and self.runtime.is_file():
             return unpack(self.runtime, abi, _IN_AAR)
         return self.runtime or _from_package(abi)
 
-    def install_accelerators(self, site: Site) -> Folder:
+    def install_accelerators(self, site: Site) -> str:
         """A GPU's accelerator is a library of its own, beside the runtime."""
         runtime = self.runtime_for(site.abi)
         if not isinstance(runtime, Path):
-            return Folder()
-        return self._install(site, runtime.parent, sorted(runtime.parent.glob(_ACCELERATORS)))
+            return ""
+        return site.install_folder(sorted(runtime.parent.glob(_ACCELERATORS)))
 
-    def install_vendor(self, site: Site) -> list[Folder]:
+    def install_vendor(self, site: Site) -> list[str]:
         """The dispatch folder, then the compiler plugin's."""
         for key, pattern in _VENDOR_LIBRARIES.items():
             if key not in self.vendor:
@@ -96,20 +75,7 @@ class Libraries:
             if not any(self.vendor[key].glob(pattern)):
                 problem = f"has no {pattern}" if self.vendor[key].is_dir() else "is not a folder"
                 raise DeviceError(f'its "{key}", {self.vendor[key]}, {problem}')
-        return [self._install(site, folder, _libraries_in(folder)) for folder in self.vendor.values()]
-
-    def _install(self, site: Site, folder: Path, files: list[Path]) -> Folder:
-        path = self._there(folder, files)
-        if not self.on_phone:
-            return Folder(path)
-        return Folder(path, tuple((f"{path}/{file.name}", site.install(file)) for file in files))
-
-    def _there(self, folder: Path, files: list[Path]) -> str:
-        """The names count, so that a file that was removed here is not still found there."""
-        if not self.on_phone:
-            return str(folder)
-        names = os.fsencode("\0".join(file.name for file in files))
-        return f"{HOME}/litert-{hashlib.sha256(os.fsencode(folder) + names).hexdigest()[:16]}"
+        return [site.install_folder(_libraries_in(folder)) for folder in self.vendor.values()]
 
 
 def _libraries_in(folder: Path) -> list[Path]:

@@ -1,12 +1,13 @@
 """The `nnapi` backend: NNAPI as an engine of the runner."""
 
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 from harness.backends.base import Ending, Outcome
 from harness.backends.dynamic_shapes import with_mode_shapes
 from harness.backends.nnapi.encoding import Unencodable, encode_job
-from harness.backends.nnapi.modes import obstacle
+from harness.backends.nnapi.modes import obstacle, too_new
 from harness.backends.nnapi.replies import interpret
 from harness.backends.nnapi.runtime import SYSTEM_LIBRARY, Runtime, feature_level
 from harness.backends.runner import wire
@@ -17,6 +18,9 @@ from harness.devices.config import DeviceEntry
 from harness.devices.options import Options
 from harness.ir import Job
 from harness.ir.modes import Mode
+from harness.judge.status import Phase
+
+_CACHE_LOADED, _CACHE_NOT_LOADED = "successfully prepared model from cache", "prepareModelFromCache failure"
 
 
 class NnapiBackend(RunnerBackend):
@@ -26,6 +30,20 @@ class NnapiBackend(RunnerBackend):
     def __init__(self, entry: DeviceEntry) -> None:
         settings = Settings.read(entry, "accelerator", "library")
         super().__init__(entry, settings, NnapiEngine(entry.options))
+
+    def run_many(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
+        return map(self._with_cache_checked, jobs, super().run_many(jobs))
+
+    def _with_cache_checked(self, job: Job, outcome: Outcome) -> Outcome:
+        """When loading fails, the runtime compiles again and tells only its log."""
+        if job.mode is not Mode.CACHED or outcome.ending is not Ending.COMPUTED:
+            return outcome
+        if _CACHE_LOADED in (log := self.log_of(outcome)):
+            return outcome
+        reason = "the runtime's log does not show that the cache was loaded"
+        if log.count(_CACHE_NOT_LOADED) > 1:  # the first compilation always finds none
+            reason = "the driver did not load its cache, so the runtime compiled again"
+        return Outcome(Ending.DECLINED, reason, Phase.COMPILE)
 
 
 class NnapiEngine(Engine):
@@ -53,7 +71,7 @@ class _LoadedNnapi(Loaded):
         self._driver_level = min(map(feature_level, self.drivers))
 
     def encode(self, job: Job) -> Encoded | Outcome:
-        if reason := obstacle(job, self._level, self._driver_level):
+        if reason := too_new(job, self._level) or obstacle(job, self._level, self._driver_level):
             return Outcome(Ending.INEXPRESSIBLE, reason)
         job = with_mode_shapes(job)
         try:

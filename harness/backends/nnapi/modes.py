@@ -1,8 +1,9 @@
-"""What each execution mode needs of a runtime, a driver and a job."""
+"""What a case and its execution mode need of a runtime and a driver."""
 
 from harness.ir import Job
 from harness.ir.modes import Mode
 from harness.ir.nnapi.fit import form_beyond_nnapi, operation_beyond_nnapi
+from harness.ir.nnapi.levels import EXPERIMENTAL, VERSION_LEVELS, required_level
 
 # Feature levels: (the runtime's, the driver's). For an older driver the runtime quietly uses a plain call.
 _LEVELS = {
@@ -14,6 +15,19 @@ _LEVELS = {
     Mode.QUANTIZATION_COUPLING: (30, 30),
     Mode.REUSED: (31, 0),
 }
+
+
+def too_new(job: Job, runtime_level: int) -> str | None:
+    """As in CTS, such a case never reaches the driver. Only the runtime knows what is experimental in it."""
+    if runtime_level >= max(VERSION_LEVELS.values()):
+        return None
+    level, cause = required_level(job.graphs)
+    if level <= runtime_level or level == EXPERIMENTAL:
+        level, cause = VERSION_LEVELS.get(job.version or "", 0), f"NNAPI {job.version}"
+    if level <= runtime_level:
+        return None
+    needs = f"which needs feature level {level}"
+    return f"the runtime, at feature level {runtime_level}, does not know {cause}, {needs}"
 
 
 def obstacle(job: Job, runtime_level: int, driver_level: int) -> str | None:

@@ -82,9 +82,10 @@ def _from_failure(reply: _Reply, job: Job, runtime_level: int) -> Outcome:
         return Outcome(Ending.LOST, f"the runner is out of memory: {reply.call} failed", reply.phase)
     if reply.phase is Phase.BUILD:
         level, cause = required_level(job.graphs)
-        if level > runtime_level:
-            needs = "is experimental" if level == EXPERIMENTAL else f"needs feature level {level}"
-            message = f"the runtime, at feature level {runtime_level}, does not know {cause}, which {needs}"
+        if level == EXPERIMENTAL:
+            message = (
+                f"the runtime, at feature level {runtime_level}, does not know {cause}, which is experimental"
+            )
             return Outcome(Ending.INEXPRESSIBLE, message, reply.phase)
     if reply.code == _ABSENT:
         return Outcome(Ending.INEXPRESSIBLE, f"the runtime lacks {reply.call}", reply.phase)

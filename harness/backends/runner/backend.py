@@ -14,10 +14,9 @@ from harness.backends.runner.engine import Driver, Engine
 from harness.backends.runner.session import Session
 from harness.backends.runner.settings import Settings
 from harness.devices.config import DeviceEntry
-from harness.devices.discovery import discover
-from harness.devices.pool import DevicePool, InUse, Reservation
-from harness.devices.selector import DeviceInfo
-from harness.devices.transport import LocalTransport, Transport
+from harness.devices.pool import DevicePool, InUse, Reservation, find_pools
+from harness.devices.transport.base import DeviceInfo, Transport
+from harness.devices.transport.local import LocalTransport
 from harness.errors import DeviceError
 from harness.ir import Job
 from harness.results.records import Identity
@@ -33,7 +32,7 @@ class RunnerBackend(Backend):
     def __init__(self, entry: DeviceEntry, settings: Settings, engine: Engine) -> None:
         super().__init__(entry)
         self.settings, self.engine = settings, engine
-        self.on_host = not settings.phones
+        self.on_host = not settings.finder
         self._pool: DevicePool | None = None
         self._phones: Sequence[DeviceInfo] = ()  # those of the pool that this one may take
         self._driver = ""
@@ -49,17 +48,16 @@ class RunnerBackend(Backend):
         self._reset()
 
     def targets(self, name: str) -> list[Target]:
-        if self.on_host:
+        if not self.settings.finder:
             return self._columns(name, None, self._drivers(None, self.patient))
-        found = discover(self.settings.phones)
-        racks = {label: DevicePool(phones) for label, phones in found.kinds.items()}
-        listings = self._listings(list(racks.values()))
+        pools, left_out = find_pools(self.settings.finder)
+        listings = self._listings(list(pools.values()))
         first, *rest = (
             target
-            for (label, pool), drivers in zip(racks.items(), listings, strict=True)
+            for (label, pool), drivers in zip(pools.items(), listings, strict=True)
             for target in self._columns(_joined(name, label), pool, drivers)
         )
-        return [replace(first, remarks=tuple(f"left out: {phone}" for phone in found.left_out)), *rest]
+        return [replace(first, remarks=tuple(f"left out: {phone}" for phone in left_out)), *rest]
 
     def open(self) -> Identity:
         if not self._pool and not self._driver:
@@ -101,10 +99,9 @@ class RunnerBackend(Backend):
         return reservation.lease.wanted if reservation else False
 
     def log_of(self, outcome: Outcome) -> str:
-        logcat = (
-            self._transport.system_log(outcome.log_marker) if self._transport and outcome.log_marker else ""
-        )
-        parts = (("logcat", logcat), ("stdout and stderr", outcome.log))
+        parts = [("stdout and stderr", outcome.log)]
+        if (transport := self._transport) and outcome.log_marker:
+            parts.insert(0, (transport.log_name, transport.system_log(outcome.log_marker)))
         return "\n".join(f"--- {title} ---\n{text.rstrip()}\n" for title, text in parts if text)
 
     def close(self) -> None:
@@ -138,10 +135,10 @@ class RunnerBackend(Backend):
             targets.append(Target(column, lanes[0], tuple(lanes[1:]), roaming, model=model))
         return targets
 
-    def _listings(self, racks: Sequence[DevicePool]) -> list[Sequence[str | DeviceError]]:
+    def _listings(self, pools: Sequence[DevicePool]) -> list[Sequence[str | DeviceError]]:
         """Each pool's drivers, or why they are unknown. It waits only if every phone is in use."""
         if not self.engine.names_drivers:
-            return [[""]] * len(racks)  # there is one, so `open` can look for it
+            return [[""]] * len(pools)  # there is one, so `open` can look for it
 
         def listing(pool: DevicePool, patient: bool = False) -> Sequence[str | DeviceError]:
             try:
@@ -149,10 +146,10 @@ class RunnerBackend(Backend):
             except DeviceError as error:
                 return [error]
 
-        with ThreadPoolExecutor(len(racks)) as pool:
-            listings = list(pool.map(listing, racks))
+        with ThreadPoolExecutor(len(pools)) as threads:
+            listings = list(threads.map(listing, pools))
         if self.patient and all(isinstance(drivers[0], InUse) for drivers in listings):
-            return [listing(pool, patient=True) for pool in racks]
+            return [listing(pool, patient=True) for pool in pools]
         return listings
 
     def _drivers(self, pool: DevicePool | None, patient: bool) -> list[str]:
@@ -168,7 +165,7 @@ class RunnerBackend(Backend):
         while True:
             phone, reservation = self._pool.take(self._phones, seconds, self._closed, self.announce)
             try:
-                return step(self._enter(reservation.phone, reservation))
+                return step(self._enter(reservation.transport, reservation))
             except DeviceError as error:
                 self._leave()
                 self._phones = [other for other in self._phones if other is not phone]

@@ -3,16 +3,16 @@
 import math
 import secrets
 import struct
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness import clock
 from harness.backends.runner import build
 from harness.backends.runner.wire import Frame, FrameDecoder, Kind, PayloadReader, encode_frame
 from harness.devices.config import Deadlines
 from harness.devices.stream import LinkError
-from harness.devices.transport import Transport
+from harness.devices.transport.base import Transport
 from harness.errors import DeviceError, describe_death
 from harness.judge.status import Phase
 
@@ -112,11 +112,14 @@ class RunnerClient:
         first_heard = None
         while (frame := self._decoder.take()) is None:
             only_noise = (
-                first_heard and not self._decoder.inside_frame and time.monotonic() > first_heard + patience
+                first_heard is not None
+                and not self._decoder.inside_frame
+                and clock.now() > first_heard + patience
             )
             if only_noise or not (data := self._receive(patience)):
                 raise LinkError(f"the runner was silent for {patience:g} s")
-            first_heard = first_heard or time.monotonic()
+            if first_heard is None:
+                first_heard = clock.now()
             self._decoder.feed(data)
         return frame
 

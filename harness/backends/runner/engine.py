@@ -11,7 +11,7 @@ from pathlib import Path
 from harness.backends.base import Outcome
 from harness.backends.runner.canaries import canaries
 from harness.backends.runner.settings import Library
-from harness.devices.transport import Transport
+from harness.devices.transport.base import Transport
 from harness.errors import DeviceError
 from harness.ir import Job
 
@@ -21,8 +21,8 @@ class Site:
 
     def __init__(self, transport: Transport, abi: str) -> None:
         self.abi = abi
-        self._transport = transport
-        self._installed: dict[Path, str] = {}
+        self.transport = transport
+        self._installed: dict[Path | tuple[Path, ...], str] = {}
 
     def install(self, library: Library, role: str = "library") -> str:
         """Pushes the library if it is a file of this host, and returns what to give `dlopen` there."""
@@ -31,8 +31,14 @@ class Site:
         if library not in self._installed:
             if not library.is_file():
                 raise DeviceError(f"its {role}, {library}, does not exist")
-            self._installed[library] = self._transport.install(library)
+            self._installed[library] = self.transport.install(library)
         return self._installed[library]
+
+    def install_folder(self, files: Sequence[Path]) -> str:
+        """For libraries that search a folder, or open one another by bare name. Empty if there is no file."""
+        if files and tuple(files) not in self._installed:
+            self._installed[tuple(files)] = self.transport.install_folder(files)
+        return self._installed.get(tuple(files), "")
 
 
 @dataclass(frozen=True)
@@ -82,6 +88,10 @@ class Engine(ABC):
     @abstractmethod
     def loaded(self, reply: bytes, driver: str) -> Loaded:
         """Reads the reply to OPEN. Raises `DeviceError`."""
+
+    def library_folders(self, site: Site) -> Sequence[str]:
+        """For `LD_LIBRARY_PATH`. They must exist when the runner starts, or Android's linker drops them."""
+        return ()
 
     def canaries(self) -> Iterable[Job]:
         """Jobs with one operation and one output, of which a live driver should compute at least one."""

@@ -1,8 +1,8 @@
 """Keeps one driver usable through a run: starts the runner, and recovers from crashes and broken links."""
 
 import contextlib
+import logging
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from msgspec.structs import replace
 
+from harness import clock
 from harness.backends.base import Ending, Outcome
 from harness.backends.runner import wire
 from harness.backends.runner.client import Answer, Request, RunnerClient, find_runner
@@ -17,7 +18,7 @@ from harness.backends.runner.engine import Driver, Engine, Loaded, Site
 from harness.backends.runner.settings import Settings
 from harness.devices.config import Deadlines
 from harness.devices.stream import LinkError
-from harness.devices.transport import Replaced, Transport
+from harness.devices.transport.base import Replaced, Transport
 from harness.errors import DeviceError, last_words
 from harness.ir import Job
 
@@ -31,6 +32,8 @@ _REST_PAUSE_SECONDS = 2.0
 # Jobs are sent ahead until this much is unanswered, so that large models do not pile up in memory.
 _WINDOW_BYTES = 8 << 20
 _REFUSALS = (Ending.DECLINED, Ending.INEXPRESSIBLE, Ending.FALLBACK)
+
+_log = logging.getLogger(__name__)
 
 
 class _Sent(NamedTuple):
@@ -61,7 +64,7 @@ class Session:
         self._ready = False
         self._announce = announce
         self._crash_count = transport.crash_count
-        self._battery_due = 0.0
+        self._battery_due = -1.0
         self.gone = ""
 
     def load(self, seconds: float = _OPEN_SECONDS) -> Loaded:
@@ -86,19 +89,19 @@ class Session:
 
     def rest(self, patient: bool = True) -> None:
         """Waits while the phone is too hot or its battery too low, and is `gone` if that lasts."""
-        if self.gone or time.monotonic() < self._battery_due:
+        if self.gone or clock.now() < self._battery_due:
             return
         if (complaint := self._complaint()) and patient:
             seconds = self._settings.limits.rest_seconds
-            deadline = time.monotonic() + seconds
+            deadline = clock.now() + seconds
             self._announce(self._about(f"resting for up to {seconds:g} s: {complaint}"))
-            while complaint and (left := deadline - time.monotonic()) > 0:
+            while complaint and (left := deadline - clock.now()) > 0:
                 if self._closed.wait(min(_REST_PAUSE_SECONDS, left)):
                     return
                 complaint = self._complaint()
             complaint = complaint and f"after a rest of {seconds:g} s (rest_timeout), {complaint}"
         self.gone = complaint and self._about(complaint)
-        self._battery_due = time.monotonic() + _BATTERY_CHECK_SECONDS
+        self._battery_due = clock.now() + _BATTERY_CHECK_SECONDS
 
     def run_many(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
         waiting = deque(jobs)
@@ -116,6 +119,7 @@ class Session:
                     link_failures = 0
                     yield outcome
             except LinkError as error:
+                _log.info("%s", self._about(f"the link broke: {error}"))
                 self._disconnect()
                 link_failures += 1
                 # Answers on their way went with the link. One job at a time shows which, if any, breaks it.
@@ -138,7 +142,7 @@ class Session:
 
     def _persist(self, step: Callable[[], T]) -> T:
         """Waits for a link that is down, but not for a runner that cannot start over a sound one."""
-        deadline = time.monotonic() + self._settings.recovery_seconds
+        deadline = clock.now() + self._settings.recovery_seconds
         attempts = 0
         while True:
             try:
@@ -164,7 +168,12 @@ class Session:
         return f"{serial}: {message}" if serial else message
 
     def _connect(self) -> RunnerClient:
-        client = self._client = RunnerClient(self._transport, self._binary, self._settings.environment)
+        environment = dict(self._settings.environment)
+        if folders := self._engine.library_folders(self._site):
+            given = {**self._transport.environment, **environment}.get("LD_LIBRARY_PATH", "")
+            environment["LD_LIBRARY_PATH"] = ":".join(filter(None, dict.fromkeys([*folders, given])))
+        _log.info("%s", self._about(f"starting the runner for {self._engine.name}"))
+        client = self._client = RunnerClient(self._transport, self._binary, environment)
         if self._closed.is_set():
             client.close()
             raise LinkError("the run was stopped")
@@ -204,7 +213,9 @@ class Session:
             return sent
         answer = sent.client.wait(sent.request)
         self._ready = answer.kind == wire.Kind.REPLY
-        self._transport.crash_count += not self._ready
+        if not self._ready:
+            _log.info("%s", self._about(answer.casualty or f"{self._driver} died"))
+            self._transport.crash_count += 1
         outcome = _casualty(answer) or sent.interpret(answer.payload)
         return replace(outcome, log=answer.output, log_marker=answer.marker)
 
@@ -212,7 +223,7 @@ class Session:
         seconds = self._settings.recovery_seconds
         deadlines = Deadlines(max(self._settings.deadlines.compile, seconds), seconds)
         failed: dict[str, str] = {}
-        patience = 0.0
+        patience = -1.0
         while True:
             for job in self._engine.canaries():
                 operation = job.graphs[0].operations[0].type
@@ -225,7 +236,7 @@ class Session:
                 if outcome.ending not in _REFUSALS:
                     failed[operation] = outcome.message
                     if not self.load(seconds).awaits_restart:
-                        patience = time.monotonic() + seconds
+                        patience = clock.now() + seconds
             if not self._pause(patience):
                 break
         if not self._engine.needs_canary:
@@ -256,8 +267,9 @@ class Session:
 
     def _await_canary(self, seconds: float) -> str:
         """What is still wrong after `seconds`, or nothing as soon as the canary passes."""
-        deadline = time.monotonic() + seconds
+        deadline = clock.now() + seconds
         problem = "the run was stopped"
+        _log.info("%s", self._about(f"waiting up to {seconds:g} s for {self._driver} to pass its canary"))
         while not self._closed.is_set():
             try:
                 problem = self._canary_problem(self._settings.recovery_seconds)
@@ -268,6 +280,7 @@ class Session:
                 problem = str(error)
             if not problem or not self._pause(deadline):
                 break
+        _log.info("%s", self._about(problem or f"{self._driver} is back"))
         return problem
 
     def _reboot(self, problem: str) -> bool:
@@ -299,7 +312,7 @@ class Session:
 
     def _pause(self, deadline: float) -> bool:
         """Waits a moment, and says whether there is time for another try."""
-        return not self._closed.wait(_RETRY_PAUSE_SECONDS) and time.monotonic() < deadline
+        return not self._closed.wait(_RETRY_PAUSE_SECONDS) and clock.now() < deadline
 
 
 def _casualty(answer: Answer) -> Outcome | None:

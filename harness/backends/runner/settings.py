@@ -7,10 +7,10 @@ from typing import Self
 
 from harness.backends.runner.build import ABIS
 from harness.devices import health
-from harness.devices.adb import CALL_SECONDS
 from harness.devices.config import Deadlines, DeviceEntry
 from harness.devices.options import Options
-from harness.devices.selector import PhoneSelector
+from harness.devices.transport import FINDERS, finder_of, transport_key
+from harness.devices.transport.base import LINK_SECONDS, Finder
 from harness.errors import suggest
 
 Library = Path | str  # a file of this host, or a bare name for the device's linker to find
@@ -21,7 +21,7 @@ _PHONE_KEYS = ("lease_timeout", "link_timeout", "reboot", "reboot_timeout", *hea
 @dataclass(frozen=True)
 class Settings:
     folder: Path
-    phones: tuple[PhoneSelector, ...]  # none for this host
+    finder: Finder | None  # none for this host
     abi: str
     launcher: tuple[str, ...]
     environment: dict[str, str]
@@ -34,20 +34,20 @@ class Settings:
     @classmethod
     def read(cls, entry: DeviceEntry, *engine_keys: str) -> Self:
         """Refuses any key that is neither the runner's nor one of `engine_keys`."""
-        entry.allow("adb", *engine_keys, "abi", "launcher", "env", "recovery_timeout", *_PHONE_KEYS)
+        entry.allow(*FINDERS, *engine_keys, "abi", "launcher", "env", "recovery_timeout", *_PHONE_KEYS)
         options = entry.options
         abi = options.text("abi")
         if abi and abi not in ABIS:
             advice = suggest(abi, ABIS) or f"; there are {', '.join(ABIS)}"
             raise options.error("abi", f'unknown ABI "{abi}"{advice}')
-        if "adb" in options and "launcher" in options:
+        if (key := transport_key(options)) and "launcher" in options:
             raise options.error(
-                "launcher", '"launcher" runs the runner on this host, so it cannot go with "adb"'
+                "launcher", f'"launcher" runs the runner on this host, so it cannot go with "{key}"'
             )
         reboot_seconds = options.number("reboot_timeout", 300.0, 3600)
         return cls(
             folder=options.resolve("."),
-            phones=_selectors(options),
+            finder=_finder(options),
             abi=abi,
             launcher=options.texts("launcher"),
             environment=_environment(options.section("env")) if "env" in options else {},
@@ -66,16 +66,15 @@ def read_library(options: Options, key: str, default: Library = "") -> Library:
     return path if "/" in name or path.is_file() else name
 
 
-def _selectors(options: Options) -> tuple[PhoneSelector, ...]:
-    if "adb" not in options:
+def _finder(options: Options) -> Finder | None:
+    if not (way := transport_key(options)):
         for key in filter(options.__contains__, _PHONE_KEYS):
-            raise options.error(key, f'"{key}" is for phones, so it needs "adb"')
-        return ()
-    sections = options.sections("adb", f'"adb" of {options.subject}')
-    if not sections:
-        raise options.error("adb", '"adb" is an empty list; write `adb: {}` for any phone')
-    link_seconds = options.number("link_timeout", CALL_SECONDS, 3600)
-    return tuple(PhoneSelector.read(section, link_seconds) for section in sections)
+            ways = " or ".join(f'"{each}"' for each in FINDERS)
+            raise options.error(key, f'"{key}" is for phones, so it needs {ways}')
+        return None
+    if not (sections := options.sections(way, f'"{way}" of {options.subject}')):
+        raise options.error(way, f'"{way}" is an empty list; write `{way}: {{}}` for any phone')
+    return finder_of(way)(sections, options.number("link_timeout", LINK_SECONDS, 3600))
 
 
 def _environment(options: Options) -> dict[str, str]:

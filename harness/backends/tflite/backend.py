@@ -13,6 +13,7 @@ from harness.backends.tflite.library import WHERE_TO_GET_IT
 from harness.backends.tflite.packages import find_package, unusable, wanted_package
 from harness.backends.tflite.runtime import Runtime
 from harness.devices.config import DeviceEntry
+from harness.devices.transport import FINDERS
 from harness.errors import DeviceError
 from harness.formats.tflite import Lowered
 from harness.formats.tflite.builder import Builder
@@ -32,7 +33,7 @@ class TFLiteBackend(Backend):
                 'no Python package has the NNAPI delegate, so this needs TFLite\'s C library as "library"'
             )
             raise entry.options.error("delegate", f"{problem}. {WHERE_TO_GET_IT}")
-        entry.allow(*delegates.KEYS, "package", "adb", "library")  # the last two so that typos are named
+        entry.allow(*delegates.KEYS, "package", *FINDERS, "library")  # the last so that typos are named
         super().__init__(entry)
         self._wanted = wanted_package(entry.options)
 

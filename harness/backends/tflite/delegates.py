@@ -8,6 +8,7 @@ from typing import Self
 
 from harness.backends.runner.settings import Library, read_library
 from harness.devices.options import Options
+from harness.devices.transport import transport_key
 from harness.errors import suggest
 
 KEYS = ("delegate", "delegate_options")
@@ -43,7 +44,7 @@ class Delegate:
         if not isinstance(library, Path) and not re.search(r"\.(so|dylib|dll)\b", name):
             advice = suggest(name, _NAMED) or "; give nnapi, xnnpack, or an external delegate's library"
             raise options.error("delegate", f'unknown delegate "{name}" in {options.subject}{advice}')
-        if "adb" in options and name.startswith("/") and not Path(name).is_file():
+        if transport_key(options) and name.startswith("/") and not Path(name).is_file():
             library = name  # the phone's own, such as one under /vendor
         if "delegate_options" not in options:
             return cls(Kind.EXTERNAL, library)

@@ -7,6 +7,16 @@ from harness.ir.nnapi.codes import OPERATION_CODES, TYPE_CODES
 from harness.ir.types import DataType
 
 EXPERIMENTAL = 1 << 62
+#: The level that a case's `version` asks of the runtime.
+VERSION_LEVELS = {
+    "V1_0": 27,
+    "V1_1": 28,
+    "V1_2": 29,
+    "V1_3": 30,
+    "AIDL_V1": 31,
+    "AIDL_V2": 1000006,
+    "AIDL_V3": 1000007,
+}
 
 # The highest code that each level added. Levels run 27 to 31, then from 1000006.
 _OPERATIONS_UP_TO = ((28, 27), (37, 28), (94, 29), (101, 30), (103, 1000006), (105, 1000007))

@@ -1,4 +1,6 @@
 /* ANeuralNetworksCompilation */
+#include <sys/stat.h>
+
 #include "nnapi.h"
 
 #define REQUIRE_UNFINISHED(compilation)  \
@@ -19,11 +21,17 @@ static int create(const Model *model, const Device *const *devices, uint32_t cou
   return NO_ERROR;
 }
 
-/* The file only marks that its token has been seen: the driver compiles either way. */
+/* The file only marks that its token has been seen: the driver compiles either way. As Android's runtime does,
+   this makes the file whatever the driver writes there, and tells only the log whether it was loaded. */
 static void use_cache(const char *file) {
-  trace(access(file, F_OK) ? "cache miss" : "cache hit");
+  struct stat found;
+  bool hit = !stat(file, &found) && found.st_size;
+  trace(hit ? "cache hit" : "cache miss");
   trace(file);
+  log_append("main", hit ? 'I' : 'E', "Manager",
+             hit ? "prepareModelFromCache: successfully prepared model from cache" : "prepareModelFromCache failure");
   int fd = open(file, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+  if (fd >= 0 && !drivers_lack("saving") && write(fd, "compiled", 8) < 0) trace("the cache cannot be written");
   if (fd >= 0) close(fd);
 }
 

@@ -1,6 +1,7 @@
 """The real LiteRT of the Python package, through the runner on this host."""
 
 import os
+import re
 import zipfile
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from harness import api
 from harness.backends import Ending
 from harness.backends.registry import create_backend
 from harness.devices.config import load_config
-from harness.devices.transport import LocalTransport
+from harness.devices.transport.local import LocalTransport
 from tests.support.cli import run
 
 ICD = os.environ.get("NPU_HARNESS_LAVAPIPE_ICD")
@@ -254,3 +255,44 @@ def test_a_wrong_aar_is_explained(specs, members, message):
 )
 def test_a_missing_library_is_explained(specs, keys, message):
     assert_unusable(run_on(specs, f"accelerator: cpu, {keys}"), message)
+
+
+def test_a_compiler_plugin_that_fails_is_an_error_and_no_fallback(specs, altered_library):
+    library = altered_library("""
+        int LiteRtGetOpCode(void *op, int *code) {
+            int status = ((int (*)(void *, int *))dlsym(RTLD_NEXT, __func__))(op, code);
+            if (*code == 15)
+                fputs("ERROR: [compiled_model.cc:1327] Plugin errs: it cannot compile\\n", stderr);
+            return status;
+        }
+    """)
+    finished = run_on(specs, f"accelerator: cpu, library: {library}")
+    assert (finished.code, by_case(finished)["add"][0]) == (1, "pass")
+    status, message = by_case(finished)["lsh"]
+    assert (status, message.startswith("the compiler plug-in failed: Plugin errs: it cannot compile")) == (
+        "error",
+        True,
+    )
+
+
+def test_a_buffer_with_strides_is_refused_and_not_misread(specs, altered_library):
+    library = altered_library("""
+        int LiteRtGetTensorBufferRequirementsBufferSize(void *needs, size_t *size);
+        int LiteRtGetTensorBufferRequirementsStrides(void *needs, int *count, const unsigned **strides) {
+            static const unsigned padded[] = {1, 1, 1, 4};
+            size_t size = 0;
+            LiteRtGetTensorBufferRequirementsBufferSize(needs, &size);
+            *count = size >= 4000 ? 4 : 0, *strides = padded;
+            return 0;
+        }
+    """)
+    (specs / "wide.mod.py").write_text(
+        re.sub(
+            r"Example\(.*?\)",
+            "Example({a: [1] * 1000, b: [2] * 1000, out: [3] * 1000})",
+            (specs / "add.mod.py").read_text(),
+        ).replace("1, 2]", "1, 1000]")
+    )
+    results = by_case(run_on(specs, f"accelerator: cpu, library: {library}"))
+    assert (results["add"][0], results["wide"][0]) == ("pass", "unsupported")
+    assert "a buffer with strides" in results["wide"][1]

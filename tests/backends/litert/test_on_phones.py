@@ -44,3 +44,27 @@ def test_a_vendors_libraries_find_one_another_there(specs, build_library):
     assert (finished.code, finished.statuses["pass"]) == (3, 0)
     message = finished.run["problems"][0]["message"]
     assert all(words in message for words in ("LiteRT Dispatch_Some", "No NPU.", "/data/local/tmp/")), message
+
+
+def test_a_vendors_folder_is_there_before_the_runner_starts(specs, build_library):
+    """Android's linker drops a folder of LD_LIBRARY_PATH that it does not find at `exec`."""
+    check = """
+        #include <dirent.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        #include <unistd.h>
+        __attribute__((constructor)) void f(void) {
+            char file[999];
+            snprintf(file, sizeof file, "%s/libLiteRtDispatch_Some.so", getenv("LD_LIBRARY_PATH"));
+            if (access(file, R_OK)) fputs("The folder came too late.", stderr), _exit(9);
+        }
+    """
+    vendor = specs.parent / "vendor"
+    for name in ("libLiteRtCompilerPlugin_Some.so", "libLiteRtDispatch_Some.so", "libcheck.so"):
+        build_library(vendor / name, check if name == "libcheck.so" else "")
+    keys = "accelerator: npu, dispatch: vendor, compiler_plugin: vendor, env: {LD_PRELOAD: libcheck.so}"
+    log = specs.parent / "log.txt"
+    config = f"it: {{backend: litert, adb: {{}}, {keys}}}"
+    finished = run(specs.parent, specs, "--device", "it", "--log-file", log, config=config, lab=[])
+    assert "LiteRT Dispatch_Some computes no small ADD" in finished.run["problems"][0]["message"]
+    assert 0 < log.read_text().index("ln -sf") < log.read_text().index("starting the runner")

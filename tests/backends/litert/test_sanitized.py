@@ -12,7 +12,7 @@ from harness.backends.runner.client import RunnerClient
 from harness.backends.runner.engine import Site
 from harness.backends.runner.wire import Kind
 from harness.devices.config import Deadlines
-from harness.devices.transport import LocalTransport
+from harness.devices.transport.local import LocalTransport
 from tests.backends.runner.test_sanitized import ODD_WORDS, runner, with_word  # noqa: F401
 from tests.support.graphs import entry
 

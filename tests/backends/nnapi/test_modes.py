@@ -30,6 +30,7 @@ ANSWERING_CALL = {
     Mode.REUSED: "Execution_compute",
     Mode.DEVICE_MEMORY: "Execution_compute",
 }
+NEEDING_30 = Mode.FENCED, Mode.DEVICE_MEMORY, Mode.QUANTIZATION_COUPLING
 PLAIN = {"Execution_create": 1, "Execution_compute": 1}
 CALLS = {
     Mode.SYNC: PLAIN,
@@ -194,9 +195,13 @@ def use_lesser_drivers():
             "ANeuralNetworksMemory_createFromDesc returned OP_FAILED",
         }
         expect_unsupported(backend, reasons)
+    with phone("env: {LAB_DRIVERS_LACK: saving}") as backend:  # so its cache file stays empty
+        expect_unsupported(
+            backend, {Mode.CACHED: "the driver did not load its cache, so the runtime compiled again"}
+        )
     with phone("env: {LAB_DRIVER_LEVEL: '28'}") as backend:
         needs = dict.fromkeys([Mode.BURST, Mode.CACHED, Mode.DYNAMIC_OUTPUT_SHAPE], 29)
-        expect_unsupported(backend, too_old("driver", 28, needs | {Mode.FENCED: 30, Mode.DEVICE_MEMORY: 30}))
+        expect_unsupported(backend, too_old("driver", 28, needs | dict.fromkeys(NEEDING_30, 30)))
     with phone("env: {TMPDIR: /absent}") as backend:
         status, message = check(backend, MAXIMUM, Mode.CACHED)
         assert (status, message.startswith("the runner cannot make a cache folder")) == ("lost", True)

@@ -17,10 +17,10 @@ from harness.backends.runner import build, wire
 from harness.backends.runner.client import RunnerClient
 from harness.backends.runner.engine import Site
 from harness.backends.runner.wire import FrameDecoder, Kind, encode_frame, encode_header
-from harness.devices.adb import AdbServer
 from harness.devices.config import Deadlines
-from harness.devices.discovery import survey
-from harness.devices.phone import Phone
+from harness.devices.transport.adb.discovery import survey
+from harness.devices.transport.adb.phone import Phone
+from harness.devices.transport.adb.server import AdbServer
 from harness.engine.modes import case_in_mode
 from harness.ir.modes import Mode
 from tests.support import tflite

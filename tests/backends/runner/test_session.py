@@ -12,7 +12,7 @@ from harness.backends.runner.engine import Driver, Encoded, Engine, Loaded
 from harness.backends.runner.session import Session
 from harness.backends.runner.wire import FrameDecoder, Kind, encode_frame
 from harness.devices.stream import LinkError
-from harness.devices.transport import Transport
+from harness.devices.transport.base import Transport
 from tests.support.graphs import entry
 
 SIZE = 100
@@ -46,6 +46,9 @@ class Link(Transport):
         self._fatal = fatal
 
     def install(self, file):
+        return ""
+
+    def install_folder(self, files):
         return ""
 
     def start(self, command, environment):

@@ -10,7 +10,7 @@ import pytest
 from harness.backends import Ending
 from harness.backends.registry import create_backend
 from harness.backends.runner.client import find_runner
-from harness.devices.transport import LocalTransport
+from harness.devices.transport.local import LocalTransport
 from harness.errors import ConfigError, DeviceError
 from tests.support.graphs import entry
 from tests.support.tflite import add, c_library, empty_library

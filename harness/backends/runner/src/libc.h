@@ -41,7 +41,7 @@ struct pollfd { int fd; short events, revents; };
 struct dirent { uint64_t d_ino, d_off; uint16_t d_reclen; uint8_t d_type; char d_name[256]; };
 typedef struct DIR DIR;
 
-enum { EINTR = 4, EAGAIN = 11, EEXIST = 17 };
+enum { EINTR = 4, EAGAIN = 11 };
 enum { POLLIN = 1, POLLOUT = 4, POLLHUP = 16 };
 enum { PROT_READ = 1, PROT_WRITE = 2, MAP_SHARED = 1 };
 enum { AF_UNIX = 1, SOCK_STREAM = 1, SOCK_CLOEXEC = 02000000, MSG_DONTWAIT = 0x40, MSG_NOSIGNAL = 0x4000 };
@@ -83,9 +83,6 @@ int snprintf(char *to, size_t size, const char *format, ...);
 int vsnprintf(char *to, size_t size, const char *format, va_list arguments);
 int open(const char *path, int flags, ...);
 int close(int fd);
-int mkdir(const char *path, unsigned mode);
-int symlink(const char *file, const char *link);
-int unlink(const char *path);
 int strncmp(const char *a, const char *b, size_t size);
 char *getenv(const char *name);
 int access(const char *path, int mode);

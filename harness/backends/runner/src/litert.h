@@ -10,7 +10,7 @@ typedef struct LrtModel LrtModel;
 typedef struct LrtCompiled LrtCompiled;
 typedef struct LrtBuffer LrtBuffer;
 
-enum { LRT_OK = 0, LRT_MAX_RANK = 8 };
+enum { LRT_OK = 0, LRT_MAX_RANK = 8, LRT_GPU = 2 };
 
 struct lrt_setting {
     int32_t tag;
@@ -67,6 +67,7 @@ struct lrt_type {
     X(int, GetCompiledModelOutputBufferRequirements, (LrtCompiled *, size_t, size_t, void **))                    \
     X(int, GetCompiledModelInputTensorLayout, (LrtCompiled *, size_t, size_t, struct lrt_layout *))               \
     X(int, GetCompiledModelOutputTensorLayouts, (LrtCompiled *, size_t, size_t, struct lrt_layout *, bool))       \
+    X(int, GetTensorBufferRequirementsStrides, (void *, int *, const uint32_t **))                                \
     X(int, RunCompiledModel, (LrtCompiled *, size_t, size_t, LrtBuffer **, size_t, LrtBuffer **))                 \
     X(int, CreateManagedTensorBufferFromRequirements, (LrtEnvironment *, const struct lrt_type *, void *, LrtBuffer **)) \
     X(int, GetTensorBufferPackedSize, (LrtBuffer *, size_t *))                                                    \
@@ -79,6 +80,7 @@ struct litert {
     LRT_FUNCTIONS(X)
 #undef X
     LrtEnvironment *environment;  // it holds the chosen accelerator and the observer, and no other
+    int hardware;                 // the chosen accelerator's
     char failure[128];            // the last call that failed
 };
 extern struct litert lrt;

@@ -10,7 +10,6 @@ enum { FOLDERS = 3 };
 static struct {
     struct buffer request;  // a copy of OPEN, which the rest points into
     const char *library, *version;
-    int hardware;
     struct reader options, folders;
 } wanted;
 
@@ -18,14 +17,11 @@ static bool read_request(struct reader request) {
     put_bytes(&wanted.request, request.at, request.left);
     request.at = wanted.request.data;
     wanted.library = get_text(&request), wanted.version = get_text(&request);
-    wanted.hardware = (int)get_word(&request);
+    lrt.hardware = (int)get_word(&request);
     wanted.options = request;
     for (uint32_t left = get_count(&request); left; left--) get_text(&request), get_text(&request);
     wanted.folders = request;
-    for (int i = 0; i < FOLDERS; i++) {
-        get_text(&request);
-        for (uint32_t left = get_count(&request); left; left--) get_text(&request), get_text(&request);
-    }
+    for (int i = 0; i < FOLDERS; i++) get_text(&request);
     return !request.failed;
 }
 
@@ -52,26 +48,12 @@ static bool bind_functions(void *library) {
     return !missing;
 }
 
-// Files are pushed to a phone one by one, but LiteRT searches folders. Links bring them together again.
-static bool gather(const char *folder, struct reader *links) {
-    for (uint32_t left = get_count(links); left; left--) {
-        const char *link = get_text(links), *file = get_text(links);
-        mkdir(folder, 0755), unlink(link);
-        if (symlink(file, link) && errno != EEXIST) {
-            snprintf(lrt.failure, sizeof lrt.failure, "cannot make a link in %s (errno %d)", folder, errno);
-            return false;
-        }
-    }
-    return true;
-}
-
 static bool create_environment(void) {
     static const int32_t tags[FOLDERS] = {TAG_ACCELERATOR_LIBRARIES, TAG_DISPATCH, TAG_COMPILER_PLUGINS};
-    struct lrt_setting settings[1 + FOLDERS] = {{TAG_HARDWARE, {ANY_NUMBER, {.number = wanted.hardware}}}};
+    struct lrt_setting settings[1 + FOLDERS] = {{TAG_HARDWARE, {ANY_NUMBER, {.number = lrt.hardware}}}};
     int count = 1;
     for (int i = 0; i < FOLDERS; i++) {
         const char *folder = get_text(&wanted.folders);
-        if (!gather(folder, &wanted.folders)) return false;
         if (*folder) settings[count++] = (struct lrt_setting){tags[i], {ANY_TEXT, {.text = folder}}};
     }
     return LRT_TRY(CreateEnvironment, count, settings, &lrt.environment);
@@ -95,7 +77,7 @@ static bool list_accelerators(struct buffer *listing) {
 }
 
 bool lrt_options_create(LrtOptions **options) {
-    if (!LRT_TRY(CreateOptions, options) || !LRT_TRY(SetOptionsHardwareAccelerators, *options, wanted.hardware)) return false;
+    if (!LRT_TRY(CreateOptions, options) || !LRT_TRY(SetOptionsHardwareAccelerators, *options, lrt.hardware)) return false;
     struct reader groups = wanted.options;
     for (uint32_t left = get_count(&groups); left; left--) {
         const char *name = get_text(&groups), *toml = get_text(&groups);

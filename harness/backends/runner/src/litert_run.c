@@ -13,6 +13,16 @@ struct run {
     int32_t *elements;           // likewise, numbered as TFLite's types are
 };
 
+// Values are copied as one block, which would be wrong where rows are padded. A GPU's buffers have strides
+// too, but LiteRT packs those itself when they are locked.
+static bool create_buffer(const struct lrt_type *type, void *needs, LrtBuffer **buffer) {
+    int count = 0;
+    const uint32_t *strides = NULL;
+    if (lrt.hardware != LRT_GPU && !LRT_TRY(GetTensorBufferRequirementsStrides, needs, &count, &strides)) return false;
+    if (count) return lrt_fail("the accelerator asks for a buffer with strides");
+    return LRT_TRY(CreateManagedTensorBufferFromRequirements, lrt.environment, type, needs, buffer);
+}
+
 // Each buffer is of the kind that the accelerator asks for, such as a GPU's or a DMA buffer.
 static bool create_buffers(struct run *run) {
     LrtCompiled *compiled = run->compilation.compiled;
@@ -24,13 +34,13 @@ static bool create_buffers(struct run *run) {
         ok = LRT_TRY(GetSubgraphInput, subgraph, i, &tensor) && LRT_TRY(GetRankedTensorType, tensor, &type) &&
              LRT_TRY(GetCompiledModelInputTensorLayout, compiled, 0, i, &type.layout) &&  // with an open batch as 1
              LRT_TRY(GetCompiledModelInputBufferRequirements, compiled, 0, i, &needs) &&
-             LRT_TRY(CreateManagedTensorBufferFromRequirements, lrt.environment, &type, needs, &run->inputs[i]);
+             create_buffer(&type, needs, &run->inputs[i]);
     }
     for (uint32_t i = 0; ok && i < run->base.job.output_count; i++) {
         ok = LRT_TRY(GetSubgraphOutput, subgraph, i, &tensor) && LRT_TRY(GetRankedTensorType, tensor, &type);
         type.layout = run->layouts[i], run->elements[i] = type.element;
         ok = ok && LRT_TRY(GetCompiledModelOutputBufferRequirements, compiled, 0, i, &needs) &&
-             LRT_TRY(CreateManagedTensorBufferFromRequirements, lrt.environment, &type, needs, &run->outputs[i]);
+             create_buffer(&type, needs, &run->outputs[i]);
     }
     return ok;
 }

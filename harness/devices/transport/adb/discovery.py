@@ -4,31 +4,23 @@ import contextlib
 import queue
 import threading
 import time
-from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
-from harness.devices.adb import AdbServer
-from harness.devices.selector import DeviceInfo, PhoneSelector, as_listed, examine, listed
 from harness.devices.stream import LinkError
+from harness.devices.transport.adb.selector import PhoneInfo, PhoneSelector, as_listed, examine, listed
+from harness.devices.transport.adb.server import AdbServer
+from harness.devices.transport.base import Discovery
 from harness.errors import DeviceError, HarnessError
 
 # Once a phone has been found, the others have this long, or longer if that one was slow too.
 _GRACE_SECONDS = 3.0
 
-_Report = list[DeviceInfo] | DeviceInfo | Exception
+_Report = list[PhoneInfo] | PhoneInfo | Exception
 
 
-@dataclass(frozen=True)
-class Discovery:
-    """`kinds` holds the phones of each model and build, under a label that tells the kinds apart."""
-
-    kinds: dict[str, list[DeviceInfo]]
-    left_out: list[str]
-
-
-def survey(server: AdbServer) -> list[DeviceInfo]:
+def survey(server: AdbServer) -> list[PhoneInfo]:
     """All that a server sees. Raises `HarnessError` if it does not answer."""
     search = _Search([PhoneSelector(server)])
     if search.silent:
@@ -39,7 +31,7 @@ def survey(server: AdbServer) -> list[DeviceInfo]:
 def discover(selectors: Sequence[PhoneSelector]) -> Discovery:
     """If no phone matches, the `DeviceError` says what adb does see."""
     search = _Search(selectors)
-    unique: dict[str, DeviceInfo] = {}
+    unique: dict[str, PhoneInfo] = {}
     for phone in search.seen:
         if any(selector.matches(phone) for selector in selectors):
             unique.setdefault(phone.identity, phone)  # it may be attached in two ways
@@ -48,21 +40,9 @@ def discover(selectors: Sequence[PhoneSelector]) -> Discovery:
     absent = [p for p in search.seen if not p.usable and any(s.might_match(p) for s in selectors)]
     unmatched = [s for s in selectors if not any(s.matches(p) or s.might_match(p) for p in search.seen)]
     left_out = [*map(str, absent), *dict.fromkeys(map(search.excuse, unmatched))]
-    return Discovery(_labelled(list(unique.values()), absent), left_out)
-
-
-def _labelled(phones: Sequence[DeviceInfo], absent: Sequence[DeviceInfo]) -> dict[str, list[DeviceInfo]]:
-    """No label holds the build, so that an update keeps it. Nor does a frozen phone change the others'."""
-    kinds = defaultdict(list)
-    for phone in sorted(phones, key=lambda phone: (phone.model, phone.serial_number, phone.name)):
-        kinds[phone.model, phone.build].append(phone)
-    if len(kinds) == 1 and {as_listed(p.model) for p in absent if p.model} <= {as_listed(phones[0].model)}:
-        return {"": next(iter(kinds.values()))}
-    builds = Counter(model for model, _ in kinds)
-    return {
-        model if builds[model] == 1 else f"{model} {alike[0].serial_number or alike[0].name}": alike
-        for (model, _), alike in kinds.items()
-    }
+    phones = list(unique.values())
+    other_models = {as_listed(p.model) for p in absent if p.model} - {as_listed(phones[0].model)}
+    return Discovery(phones, left_out, bool(other_models))
 
 
 class _Search:
@@ -73,7 +53,7 @@ class _Search:
             server: LinkError(f"adb at {server} does not answer") for server in self._servers
         }
         self._unlisted = set(self._servers)
-        self._phones: dict[tuple[AdbServer, str], DeviceInfo] = {}
+        self._phones: dict[tuple[AdbServer, str], PhoneInfo] = {}
         self._asked: set[tuple[AdbServer, str]] = set()
         self._reports: queue.Queue[tuple[AdbServer, _Report]] = queue.Queue()
         for server in self._servers:
@@ -81,7 +61,7 @@ class _Search:
         self._collect()
 
     @property
-    def seen(self) -> list[DeviceInfo]:
+    def seen(self) -> list[PhoneInfo]:
         """In the order of the servers, and USB before TCP."""
         phones = sorted(
             self._phones.values(), key=lambda p: (self._servers.index(p.server), p.is_networked, p.serial)
@@ -95,7 +75,7 @@ class _Search:
         adb = f"adb at {selector.server}" if len(self._servers) > 1 else "adb"
         return f"{selector.lack}. {adb} sees {sees or 'no device: plug one in and turn on USB debugging'}"
 
-    def _list(self, server: AdbServer) -> list[DeviceInfo]:
+    def _list(self, server: AdbServer) -> list[PhoneInfo]:
         for selector in self._selectors:
             if selector.server == server:
                 with contextlib.suppress(LinkError):
@@ -126,7 +106,7 @@ class _Search:
             self.silent[server] = report
         elif isinstance(report, Exception):
             raise report
-        elif isinstance(report, DeviceInfo):
+        elif isinstance(report, PhoneInfo):
             self._phones[server, report.serial] = report
             self._asked.discard((server, report.serial))
         else:
@@ -140,7 +120,7 @@ class _Search:
     def _is_met(self, selector: PhoneSelector) -> bool:
         return any(map(selector.matches, self._phones.values()))
 
-    def _is_awaited(self, phone: DeviceInfo) -> bool:
+    def _is_awaited(self, phone: PhoneInfo) -> bool:
         return any(
             selector.might_match(phone) or (selector.server == phone.server and not self._is_met(selector))
             for selector in self._selectors

@@ -1,13 +1,14 @@
 """Which phones an entry's `adb` key means."""
 
+import os
 import re
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import Self
 
-from harness.devices.adb import AdbServer, is_address
 from harness.devices.options import Options
 from harness.devices.stream import LinkError
+from harness.devices.transport.adb.server import AdbServer, is_address
 
 _ADVICE = {
     "unauthorized": "accept the prompt on its screen",
@@ -21,7 +22,7 @@ _PLACEHOLDERS = ("unknown", "0123456789abcdef")
 
 
 @dataclass(frozen=True)
-class DeviceInfo:
+class PhoneInfo:
     """Something that an adb server lists. Only a usable phone has properties."""
 
     server: AdbServer
@@ -72,15 +73,15 @@ class DeviceInfo:
         return f"{self.name} ({facts or 'no model'})" + (f": {self.advice}" if self.advice else "")
 
 
-def listed(server: AdbServer) -> list[DeviceInfo]:
+def listed(server: AdbServer) -> list[PhoneInfo]:
     """What the server says, with no phone asked."""
     return [
-        DeviceInfo(server, serial, "no permissions" if state == "no" else state, model)
+        PhoneInfo(server, serial, "no permissions" if state == "no" else state, model)
         for serial, state, model in server.attached()
     ]
 
 
-def examine(phone: DeviceInfo) -> DeviceInfo:
+def examine(phone: PhoneInfo) -> PhoneInfo:
     """Reads a listed phone's properties."""
     try:
         _, listing = phone.server.run(phone.serial, "getprop")
@@ -100,23 +101,28 @@ class PhoneSelector:
     server: AdbServer
     serial: str = ""
     model: str = ""
+    serial_key: str = "serial"  # where it came from
 
     @classmethod
     def read(cls, options: Options, link_seconds: float) -> Self:
         options.allow("serial", "model", "host", "port")
         port = options.integer("port", 5037, 65535) if "port" in options else None
         server = AdbServer(options.text("host") or None, port, link_seconds)
+        if "serial" not in options and (serial := os.environ.get("ANDROID_SERIAL")):
+            return cls(server, serial, options.text("model"), "ANDROID_SERIAL")
         return cls(server, options.text("serial"), options.text("model"))
 
     @property
     def lack(self) -> str:
         """How to say that nothing matches."""
         criteria = [
-            f'{key} "{value}"' for key, value in (("serial", self.serial), ("model", self.model)) if value
+            f'{key} "{value}"'
+            for key, value in ((self.serial_key, self.serial), ("model", self.model))
+            if value
         ]
         return f"no phone matches {' and '.join(criteria)}" if criteria else "no phone is ready"
 
-    def matches(self, phone: DeviceInfo) -> bool:
+    def matches(self, phone: PhoneInfo) -> bool:
         return (
             phone.usable
             and phone.server == self.server
@@ -124,7 +130,7 @@ class PhoneSelector:
             and fnmatchcase(phone.model.lower(), self.model.lower() or "*")
         )
 
-    def might_match(self, phone: DeviceInfo) -> bool:
+    def might_match(self, phone: PhoneInfo) -> bool:
         """For a phone of which only adb's listing is known."""
         vague = not phone.model or not self.model or "[" in self.model
         return (

@@ -3,38 +3,78 @@
 adbutils times each read and not the whole call, and its `shell` hides output that was cut short.
 """
 
+import logging
 import os
 import re
 import socket
 import struct
 import subprocess
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
+from harness import clock
 from harness.devices.stream import LinkError, Stream
-from harness.devices.transport import describe_exit
+from harness.devices.transport.base import LINK_SECONDS
+from harness.devices.transport.local import describe_exit
 from harness.errors import ConfigError
 
 T = TypeVar("T")
 
-CALL_SECONDS = 15.0
+_PORT_VARIABLE = "ANDROID_ADB_SERVER_PORT"
 _POLL_SECONDS = 0.1
 _SLOWEST_PUSH = 200_000  # bytes a second
 
 _PACKET = struct.Struct("<BI")
 _STDIN, _STDOUT, _STDERR, _EXIT, _CLOSE_STDIN = range(5)
 
+_log = logging.getLogger(__name__)
 _starting = threading.Lock()
 
 
 def is_address(serial: str) -> bool:
     """Whether a phone with this serial is attached by TCP."""
     return bool(re.fullmatch(r"([\w-]+(\.[\w-]+)*|\[[0-9a-fA-F:.]+\]):\d{4,5}", serial))
+
+
+def _adbutils() -> Any:
+    """Importing it reads the port's variable, and fails on an empty one, which adb ignores."""
+    if os.environ.get(_PORT_VARIABLE) == "":
+        os.environ.pop(_PORT_VARIABLE, None)
+    _port(_PORT_VARIABLE, os.environ.get(_PORT_VARIABLE, "5037"))
+    import adbutils
+
+    return adbutils
+
+
+def _port(source: str, text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise ConfigError(f'{source} is "{text}", which is not a port number')
+    return int(text)
+
+
+def adb_command() -> str:
+    """The adb on PATH, or else the one that adbutils brings for some machines, or else nothing."""
+    adbutils = _adbutils()
+    try:
+        return str(adbutils.adb_path())
+    except (adbutils.AdbError, ImportError, OSError):  # without a binary, it lacks the folder too
+        return ""
+
+
+def _usual_address() -> tuple[str, int]:
+    """By adb's own variables, in adb's order. ANDROID_ADB_SERVER_HOST is adbutils' name for the address."""
+    get = os.environ.get
+    if not (given := get("ADB_SERVER_SOCKET")):
+        host = get("ANDROID_ADB_SERVER_ADDRESS") or get("ANDROID_ADB_SERVER_HOST") or "127.0.0.1"
+        return host, _port(_PORT_VARIABLE, get(_PORT_VARIABLE) or "5037")
+    if not given.startswith("tcp:"):
+        raise ConfigError(f'ADB_SERVER_SOCKET is "{given}", but only tcp:PORT and tcp:HOST:PORT can be used')
+    host, _, port = given.removeprefix("tcp:").rpartition(":")
+    return host.strip("[]") or "127.0.0.1", _port("the port in ADB_SERVER_SOCKET", port)
 
 
 @dataclass(frozen=True)
@@ -46,15 +86,13 @@ class AdbServer:
 
     host: str | None = None
     port: int | None = None
-    seconds: float = field(default=CALL_SECONDS, compare=False)
+    seconds: float = field(default=LINK_SECONDS, compare=False)
     stopped: threading.Event | None = field(default=None, compare=False)
 
     @property
     def address(self) -> tuple[str, int]:
-        port = str(self.port or os.environ.get("ANDROID_ADB_SERVER_PORT") or 5037)
-        if not port.isdecimal() or int(port) > 65535:
-            raise ConfigError(f'ANDROID_ADB_SERVER_PORT is "{port}", which is not a port number')
-        return self.host or os.environ.get("ANDROID_ADB_SERVER_HOST") or "127.0.0.1", int(port)
+        host, port = _usual_address() if not (self.host and self.port) else ("", 0)
+        return self.host or host, self.port or port
 
     def __str__(self) -> str:
         return "{}:{}".format(*self.address)
@@ -85,17 +123,18 @@ class AdbServer:
             connection.check_okay()
             return connection.conn
 
+        _log.debug("shell on %s: %s", serial, " ".join(command.split()))
         return ShellStream(self._call(f"opening a shell on {serial}", connect))
 
     def push(self, serial: str, file: Path, destination: str) -> None:
         seconds = file.stat().st_size / _SLOWEST_PUSH
+        _log.debug("push to %s: %s as %s", serial, file, destination)
         self._call(
             f"pushing to {serial}", lambda client: client.sync(serial).push(file, destination), seconds
         )
 
     def _call(self, what: str, action: Callable[[Any], T], extra_seconds: float = 0) -> T:
-        import adbutils
-
+        adbutils = _adbutils()
         seconds = self.seconds + extra_seconds
         client = adbutils.AdbClient(*self.address, socket_timeout=self.seconds)
         future: Future[T] = Future()
@@ -107,11 +146,13 @@ class AdbServer:
             except Exception as error:
                 future.set_exception(error)
 
-        deadline = time.monotonic() + seconds
+        deadline = clock.now() + seconds
         _check(self.stopped)
         threading.Thread(target=work, daemon=True).start()
-        while wait([future], _POLL_SECONDS).not_done and time.monotonic() < deadline:
+        while wait([future], _POLL_SECONDS).not_done and clock.now() < deadline:
             _check(self.stopped)
+        outcome = future.exception() or "done" if future.done() else "no answer"
+        _log.debug("adb at %s, %s: %s after %.3f s", self, what, outcome, clock.now() - deadline + seconds)
         try:
             return future.result(0)
         except (TimeoutError, adbutils.AdbTimeout):
@@ -132,14 +173,17 @@ class AdbServer:
                 self._start()
 
     def _start(self) -> None:
-        import adbutils
-
-        try:
-            command = [adbutils.adb_path(), "-P", str(self.address[1]), "start-server"]
-            subprocess.run(
-                command, check=True, timeout=CALL_SECONDS, stdin=subprocess.DEVNULL, capture_output=True
+        if not (adb := adb_command()):
+            raise LinkError(
+                "cannot start an adb server, since adbutils has no adb here; put Android's on PATH"
             )
-        except (adbutils.AdbError, OSError, subprocess.SubprocessError) as error:
+        _log.info("starting an adb server at %s with %s", self, adb)
+        command = [adb, "-L", f"tcp:{self.address[1]}", "start-server"]
+        try:
+            subprocess.run(
+                command, check=True, timeout=LINK_SECONDS, stdin=subprocess.DEVNULL, capture_output=True
+            )
+        except (OSError, subprocess.SubprocessError) as error:
             raise LinkError(f"cannot start an adb server ({error}); put Android's adb on PATH") from None
 
 
@@ -167,23 +211,25 @@ class ShellStream(Stream):
         return b""
 
     def finish(
-        self, timeout: float = CALL_SECONDS, stopped: threading.Event | None = None
+        self, timeout: float = LINK_SECONDS, stopped: threading.Event | None = None
     ) -> tuple[int, str]:
         """Closes stdin and waits for the command's exit status and stdout. Output cut short is an error."""
         self._seal()
         self._unsent += _PACKET.pack(_CLOSE_STDIN, 0)
-        deadline = time.monotonic() + timeout
+        deadline = clock.now() + timeout
         stdout = bytearray()
         try:
             while self._exit_code is None:
                 _check(stopped)
-                if time.monotonic() > deadline:
+                if clock.now() > deadline:
                     raise LinkError(f"a shell command did not finish within {timeout:g} s")
                 self._packets += super().receive(_POLL_SECONDS)
                 stdout += self._unpack()
         finally:
             self.close()
-        return self._exit_code, (stdout + self._stderr * bool(self._exit_code)).decode(errors="replace")
+        return self._exit_code, (stdout + self._stderr if self._exit_code else stdout).decode(
+            errors="replace"
+        )
 
     def _packed(self, data: bytes) -> bytes:
         return _PACKET.pack(_STDIN, len(data)) + data

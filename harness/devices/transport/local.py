@@ -1,60 +1,24 @@
-"""Where a program runs: the interface, and this host."""
+"""This host, as a place to run programs."""
 
 import contextlib
+import logging
 import os
 import platform
+import shlex
 import socket
 import subprocess
-from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
-from harness.devices.health import Battery
 from harness.devices.stream import LinkError, Stream
+from harness.devices.transport.base import Transport
 from harness.errors import DeviceError, describe_death
 from harness.files import temporary_file
 
 _EXIT_GRACE_SECONDS = 5
 
-
-class Replaced(DeviceError):
-    """What answers now is another phone, or another build, than the one that was found."""
-
-
-class Transport(ABC):
-    abis: Sequence[str]  # best first
-    details: dict[str, str]
-    simulated = False
-    #: How often a driver here has died or hung. Each user of the place checks its own driver after that.
-    crash_count = 0
-
-    @abstractmethod
-    def install(self, file: Path) -> str:
-        """Makes a file of this host available there, and returns its path there."""
-
-    @abstractmethod
-    def start(self, command: Sequence[str], environment: Mapping[str, str]) -> Stream:
-        """Starts a program, with a stream to its stdin and stdout. Closing the stream ends it."""
-
-    def reconnect(self) -> None:  # noqa: B027
-        """One attempt to mend the link. Raises `LinkError`, or `Replaced` if trying again is of no use."""
-
-    def attend(self) -> None:  # noqa: B027
-        """Starts whatever a run needs beside the program, or restarts it after a broken link."""
-
-    def ping(self) -> None:  # noqa: B027
-        """Raises `LinkError` if the link is stuck."""
-
-    def reboot(self) -> None:
-        raise DeviceError("only a phone can be rebooted")
-
-    def battery(self) -> Battery:
-        return Battery()
-
-    def system_log(self, marker: str) -> str:
-        """What the system logged between the runner's `begin MARKER` and `end MARKER`."""
-        return ""
+_log = logging.getLogger(__name__)
 
 
 class LocalTransport(Transport):
@@ -63,14 +27,19 @@ class LocalTransport(Transport):
     def __init__(self, folder: Path, launcher: Sequence[str] = ()) -> None:
         self.abis = [f"{platform.system().lower()}-{platform.machine()}"]
         self.details = {"launcher": " ".join(launcher)} if launcher else {}
+        self.environment = os.environ
         self._folder = folder
         self._launcher = launcher
 
     def install(self, file: Path) -> str:
         return str(file.absolute())
 
+    def install_folder(self, files: Sequence[Path]) -> str:
+        return str(files[0].absolute().parent)
+
     def start(self, command: Sequence[str], environment: Mapping[str, str]) -> Stream:
         arguments = [*self._launcher, *command]
+        _log.debug("starting %s", shlex.join(arguments))
         with contextlib.ExitStack() as undo:
             ours, theirs = socket.socketpair()
             undo.enter_context(ours)

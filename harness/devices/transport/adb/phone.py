@@ -2,6 +2,8 @@
 
 import contextlib
 import hashlib
+import os
+import re
 import secrets
 import shlex
 import threading
@@ -9,12 +11,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from harness.devices import logcat
-from harness.devices.adb import ShellStream
 from harness.devices.health import Battery
-from harness.devices.selector import DeviceInfo, examine
 from harness.devices.stream import LinkError, Stream
-from harness.devices.transport import Replaced, Transport
+from harness.devices.transport.adb import logcat
+from harness.devices.transport.adb.selector import PhoneInfo, examine
+from harness.devices.transport.adb.server import ShellStream
+from harness.devices.transport.base import Replaced, Transport
 from harness.errors import DeviceError
 
 HOME = "/data/local/tmp/npu-harness"
@@ -64,7 +66,9 @@ read -r never
 class Phone(Transport):
     """The columns of one phone share this object, and with it one log and one hold on the screen."""
 
-    def __init__(self, info: DeviceInfo) -> None:
+    log_name = "logcat"
+
+    def __init__(self, info: PhoneInfo) -> None:
         properties = info.properties
         self.serial = info.serial
         self.abis = properties.get("ro.product.cpu.abilist", properties.get("ro.product.cpu.abi", "")).split(
@@ -73,6 +77,7 @@ class Phone(Transport):
         known = {name: properties[key] for name, key in _DETAILS.items() if properties.get(key)}
         self.details = {"serial": info.name, **known}
         self.simulated = any(properties.get(key) == "1" for key in _SIMULATED_IF)
+        self.environment = _ENVIRONMENT
         self._closed = threading.Event()
         self._server = replace(info.server, stopped=self._closed)
         self._found = replace(info, server=self._server)
@@ -98,6 +103,14 @@ class Phone(Transport):
         raise DeviceError(
             f"{file.name} keeps arriving damaged on {self.serial}; check its cable and free space"
         )
+
+    def install_folder(self, files: Sequence[Path]) -> str:
+        """Links, in a folder that is named for just these files, so that a removed one is not found there."""
+        paths = [self.install(file) for file in files]
+        folder = f"{HOME}/folder-{hashlib.sha256(os.fsencode(' '.join(paths))).hexdigest()[:16]}"
+        self._run("mkdir", "-p", folder)
+        self._run("ln", "-sf", *paths, f"{folder}/")
+        return folder
 
     def start(self, command: Sequence[str], environment: Mapping[str, str]) -> Stream:
         assignments = [f"{name}={value}" for name, value in {**_ENVIRONMENT, **environment}.items()]
@@ -140,14 +153,13 @@ class Phone(Transport):
             self._run("reboot")
 
     def battery(self) -> Battery:
-        return Battery.parse(self._server.run(self.serial, "dumpsys battery")[1])
+        return parse_battery(self._server.run(self.serial, "dumpsys battery")[1])
 
     def system_log(self, marker: str) -> str:
         following = self._logcat
         return following.between(marker) if following else ""
 
     def close(self) -> None:
-        """Ends every call under way, and undoes `attend`. The object is of no use afterwards."""
         self._closed.set()
         with self._lock:
             self._stand_down()
@@ -167,3 +179,17 @@ class Phone(Transport):
         code, output = self._server.run(self.serial, shlex.join(command))
         if code:
             raise DeviceError(f"`{shlex.join(command)}` failed on {self.serial}: {output.strip()}")
+
+
+def parse_battery(dump: str) -> Battery:
+    if re.search(r"^\s*present: false", dump, re.MULTILINE):  # a board, or a phone on a power supply
+        return Battery()
+    level, scale, tenths = (_number(dump, name) for name in ("level", "scale", "temperature"))
+    return Battery(
+        None if level is None else 100 * level / (scale or 100), None if tenths is None else tenths / 10
+    )
+
+
+def _number(dump: str, name: str) -> int | None:
+    found = re.search(rf"^\s*{name}: (-?\d{{1,9}})\s*$", dump, re.MULTILINE)
+    return int(found[1]) if found else None

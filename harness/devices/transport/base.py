@@ -1,0 +1,119 @@
+"""What a transport provides: a way to find devices, and a way to run programs on one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import MappingProxyType
+from typing import Protocol
+
+from harness.devices.health import Battery
+from harness.devices.options import Options
+from harness.devices.stream import Stream
+from harness.errors import DeviceError
+
+LINK_SECONDS = 15.0  # for one call to a device, unless its entry has a `link_timeout`
+
+
+class Replaced(DeviceError):
+    """What answers now is another device, or another build, than the one that was found."""
+
+
+class Transport(ABC):
+    abis: Sequence[str]  # best first
+    details: dict[str, str]
+    simulated = False
+    environment: Mapping[str, str] = MappingProxyType({})  # what a program there starts with
+    log_name = "system log"
+    #: How often a driver here has died or hung. Each user of the place checks its own driver after that.
+    crash_count = 0
+
+    @abstractmethod
+    def install(self, file: Path) -> str:
+        """Makes a file of this host available there, and returns its path there."""
+
+    @abstractmethod
+    def install_folder(self, files: Sequence[Path]) -> str:
+        """Makes some files of one folder available there in one folder, and returns its path there."""
+
+    @abstractmethod
+    def start(self, command: Sequence[str], environment: Mapping[str, str]) -> Stream:
+        """Starts a program, with a stream to its stdin and stdout. Closing the stream ends it."""
+
+    def reconnect(self) -> None:  # noqa: B027
+        """One attempt to mend the link. Raises `LinkError`, or `Replaced` if trying again is of no use."""
+
+    def attend(self) -> None:  # noqa: B027
+        """Starts whatever a run needs beside the program, or restarts it after a broken link."""
+
+    def ping(self) -> None:  # noqa: B027
+        """Raises `LinkError` if the link is stuck."""
+
+    def reboot(self) -> None:
+        raise DeviceError("its transport has no way to do that")
+
+    def battery(self) -> Battery:
+        return Battery()
+
+    def system_log(self, marker: str) -> str:
+        """What the system logged between the runner's `begin MARKER` and `end MARKER`."""
+        return ""
+
+    def close(self) -> None:  # noqa: B027
+        """Ends every call under way, and undoes `attend`. The object is of no use afterwards."""
+
+
+class DeviceInfo(Protocol):
+    """A device that was found. It must be picklable."""
+
+    @property
+    def name(self) -> str:
+        """For results and messages."""
+
+    @property
+    def identity(self) -> str:
+        """What its lease is keyed on: the same however it is reached."""
+
+    @property
+    def model(self) -> str: ...
+    @property
+    def build(self) -> str: ...
+    @property
+    def serial_number(self) -> str: ...
+
+
+@dataclass(frozen=True)
+class Discovery:
+    devices: Sequence[DeviceInfo]  # never empty
+    left_out: Sequence[str] = ()  # a sentence on each that was meant and cannot be used
+    has_other_models: bool = False  # whether one of those is of another model than the first device
+
+
+@dataclass(frozen=True)
+class Checkup:
+    """For `harness doctor`: the tool in use, a section on what it sees, and what to do next."""
+
+    tool: str
+    title: str
+    lines: Sequence[str]
+    steps: Sequence[str]
+
+
+class Finder(ABC):
+    """The devices that an entry means. It must be picklable."""
+
+    @abstractmethod
+    def __init__(self, sections: Sequence[Options], link_seconds: float) -> None:
+        """`sections` are what the entry has under the transport's key. Raises `ConfigError`."""
+
+    @abstractmethod
+    def discover(self) -> Discovery:
+        """Raises `DeviceError` if there is none."""
+
+    @abstractmethod
+    def connect(self, device: DeviceInfo) -> Transport:
+        """To one that it found. The caller holds its lease."""
+
+    @staticmethod
+    def checkup() -> Checkup | None:
+        return None
