@@ -15,6 +15,7 @@ from harness.ir.types import Tensor, TensorType
 
 
 def _read_optional_axis(r: Reader, x: Tensor) -> int:
+    r.require(x.rank, "is a scalar, which has no axis", x)
     return r.axis("axis", x.rank) if r.remaining else x.rank - 1
 
 
