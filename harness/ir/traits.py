@@ -15,6 +15,7 @@ class Arithmetic(Enum):
     CLAMP = auto()  # each element, held between two bounds
     CONVERT = auto()  # each element, in another type
     COMPARE = auto()  # truth values about real numbers
+    INDEX = auto()  # the positions of the elements that a comparison chooses
     FUNCTION = auto()  # a real function, rounded once
     FIXED_POINT = auto()  # if quantised, a sum or a product of two integers that is then requantised
     SUM = auto()  # sums of elements

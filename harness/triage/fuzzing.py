@@ -7,9 +7,9 @@ from harness.engine.recorder import Recorder
 from harness.engine.session import DeviceSession
 from harness.engine.tasks import Task
 from harness.formats.cases import write_cases
+from harness.generator.graphs import random_graph
 from harness.loading.sources import Source
 from harness.triage.blame import settle
-from harness.triage.graphs import random_graph
 
 FINDINGS = "findings"
 

@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from harness import api
 from harness.diagnosis import Diagnoser, ranked
 from harness.faults import KINDS, Fault
+from harness.generator import graphs
 from harness.ir import InvalidGraph
 from harness.ir.subject import subject_operations
 from harness.judge import Status, compare
 from harness.reference import LoopLimit, Rounding
 from harness.results.records import Result
-from harness.triage import graphs
 from tests.support.faults import faulty, shuffled_again
 
 

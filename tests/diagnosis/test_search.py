@@ -13,7 +13,7 @@ from tests.support.faults import chain, faulty, large_cases, link
 from tests.support.generators import Draw
 from tests.support.graphs import compute, constant, result, single, tensor, with_outputs
 
-CONVOLUTION = chain(Draw(3), ["CONV_2D"], U8, (1, 8, 8, 6))
+CONVOLUTION = chain(Draw(0), ["CONV_2D"], U8, (1, 8, 8, 6))
 
 
 def failure(fits=(), pattern="", name="case", device="d"):

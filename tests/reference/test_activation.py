@@ -7,8 +7,11 @@ from harness.faults import Fault, machine_for
 from harness.ir import InvalidGraph
 from harness.ir.signature import F16, F32, I8, U8
 from tests.support.generators import Draw, result_like
-from tests.support.generators.activation import PROBABILITY, SIGNED_UNIT, fixed_result
 from tests.support.graphs import compute, result, single, tensor
+
+# The output quantisations that NNAPI fixes, for results from 0 to 1 and from -1 to 1.
+PROBABILITY = {U8: (1 / 256, 0), I8: (1 / 256, -128)}
+SIGNED_UNIT = {U8: (1 / 128, 128), I8: (1 / 128, 0)}
 
 
 @pytest.mark.parametrize(
@@ -48,7 +51,7 @@ def test_quantised(operation, quantization, want):
 @pytest.mark.parametrize(("kind", "scale", "want"), [(U8, 1e-4, 128), (I8, 8.0, 0)])
 def test_the_logistic_of_zero_is_a_half_at_any_scale(kind, scale, want):
     # AOSP's runtime gives the least value for both.
-    case = single("LOGISTIC", [tensor(kind, [0] * 16, scale)], fixed_result(kind, PROBABILITY))
+    case = single("LOGISTIC", [tensor(kind, [0] * 16, scale)], result(kind, (), *PROBABILITY[kind]))
     assert compute(case)[0].tolist() == [want] * 16
 
 
@@ -60,8 +63,9 @@ def test_a_fault_in_fused_activations_spares_a_relu_that_stands_alone():
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize(("operation", "quantizations"), [("LOGISTIC", PROBABILITY), ("TANH", SIGNED_UNIT)])
 def test_quantised_sigmoids_never_fall(operation, quantizations, seed):
-    x = tensor(I8, np.arange(-128, 128), *Draw(seed).quantization(I8, 8))
-    (y,) = compute(single(operation, [x], fixed_result(I8, quantizations)))
+    declared = Draw(seed).type(I8, 8)
+    x = tensor(I8, np.arange(-128, 128), declared.scale, declared.zero_point)
+    (y,) = compute(single(operation, [x], result(I8, (), *quantizations[I8])))
     assert (y[1:] >= y[:-1]).all()
     assert y[0] < y[-1]
 

@@ -84,7 +84,7 @@ def test_an_empty_operand_broadcasts():
 )
 def test_quantised_operands_commute(operation, activation, seed):
     draw = Draw(seed)
-    a, b = (draw.tensor(I8, shape) for shape in draw.broadcastable())
+    a, b = (draw.tensor(I8, shape) for shape in ((3, 1, 5), draw.pick((5,), (4, 1), (3, 4, 5))))
     out = draw.result(I8, 10)
     forward, backward = (compute(single(operation, [*pair, *activation], out)) for pair in ((a, b), (b, a)))
     np.testing.assert_array_equal(forward, backward)

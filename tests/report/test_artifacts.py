@@ -1,16 +1,18 @@
 import json
+import re
 
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from harness import api
+from harness.ir.ops import signatures
 from harness.judge import Tolerance
 from harness.report.html import render_html
 from harness.report.html.graphs import describe_graph
 from harness.report.html.tensors import describe_output
 from harness.report.summary import Summary
 from tests.report.runs import Reports, embedded, make_run, pool_failure, report, result
+from tests.support.generators import random_case
 
 
 @pytest.mark.parametrize(("channels_first", "index"), [(True, [0, 2, 1, 3]), (False, [0, 1, 3, 2])])
@@ -53,11 +55,13 @@ def test_a_large_output_shows_the_part_round_its_worst_element():
     assert len(json.dumps(output)) < 30_000
 
 
-def test_every_bundled_operation_has_its_operands_named():
-    for case in api.load()[::7]:
-        graph, _ = describe_graph(case)
-        roles = [each[0] for op in graph["operations"] for each in (*op["inputs"], *op["attributes"])]
-        assert case.expect_failure or "input 0" not in roles, case.name
+def test_every_operation_has_its_operands_named():
+    for operation in signatures():
+        for seed in range(3):
+            graph, _ = describe_graph(random_case(operation, seed))
+            (described,) = graph["operations"]
+            roles = [each[0] for each in (*described["inputs"], *described["attributes"])]
+            assert roles and not any(re.fullmatch(r"input \d+", role) for role in roles), (operation, roles)
 
 
 @pytest.mark.parametrize("name", ["case.cases.json.gz", "actual_0.npy", "expected_0.npy"])

@@ -4,11 +4,12 @@ import pytest
 from harness import api
 from harness.backends import Backend, Ending, Identity, Outcome
 from harness.engine.session import DeviceSession, Rules
+from harness.generator.graphs import random_graph
+from harness.ir.signature import I8, PER_CHANNEL
 from harness.ir.subject import subject_type
 from harness.ir.validate import check_case
 from harness.reference import Interpreter, Machine, Rounding
 from harness.triage.blame import settle
-from harness.triage.graphs import random_graph
 from tests.support.cli import Finished, harness
 
 
@@ -25,9 +26,8 @@ def test_graphs_are_valid_varied_and_fixed_by_their_seed():
     assert graphs[7] == random_graph(0, 7)
     assert graphs[7].graphs != random_graph(1, 7).graphs
     assert {len(graph.graphs[0].operations) for graph in graphs} == {1, 2, 3, 4, 5, 6}
-    assert {"float32", "relaxed", "float16", "uint8", "int8", "int8-per-channel"} <= set(
-        map(subject_type, graphs)
-    )
+    assert {"float32", "relaxed", "float16", "uint8", "int8"} <= set(map(subject_type, graphs))
+    assert any({I8, PER_CHANNEL} <= {x.type.kind for x in graph.graphs[0].operands} for graph in graphs)
     assert len({op.type for graph in graphs for op in graph.graphs[0].operations}) >= 45
 
 
@@ -79,3 +79,7 @@ def test_a_fault_of_a_pair_is_not_taken_for_drift(tmp_path):
     failures = done.with_status("fail")
     assert failures
     assert all(failure["message"].startswith("each operation is right alone") for failure in failures)
+    chains = api.load(done.folder / "findings")
+    assert all(len(chain.drift) == 1 for chain in chains)  # which `run` and `reduce` then allow
+    again = harness(*failures[0]["repeat"].split()[1:], cwd=tmp_path)
+    assert again.returncode == 1

@@ -5,9 +5,9 @@ from harness import api
 from harness.dsl import load_spec
 from harness.dsl.writer import spec_text
 from harness.formats.cases import write_cases
+from harness.generator.graphs import random_graph
 from harness.ir.signature import F32
 from harness.reference.answers import with_reference_outputs
-from harness.triage.graphs import random_graph
 from tests.support.cli import harness, run, write_spec
 from tests.support.features import feature_cases
 from tests.support.generators import generators, random_case

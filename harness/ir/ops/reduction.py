@@ -108,7 +108,7 @@ class ReduceAny(Reduction, name="REDUCE_ANY"):
 
 class ArgExtremum(Signature):
     kinds = NUMBERS
-    traits = direct(Arithmetic.OTHER, Feature.SATURATES)
+    traits = direct(Arithmetic.INDEX, Feature.SATURATES)
 
     input: Tensor
     axis: int

@@ -3,7 +3,6 @@ from msgspec.structs import replace
 from harness.ir import Lifetime
 from harness.ir.signature import BOOL8, FLOAT, I8, I16, I32, PER_CHANNEL, QUANT8, SYMM8, U8, U16
 from tests.support.generators import generator
-from tests.support.generators.elementwise import any_input
 from tests.support.graphs import result, single
 
 
@@ -20,7 +19,11 @@ def cast(draw, operation):
 @generator("QUANTIZE")
 def quantize(draw, operation):
     reach = 2 ** draw.real(-4, 8)
-    return single(operation, [any_input(draw, operation, reach)], draw.result(draw.pick(*QUANT8), reach))
+    return single(
+        operation,
+        [draw.tensor(draw.pick(*FLOAT), draw.shape(draw.integer(1, 5)), reach)],
+        draw.result(draw.pick(*QUANT8), reach),
+    )
 
 
 @generator("DEQUANTIZE")

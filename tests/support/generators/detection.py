@@ -8,7 +8,6 @@ from harness.ir.attributes import Layout
 from harness.ir.signature import FLOAT, I16, I32, QUANT8
 from tests.support.generators import generator, result_like
 from tests.support.generators.roi import batch_indexes, boxes, coordinates, scalar
-from tests.support.generators.windows import image
 from tests.support.graphs import result, single, tensor
 
 # The runtime's std::sort is stable up to this length. Beyond it the order of equal scores is unspecified.
@@ -93,6 +92,6 @@ def detection_postprocessing(draw, operation):
 @generator("HEATMAP_MAX_KEYPOINT")
 def heatmap_max_keypoint(draw, operation):
     kind, size, reach = draw.pick(*FLOAT, *QUANT8), draw.integer(2, 7), draw.pick(0.05, 1.0, 10.0)
-    heatmaps, nchw = image(draw, kind, (size, size), draw.integer(1, 5), reach)
+    heatmaps, nchw = draw.image(kind, (size, size), draw.integer(1, 5), reach)
     regions = coordinates(kind, boxes(draw, heatmaps.type.shape[:1], 300, 400))
     return single(operation, [heatmaps, regions, nchw], [draw.result(kind, 3 * reach), result_like(regions)])

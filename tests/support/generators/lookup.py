@@ -2,17 +2,7 @@ import numpy as np
 
 from harness.ir.signature import F32, I32, NUMERIC, U8
 from tests.support.generators import generator, result_like
-from tests.support.generators.movement import any_tensor, either_end, integers
 from tests.support.graphs import result, single, tensor
-
-
-@generator("GATHER")
-def gather(draw, operation):
-    x = any_tensor(draw, NUMERIC, 5, 4)
-    shape = x.type.shape
-    axis = draw.integer(0, len(shape) - 1)
-    indices = draw.rng.integers(0, shape[axis], draw.shape(draw.integer(1, 3), 4))
-    return single(operation, [x, either_end(draw, axis, len(shape)), integers(draw, indices)], result_like(x))
 
 
 def _table(draw, kinds, least_rank):
@@ -36,7 +26,7 @@ def hashtable_lookup(draw, operation):
     keys = np.sort(draw.rng.integers(-reach, reach, values.type.shape[0]))
     count = draw.integer(1, 8)
     lookups = [draw.pick(*keys) if draw.chance(0.6) else draw.integer(-reach, reach) for _ in range(count)]
-    inputs = [tensor(I32, lookups), integers(draw, keys), values]
+    inputs = [tensor(I32, lookups), draw.parameter(keys), values]
     return single(operation, inputs, [result_like(values), result(U8, scale=1.0)])
 
 

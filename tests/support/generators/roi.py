@@ -4,7 +4,6 @@ import numpy as np
 
 from harness.ir.signature import F16, FLOAT, I32, QUANT8, U16
 from tests.support.generators import generator, result_like
-from tests.support.generators.windows import image
 from tests.support.graphs import single, tensor
 
 
@@ -34,7 +33,7 @@ def batch_indexes(draw, count, images):
 def regions(draw, operation):
     kind, pixels, count = draw.pick(*FLOAT, *QUANT8), draw.shape(2, 12), draw.integer(1, 4)
     reach = draw.pick(4.0, 100.0)
-    x, nchw = image(draw, kind, pixels, draw.integer(1, 4), reach)
+    x, nchw = draw.image(kind, pixels, draw.integer(1, 4), reach)
     if draw.chance():
         # Whole pixels give regions that are empty, or touch the far edge, or end on a tie.
         stride = [draw.pick(1.0, 2.0, 4.0) for _ in pixels]

@@ -3,7 +3,6 @@ import numpy as np
 from harness.ir.ops.sampling import Projection
 from harness.ir.signature import FLOAT, I32, U8
 from tests.support.generators import generator
-from tests.support.generators.movement import integers
 from tests.support.graphs import omitted, result, single, tensor
 
 
@@ -26,7 +25,7 @@ def random_multinomial(draw, operation):
     logits = draw.rng.uniform(-3, 3, (draw.integer(1, 3), draw.integer(1, 12))) + draw.real(-50, 50)
     if draw.chance(0.2):
         logits[:, 1::3] = -np.inf
-    seeds = integers(draw, draw.rng.integers(-(2**31), 2**31, 2))
+    seeds = draw.parameter(draw.rng.integers(-(2**31), 2**31, 2))
     inputs = [tensor(draw.pick(*FLOAT), logits), draw.integer(900, 1100), seeds]
     # A frequency's standard deviation is at most 0.5 / sqrt(900), so this is six of them.
     return single(operation, inputs, result(I32), multinomial_tolerance=0.1)

@@ -2,7 +2,6 @@ import numpy as np
 
 from harness.ir.nnapi.fit import nnapi_kinds
 from tests.support.generators import generator, result_like
-from tests.support.generators.movement import integers
 from tests.support.graphs import single, tensor
 
 
@@ -27,7 +26,7 @@ def compressed(draw):
 
     formats = [draw.integer(0, 1) for _ in order]
     values, lists = _leaves(tree.reshape(sizes), formats, zero)
-    parameters = [integers(draw, p) for p in (order, blocked, formats, sizes, *lists)]
+    parameters = [draw.parameter(p) for p in (order, blocked, formats, sizes, *lists)]
     return dense, single("DENSIFY", [tensor(kind, values, x.type.scale, zero), *parameters], result_like(x))
 
 

@@ -1,0 +1,1 @@
+"""Seeded, valid random operations and graphs, for `harness fuzz` and for the tests."""

@@ -1,0 +1,100 @@
+"""Random numbers, shapes and operands."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from harness.ir import Array, DataType, Lifetime, Operand, Shape, TensorType, float32
+from harness.ir.signature import I32, PER_CHANNEL
+from harness.ir.types import Number
+
+T = TypeVar("T")
+
+
+def holding(declared: TensorType, values: ArrayLike, lifetime: Lifetime = Lifetime.INPUT) -> Operand:
+    array = np.asarray(values).astype(declared.kind.dtype)
+    return Operand("", declared.with_shape(array.shape), lifetime, array.tobytes() or None)
+
+
+class Draw:
+    """Both ends of a range of integers are included."""
+
+    most_axes = 5
+
+    def __init__(self, rng: np.random.RandomState | np.random.Generator) -> None:
+        self.rng = rng
+
+    def integers(self, low: int, high: int, shape: Sequence[int]) -> Array:
+        return np.asarray(np.floor(self.rng.uniform(low, high + 1, shape)), np.int64)
+
+    def integer(self, low: int, high: int) -> int:
+        return int(self.integers(low, high, ()))
+
+    def real(self, low: float, high: float) -> float:
+        return float(self.rng.uniform(low, high))
+
+    def chance(self, probability: float = 0.5) -> bool:
+        return self.real(0, 1) < probability
+
+    def pick(self, *options: T) -> T:
+        return options[self.integer(0, len(options) - 1)]
+
+    def divisor(self, number: int, most: int) -> int:
+        return self.pick(*(n for n in range(1, most + 1) if number % n == 0))
+
+    def shape(self, rank: int, most: int = 5) -> Shape:
+        return tuple(self.integer(1, most) for _ in range(rank))
+
+    def activation(self) -> int:
+        return self.pick(0, 0, 1, 2, 3)
+
+    def lifetime(self) -> Lifetime:
+        """For weights and tensor parameters, which may be constant or arrive at run time."""
+        return self.pick(Lifetime.CONSTANT, Lifetime.CONSTANT, Lifetime.INPUT)
+
+    def type(self, kind: DataType, reach: float) -> TensorType:
+        """If it is quantised, its range is about as wide as -reach to reach."""
+        if not kind.is_quantized:
+            return TensorType(kind)
+        low, high = kind.bounds
+        zero_point = self.integer(low, high) if kind.element.number is Number.ASYMMETRIC else 0
+        return TensorType(kind, (), float32(self.real(0.7, 1.4) * 2 * reach / (high - low)), zero_point)
+
+    def values(self, declared: TensorType, shape: Sequence[int], reach: float) -> Array:
+        """Stored values that stand for about -reach to reach. Quantised ones use the type's whole range."""
+        kind, most = declared.kind, int(25 * reach)
+        if kind.is_float:
+            return self.rng.uniform(-reach, reach, shape)
+        if kind.is_quantized:
+            return self.integers(*kind.bounds, shape)
+        return self.integers(-most, most, shape) if kind.is_integer else self.integers(0, 1, shape)
+
+    def tensor(
+        self, kind: DataType, shape: Sequence[int], reach: float = 4.0, lifetime: Lifetime = Lifetime.INPUT
+    ) -> Operand:
+        declared = self.type(kind, reach)
+        return holding(declared, self.values(declared, shape, reach), lifetime)
+
+    def per_channel(self, shape: Shape, axis: int, reach: float = 1.0) -> Operand:
+        scales = tuple(map(float32, reach / 127 * 2 ** self.rng.uniform(-3, 1, shape[axis])))
+        declared = TensorType(PER_CHANNEL, shape, channel_axis=axis, channel_scales=scales)
+        return holding(declared, self.integers(-127, 127, shape), self.lifetime())
+
+    def parameter(self, values: ArrayLike) -> Operand:
+        return holding(TensorType(I32), values, self.lifetime() if np.size(values) else Lifetime.OMITTED)
+
+
+class CoarseDraw(Draw):
+    """Few distinct values, on scales that are small multiples of one unit, so that comparisons often tie."""
+
+    def type(self, kind: DataType, reach: float) -> TensorType:
+        zero_point = super().type(kind, reach).zero_point
+        return TensorType(
+            kind, (), float32(0.1 * self.integer(1, 3)) if kind.is_quantized else 0.0, zero_point
+        )
+
+    def values(self, declared: TensorType, shape: Sequence[int], reach: float) -> Array:
+        steps = self.integers(-4, 4, shape) + declared.zero_point
+        return np.clip(steps, *declared.kind.bounds) if declared.kind.is_quantized else steps
