@@ -29,7 +29,7 @@ class Number(Enum):
     SYMMETRIC = auto()  # steps of a scale, from 0
 
 
-class Element(msgspec.Struct, frozen=True):
+class ElementType(msgspec.Struct, frozen=True):
     storage: str  # its name in NumPy, or in `ml_dtypes`
     number: Number
     bits: int
@@ -37,26 +37,26 @@ class Element(msgspec.Struct, frozen=True):
     mantissa_bits: int = 0  # of a float
 
 
-_F32 = Element("float32", Number.FLOAT, 32, mantissa_bits=23)
-_F16 = Element("float16", Number.FLOAT, 16, mantissa_bits=10)
-_I32 = Element("int32", Number.INTEGER, 32)
-_U32 = Element("uint32", Number.INTEGER, 32, signed=False)
-_BOOL = Element("bool", Number.BOOL, 8, signed=False)
-_SYMM8 = Element("int8", Number.SYMMETRIC, 8)
+_F32 = ElementType("float32", Number.FLOAT, 32, mantissa_bits=23)
+_F16 = ElementType("float16", Number.FLOAT, 16, mantissa_bits=10)
+_I32 = ElementType("int32", Number.INTEGER, 32)
+_U32 = ElementType("uint32", Number.INTEGER, 32, signed=False)
+_BOOL = ElementType("bool", Number.BOOL, 8, signed=False)
+_SYMM8 = ElementType("int8", Number.SYMMETRIC, 8)
 
 
 class DataType(StrEnum):
     """An operand's type. A tensor's has a `label` for results; one without is that of a parameter."""
 
     label: str
-    element: Element
+    element: ElementType
     code: int | None  # NNAPI's number, if it has the type
     itemsize: int  # the bytes that hold an element, so an int4 has a byte to itself
     is_tensor: bool
     is_float: bool
     is_quantized: bool
 
-    def __new__(cls, name: str, element: Element = _F32, label: str = "") -> Self:
+    def __new__(cls, name: str, element: ElementType = _F32, label: str = "") -> Self:
         member = str.__new__(cls, name)
         member._value_ = name
         member.label, member.element = label, element
@@ -72,20 +72,36 @@ class DataType(StrEnum):
     UINT32 = "UINT32", _U32
     TENSOR_FLOAT32 = "TENSOR_FLOAT32", _F32, "float32"
     TENSOR_INT32 = "TENSOR_INT32", _I32, "int32"
-    TENSOR_QUANT8_ASYMM = "TENSOR_QUANT8_ASYMM", Element("uint8", Number.ASYMMETRIC, 8, False), "uint8"
+    TENSOR_QUANT8_ASYMM = "TENSOR_QUANT8_ASYMM", ElementType("uint8", Number.ASYMMETRIC, 8, False), "uint8"
     BOOL = "BOOL", _BOOL
-    TENSOR_QUANT16_SYMM = "TENSOR_QUANT16_SYMM", Element("int16", Number.SYMMETRIC, 16), "int16"
+    TENSOR_QUANT16_SYMM = "TENSOR_QUANT16_SYMM", ElementType("int16", Number.SYMMETRIC, 16), "int16"
     TENSOR_FLOAT16 = "TENSOR_FLOAT16", _F16, "float16"
     TENSOR_BOOL8 = "TENSOR_BOOL8", _BOOL, "bool"
     FLOAT16 = "FLOAT16", _F16
     TENSOR_QUANT8_SYMM_PER_CHANNEL = "TENSOR_QUANT8_SYMM_PER_CHANNEL", _SYMM8, "per-channel"
-    TENSOR_QUANT16_ASYMM = "TENSOR_QUANT16_ASYMM", Element("uint16", Number.ASYMMETRIC, 16, False), "uint16"
+    TENSOR_QUANT16_ASYMM = (
+        "TENSOR_QUANT16_ASYMM",
+        ElementType("uint16", Number.ASYMMETRIC, 16, False),
+        "uint16",
+    )
     TENSOR_QUANT8_SYMM = "TENSOR_QUANT8_SYMM", _SYMM8, "int8-symmetric"
-    TENSOR_QUANT8_ASYMM_SIGNED = "TENSOR_QUANT8_ASYMM_SIGNED", Element("int8", Number.ASYMMETRIC, 8), "int8"
+    TENSOR_QUANT8_ASYMM_SIGNED = (
+        "TENSOR_QUANT8_ASYMM_SIGNED",
+        ElementType("int8", Number.ASYMMETRIC, 8),
+        "int8",
+    )
     SUBGRAPH = "SUBGRAPH", _U32
-    TENSOR_INT64 = "TENSOR_INT64", Element("int64", Number.INTEGER, 64), "int64"
-    TENSOR_BFLOAT16 = "TENSOR_BFLOAT16", Element("bfloat16", Number.FLOAT, 16, mantissa_bits=7), "bfloat16"
-    TENSOR_QUANT4_ASYMM_SIGNED = "TENSOR_QUANT4_ASYMM_SIGNED", Element("int4", Number.ASYMMETRIC, 4), "int4"
+    TENSOR_INT64 = "TENSOR_INT64", ElementType("int64", Number.INTEGER, 64), "int64"
+    TENSOR_BFLOAT16 = (
+        "TENSOR_BFLOAT16",
+        ElementType("bfloat16", Number.FLOAT, 16, mantissa_bits=7),
+        "bfloat16",
+    )
+    TENSOR_QUANT4_ASYMM_SIGNED = (
+        "TENSOR_QUANT4_ASYMM_SIGNED",
+        ElementType("int4", Number.ASYMMETRIC, 4),
+        "int4",
+    )
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:

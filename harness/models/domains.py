@@ -36,7 +36,7 @@ def into_domain(network: Network, inputs: list[Array], rng: np.random.RandomStat
     origins = _origins(network)
     values |= _indices(network, origins, values, rng)
     if rules := list(_rules(network, origins)):
-        values = _Search(network, rules, origins, values, rng).run()
+        values = _DomainSearch(network, rules, origins, values, rng).run()
     return [values[i] for i in network.inputs]
 
 
@@ -143,7 +143,7 @@ class _Trial:
     values: dict[int, Array] = field(compare=False)
 
 
-class _Search:
+class _DomainSearch:
     def __init__(
         self,
         network: Network,

@@ -42,7 +42,7 @@ def _saturates(layer: Layer) -> bool:
     return not layer.missing and Feature.SATURATES in signatures()[operation_name(layer)].traits.features
 
 
-class Model:
+class LoadedModel:
     """Its methods raise `InvalidGraph`, naming the layer, where the reference cannot run one."""
 
     def __init__(

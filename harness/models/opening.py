@@ -1,4 +1,4 @@
-"""From a model's path to the `Model`, with every error naming the file."""
+"""From a model's path to the `LoadedModel`, with every error naming the file."""
 
 import contextlib
 import os
@@ -13,7 +13,7 @@ from harness.formats.registry import ModelFormat, format_of
 from harness.ir import InvalidGraph
 from harness.ir.network import Network
 from harness.models.fallback_kernels import StandIns
-from harness.models.model import Model
+from harness.models.model import LoadedModel
 from harness.models.options import ModelOptions
 
 
@@ -22,7 +22,9 @@ def _nothing() -> None:
 
 
 @contextlib.contextmanager
-def open_model(path: Path, options: ModelOptions, progress: Callable[[], None] = _nothing) -> Iterator[Model]:
+def open_model(
+    path: Path, options: ModelOptions, progress: Callable[[], None] = _nothing
+) -> Iterator[LoadedModel]:
     """Raises `InputError`. `progress` is called between the steps that take time."""
     with contextlib.ExitStack() as stack:
         with _naming(path, InputError, InvalidGraph):
@@ -34,7 +36,7 @@ def open_model(path: Path, options: ModelOptions, progress: Callable[[], None] =
             _check_size(network)
             stand_ins = stack.enter_context(contextlib.closing(StandIns(model_format, network, content)))
             name = _name(path, model_format)
-            model = Model(name, model_format, network, content, options, stand_ins, progress)
+            model = LoadedModel(name, model_format, network, content, options, stand_ins, progress)
         with _naming(path, InvalidGraph):  # other inputs than the first can also break a layer
             yield model
 

@@ -9,7 +9,7 @@ from harness.backends.dynamic_shapes import with_mode_shapes
 from harness.backends.nnapi.encoding import Unencodable, encode_job
 from harness.backends.nnapi.modes import obstacle, too_new
 from harness.backends.nnapi.replies import interpret
-from harness.backends.nnapi.runtime import SYSTEM_LIBRARY, Runtime, feature_level
+from harness.backends.nnapi.runtime import SYSTEM_LIBRARY, NnapiRuntime, feature_level
 from harness.backends.runner import wire
 from harness.backends.runner.backend import RunnerBackend
 from harness.backends.runner.engine import Encoded, Engine, Loaded, Site
@@ -59,12 +59,12 @@ class NnapiEngine(Engine):
         return wire.text(site.install(self.library)) + wire.text(driver)
 
     def loaded(self, reply: bytes, driver: str) -> Loaded:
-        runtime = Runtime.read(wire.PayloadReader(reply), Path(self.library).name)
+        runtime = NnapiRuntime.read(wire.PayloadReader(reply), Path(self.library).name)
         return _LoadedNnapi(runtime, driver or self.accelerator)
 
 
 class _LoadedNnapi(Loaded):
-    def __init__(self, runtime: Runtime, accelerator: str) -> None:
+    def __init__(self, runtime: NnapiRuntime, accelerator: str) -> None:
         self.drivers = runtime.choose(accelerator)
         self.awaits_restart = runtime.awaits_restart
         self._level = runtime.level

@@ -13,7 +13,7 @@ _TYPES = {1: "other", 2: "cpu", 3: "gpu", 4: "accelerator"}
 
 
 @dataclass(frozen=True)
-class Runtime:
+class NnapiRuntime:
     level: int
     drivers: tuple[Driver, ...]
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from harness.backends.base import Ending, Outcome
-from harness.backends.nnapi.runtime import SYSTEM_LIBRARY, Runtime
+from harness.backends.nnapi.runtime import SYSTEM_LIBRARY, NnapiRuntime
 from harness.backends.runner import wire
 from harness.backends.runner.backend import RunnerBackend
 from harness.backends.runner.engine import Driver, Encoded, Engine, Loaded, Site
@@ -70,7 +70,7 @@ class TFLiteEngine(Engine):
             # The C API cannot turn XNNPACK off, so without a delegate of ours it may take any operator.
             name = "TFLite default kernels" if delegate.kind is Kind.NONE else delegate.name
             return _LoadedTFLite([Driver(name, delegate.type, details)], delegate)
-        runtime = Runtime.read(fields, SYSTEM_LIBRARY)
+        runtime = NnapiRuntime.read(fields, SYSTEM_LIBRARY)
         chosen = runtime.choose(driver or self._accelerator)
         drivers = [replace(each, details=each.details | details) for each in chosen]
         return _LoadedTFLite(drivers, delegate, runtime.awaits_restart)

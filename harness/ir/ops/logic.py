@@ -16,7 +16,7 @@ from harness.ir.traits import Arithmetic, Feature, direct
 from harness.ir.types import Tensor, TensorType
 
 
-class Comparison(Binary):
+class Predicate(Binary):
     kinds = MOVABLE
     traits = direct(Arithmetic.COMPARE)
 
@@ -27,27 +27,27 @@ class Comparison(Binary):
         return cls(a, b, r.output(BOOL8, r.broadcast(a, b)))
 
 
-class Equal(Comparison, name="EQUAL"):
+class Equal(Predicate, name="EQUAL"):
     pass
 
 
-class NotEqual(Comparison, name="NOT_EQUAL"):
+class NotEqual(Predicate, name="NOT_EQUAL"):
     pass
 
 
-class Less(Comparison, name="LESS"):
+class Less(Predicate, name="LESS"):
     pass
 
 
-class LessEqual(Comparison, name="LESS_EQUAL"):
+class LessEqual(Predicate, name="LESS_EQUAL"):
     pass
 
 
-class Greater(Comparison, name="GREATER"):
+class Greater(Predicate, name="GREATER"):
     pass
 
 
-class GreaterEqual(Comparison, name="GREATER_EQUAL"):
+class GreaterEqual(Predicate, name="GREATER_EQUAL"):
     pass
 
 

@@ -8,7 +8,7 @@ from harness.engine.recorder import Recorder
 from harness.engine.session import DeviceSession
 from harness.ir import Array, Case
 from harness.loading.sources import Source
-from harness.models.model import Model
+from harness.models.model import LoadedModel
 from harness.report.progress import Observer
 from harness.results.folder import LOCATION, RunFolder
 from harness.results.location import Location, Reproducer
@@ -34,7 +34,7 @@ def new_folder(path: Path | None, run: Run, scrub: bool) -> RunFolder:
 
 @dataclass(frozen=True)
 class Locator(Observer):
-    model: Model
+    model: LoadedModel
     source: Source
     session: DeviceSession
     folder: RunFolder

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from harness.engine.findings import Finding
 from harness.ir.network import Layer
 from harness.judge import Status
-from harness.models.model import Model, backbone
+from harness.models.model import LoadedModel, backbone
 from harness.triage.locate.trials import Part, Trial, Trials
 
 
@@ -16,7 +16,7 @@ from harness.triage.locate.trials import Part, Trial, Trials
 class Search:
     """What it has found so far stays in its fields if the device is lost or the user interrupts."""
 
-    model: Model
+    model: LoadedModel
     trials: Trials
     announce: Callable[[str], None]
     whole: Finding | None = None

@@ -16,7 +16,7 @@ from harness.ir.graph import foreign_operations
 from harness.ir.network import Layer
 from harness.ir.subject import subject_type
 from harness.judge import Status
-from harness.models.model import Model, operation_name
+from harness.models.model import LoadedModel, operation_name
 
 Part = tuple[Layer, ...]
 
@@ -34,7 +34,7 @@ class Trial(NamedTuple):
 class Trials:
     """Its methods raise `DeviceError` when the device is lost."""
 
-    def __init__(self, session: DeviceSession, model: Model) -> None:
+    def __init__(self, session: DeviceSession, model: LoadedModel) -> None:
         self.compilations = 0
         self._session, self._model = session, model
         self._fatal: dict[tuple[str, ...], Layer] = {}

@@ -10,7 +10,6 @@ from harness.formats.tflite.helpers import broadcast_beyond, cast, requantize
 from harness.ir import Tensor
 from harness.ir.ops.arithmetic import Binary
 from harness.ir.ops.logic import (
-    Comparison,
     Equal,
     Greater,
     GreaterEqual,
@@ -19,6 +18,7 @@ from harness.ir.ops.logic import (
     LogicalAnd,
     LogicalOr,
     NotEqual,
+    Predicate,
     Select,
 )
 from harness.ir.signature import BOOL8
@@ -37,7 +37,7 @@ _BOOLEAN_ORDER = {
 
 
 @lowering(Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual)
-def comparison(op: Comparison, g: Builder) -> Tensor:
+def comparison(op: Predicate, g: Builder) -> Tensor:
     operands = broadcast_beyond(g, _magnified(g, op.a, op.b), op.output.shape, _MOST_BROADCAST_AXES)
     if op.a.kind is not BOOL8 or op.name not in _BOOLEAN_ORDER:
         return g.emit(op.name, operands, op.output)
