@@ -111,12 +111,15 @@ jobs:
           restore-keys: nightly-history-
 
       - name: Compare with earlier nights
+        id: compare
         run: |
           mkdir -p nightly/history
           mapfile -t nights < <(find nightly/history -mindepth 1 -maxdepth 1 | sort -r)
           if [ "${#nights[@]}" -gt 0 ]; then
-            # Its exit code is not the verdict: that is against the baseline.
-            harness diff "${nights[0]}" nightly/merged | tee nightly/merged/since-last-night.txt || true
+            # A change of status (1) is for the baseline to judge. A change of tolerance (2) could hide one.
+            code=0
+            harness diff "${nights[0]}" nightly/merged | tee nightly/merged/since-last-night.txt || code=$?
+            if [ "$code" -ge 2 ]; then echo "diff=$code" >>"$GITHUB_OUTPUT"; fi
           fi
           # 3 says that results are missing, which the merge has said too.
           harness report nightly/merged --history nightly/history || [ $? = 3 ]
@@ -145,4 +148,5 @@ jobs:
       - name: Verdict
         env:
           CODE: ${{ steps.merge.outputs.code }}
-        run: exit "$CODE"
+          DIFF: ${{ steps.compare.outputs.diff }}
+        run: exit "${DIFF:-$CODE}"

@@ -75,7 +75,7 @@ def _setting_changes(old: Run, new: Run, expectations: Baseline) -> Iterator[Pro
             if difference := old.devices[before].difference_from(identity):
                 yield Problem(f"{column}: {difference}", 0)
             if (was := old.tolerance_of(before)) != (now := new.tolerance_of(column)):
-                yield Problem(f'{column}: its tolerance was "{was}" and is now "{now}"', FAILED)
+                yield Problem(f'{column}: its tolerance was "{was}" and is now "{now}"', InputError.exit_code)
 
 
 def shortcomings(run: Run, results: Sequence[Result]) -> list[Problem]:

@@ -127,7 +127,7 @@ def test_other_overrides_are_neither_resumed_nor_merged_and_diff_states_them(tmp
     code, said = command(
         tmp_path, "diff", one.folder, run_specs(tmp_path, "--shard", "1/2", config=then).folder
     )
-    assert (code, "atol 90" in said, "No change" in said) == (1, True, False)
+    assert (code, "atol 90" in said, "No change" in said) == (2, True, False)
 
 
 @pytest.mark.parametrize("recorded", [True, False])
