@@ -1,33 +1,24 @@
-"""Writes docs/operations.md from the code. With --check, it only says whether the file is up to date."""
+"""Prints each operation's traits and types, as Markdown. Give names for only those operations."""
 
 import importlib
 import sys
 from collections import defaultdict
 from pathlib import Path
 
+from harness.errors import suggest
 from harness.formats.tflite import Inexpressible, lower
 from harness.ir import OPERATION_CODES, Case, Graph, Operation
 from harness.ir.nnapi.levels import EXPERIMENTAL, required_level
+from harness.ir.ops import signatures
 from harness.ir.subject import subject_type
+from harness.ir.traits import Domain
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGE = ROOT / "docs" / "operations.md"
 SEEDS = range(100)
 
-INTRODUCTION = """\
-# Operations
-
-`scripts/operations_table.py` writes this page, from 100 seeded random graphs of each operation. A type is
-that of the operation's data, and `-per-channel` adds a per-channel filter.
-
-- `reference` computes every operation and type here, and `nnapi` can send them all. NNAPI has an operation
-  from the feature level shown; int8 needs level 30, and a few other forms came later than their operation.
-- The last two columns say what is written as a `.tflite` model. Whether a kernel or a delegate then takes
-  it is for a run to show. † marks a type that is [computed as another](lowering.md#types), and * one of
-  which only some forms are written.
-
-| Operation | NNAPI level | `reference`, `nnapi` | `tflite` | Delegates, `litert` |
-| --- | --- | --- | --- | --- |
+HEADER = """\
+| Operation | Traits | `reference` | NNAPI level | Drawn | `tflite` | Delegates, `litert` |
+| --- | --- | --- | --- | --- | --- | --- |
 """
 
 
@@ -45,6 +36,16 @@ def written_types(cases: dict[str, list[Case]], substitute_types: bool) -> str:
     return ", ".join(cells) or "none"
 
 
+def traits_of(operation: str) -> str:
+    traits = signatures()[operation].traits
+    words = [traits.arithmetic.name, *(str(feature.name) for feature in traits.features)]
+    if traits.accumulates:
+        words.append("accumulates")
+    if traits.domain is not Domain.ANY:
+        words.append(f"domain {traits.domain.name}")
+    return ", ".join(words).lower().replace("_", " ")
+
+
 def row(operation: str) -> str:
     generators = importlib.import_module("tests.support.generators")
     found: dict[str, list[Case]] = defaultdict(list)
@@ -53,18 +54,19 @@ def row(operation: str) -> str:
         found[subject_type(case)].append(case)
     cases = dict(sorted(found.items()))
     level, _ = required_level([Graph((), (Operation(operation, (), ()),), (), ())])
-    cells = [operation, "experimental" if level == EXPERIMENTAL else str(level), ", ".join(cases)]
+    since = "none" if operation not in OPERATION_CODES else "experimental" if level == EXPERIMENTAL else level
+    admitted = ", ".join(kind.label for kind in signatures()[operation].kinds)
+    cells = [operation, traits_of(operation), admitted, str(since), ", ".join(cases)]
     return f"| {' | '.join([*cells, written_types(cases, True), written_types(cases, False)])} |\n"
 
 
 def main() -> int:
     sys.path.insert(0, str(ROOT))
-    page = INTRODUCTION + "".join(map(row, sorted(OPERATION_CODES)))
-    if sys.argv[1:] != ["--check"]:
-        PAGE.write_text(page)
-    elif PAGE.read_text() != page:
-        print("docs/operations.md is out of date; run: scripts/dev python scripts/operations_table.py")
-        return 1
+    names = sys.argv[1:] or sorted(signatures())
+    if unknown := [name for name in names if name not in signatures()]:
+        print(f'unknown operation "{unknown[0]}"{suggest(unknown[0], signatures())}', file=sys.stderr)
+        return 2
+    print(HEADER + "".join(map(row, names)), end="")
     return 0
 
 

@@ -39,9 +39,13 @@ class ElementType(msgspec.Struct, frozen=True):
 
 _F32 = ElementType("float32", Number.FLOAT, 32, mantissa_bits=23)
 _F16 = ElementType("float16", Number.FLOAT, 16, mantissa_bits=10)
+_BF16 = ElementType("bfloat16", Number.FLOAT, 16, mantissa_bits=7)
 _I32 = ElementType("int32", Number.INTEGER, 32)
 _U32 = ElementType("uint32", Number.INTEGER, 32, signed=False)
 _BOOL = ElementType("bool", Number.BOOL, 8, signed=False)
+_U16 = ElementType("uint16", Number.ASYMMETRIC, 16, signed=False)
+_I8 = ElementType("int8", Number.ASYMMETRIC, 8)
+_I4 = ElementType("int4", Number.ASYMMETRIC, 4)
 _SYMM8 = ElementType("int8", Number.SYMMETRIC, 8)
 
 
@@ -79,29 +83,13 @@ class DataType(StrEnum):
     TENSOR_BOOL8 = "TENSOR_BOOL8", _BOOL, "bool"
     FLOAT16 = "FLOAT16", _F16
     TENSOR_QUANT8_SYMM_PER_CHANNEL = "TENSOR_QUANT8_SYMM_PER_CHANNEL", _SYMM8, "per-channel"
-    TENSOR_QUANT16_ASYMM = (
-        "TENSOR_QUANT16_ASYMM",
-        ElementType("uint16", Number.ASYMMETRIC, 16, False),
-        "uint16",
-    )
+    TENSOR_QUANT16_ASYMM = "TENSOR_QUANT16_ASYMM", _U16, "uint16"
     TENSOR_QUANT8_SYMM = "TENSOR_QUANT8_SYMM", _SYMM8, "int8-symmetric"
-    TENSOR_QUANT8_ASYMM_SIGNED = (
-        "TENSOR_QUANT8_ASYMM_SIGNED",
-        ElementType("int8", Number.ASYMMETRIC, 8),
-        "int8",
-    )
+    TENSOR_QUANT8_ASYMM_SIGNED = "TENSOR_QUANT8_ASYMM_SIGNED", _I8, "int8"
     SUBGRAPH = "SUBGRAPH", _U32
     TENSOR_INT64 = "TENSOR_INT64", ElementType("int64", Number.INTEGER, 64), "int64"
-    TENSOR_BFLOAT16 = (
-        "TENSOR_BFLOAT16",
-        ElementType("bfloat16", Number.FLOAT, 16, mantissa_bits=7),
-        "bfloat16",
-    )
-    TENSOR_QUANT4_ASYMM_SIGNED = (
-        "TENSOR_QUANT4_ASYMM_SIGNED",
-        ElementType("int4", Number.ASYMMETRIC, 4),
-        "int4",
-    )
+    TENSOR_BFLOAT16 = "TENSOR_BFLOAT16", _BF16, "bfloat16"
+    TENSOR_QUANT4_ASYMM_SIGNED = "TENSOR_QUANT4_ASYMM_SIGNED", _I4, "int4"
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:

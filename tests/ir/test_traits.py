@@ -7,6 +7,7 @@ from harness.ir.ops import signatures
 from harness.ir.signature import F32, Signature
 from harness.ir.traits import Arithmetic, Domain, Feature, Traits
 from harness.reference import Machine
+from scripts import operations_table
 from tests.support.generators import random_case
 from tests.support.graphs import compute
 
@@ -77,3 +78,13 @@ def test_an_exact_operation_gives_only_values_that_it_was_given(operation):
         given = [x.array().ravel() for x in case.graphs[0].operands if x.type.kind.is_float]
         paddings_and_bounds = [0, -1, 1, 6]
         assert np.isin(compute(case)[0], np.concatenate([paddings_and_bounds, *given])).all()
+
+
+def test_the_table_of_operations_shows_traits_and_types(monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["operations_table.py", "RSQRT"])
+    assert operations_table.main() == 0
+    name, traits, admitted, level, drawn, written, _ = (
+        capsys.readouterr().out.splitlines()[2][2:-2].split(" | ")
+    )
+    assert (name, traits, level) == ("RSQRT", "function, domain positive", "29")
+    assert ("int4" in admitted, "uint8" in drawn, "uint8" in written) == (True, True, False)
