@@ -153,7 +153,17 @@ def test_a_case_file_of_version_2_is_read_and_run(here):
     assert "no counterpart for this COS" in results(here / "new")[foreign.name, "tflite"]["message"]
 
 
-@pytest.mark.parametrize("name", ["version1.cases.json", "version2.cases.json"])
+def test_a_case_file_of_version_3_is_read_and_run(here):
+    cases = {case.name.removeprefix("beyond_nnapi_"): case for case in api.load("version3.cases.json")}
+    assert cases["int64"].outputs[0].array().tolist() == [[2**60 + 1, -3]]
+    assert cases["int4"].outputs[0].array().astype(int).tolist() == [[-8, 5]]
+    assert cases["to_blocks"].outputs[0].type.blocks.zero_points == (0, 1)
+    assert (cases["scalar"].outputs[0].array().shape, cases["rank5"].graphs[0].dialect) == ((), "general")
+    assert harness("run", "version3.cases.json", "--device", "reference", "--out", "new").returncode == 0
+    assert list(statuses(here / "new").values()) == ["pass"] * 9
+
+
+@pytest.mark.parametrize("name", [f"version{number}.cases.json" for number in (1, 2, 3)])
 def test_a_case_file_is_written_again_with_nothing_lost(here, name):
     assert harness("export", name, "--out", "again").returncode == 0
     assert json.loads((here / "again" / name).read_text()) == json.loads((here / name).read_text())

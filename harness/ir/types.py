@@ -124,6 +124,12 @@ def float32(value: float) -> float:
             return float(np.float32(value))
 
 
+def in_numpy_type(values: Array) -> Array:
+    """The same numbers in a type that an `.npy` file can name, which bfloat16 and int4 are not."""
+    wider = {"bfloat16": np.float32, "int4": np.int8}
+    return values.astype(wider.get(values.dtype.name, values.dtype), copy=False)
+
+
 class Blocks(msgspec.Struct, frozen=True):
     """A scale and a zero point for each block of a tensor, in row-major order.
 

@@ -18,6 +18,7 @@ import numpy as np
 from harness.errors import ConfigError, DeviceError, InputError, newer_format
 from harness.formats.cases import write_cases
 from harness.ir import Array, Case
+from harness.ir.types import in_numpy_type
 from harness.judge.baseline import Baseline
 from harness.results.baselines import baseline_text, read_baseline
 from harness.results.records import FORMAT_VERSION, Result, Run
@@ -172,9 +173,9 @@ class RunFolder:
         for position, (expected, actual) in enumerate(
             zip(case.each_set()[input_set].outputs, outputs, strict=False)
         ):
-            np.save(folder / f"actual_{position}.npy", actual)
+            np.save(folder / f"actual_{position}.npy", in_numpy_type(actual))
             if not case.expect_failure and not expected.ignored:
-                np.save(folder / f"expected_{position}.npy", expected.array())
+                np.save(folder / f"expected_{position}.npy", in_numpy_type(expected.array()))
         if log:
             (folder / "log.txt").write_text(log, encoding="utf-8", errors="replace")
         return relative.as_posix()
