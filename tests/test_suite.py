@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from harness import api, bundled
 from harness.dsl import load_spec
 from harness.faults import KINDS, Fault
-from harness.ir import OPERATION_CODES
+from harness.ir.ops import signatures
 from harness.ir.subject import subject_operations
 from harness.judge import Profile
 from harness.loading.sources import find_sources
@@ -42,7 +42,7 @@ def test_no_path_is_the_quick_set_and_the_full_set_is_the_whole_folder():
 
 def test_every_operation_but_densify_is_alone_the_subject_of_a_quick_case(quick):
     alone = {names[0] for case in quick if len(names := subject_operations(case)) == 1}
-    assert alone == set(OPERATION_CODES) - {"DENSIFY"}
+    assert alone == set(signatures()) - {"DENSIFY"}
     assert len(quick) <= 2000
 
 

@@ -19,7 +19,7 @@ from harness.formats.tflite import Inexpressible, NotInTFLite, lower, serialize
 from harness.formats.tflite.exporter import lowerings
 from harness.ir import Case, DataType, Graph, Lifetime, Operand, Operation
 from harness.ir.ops import signatures
-from harness.ir.signature import BOOL8, F16, F32, I8, I32, PER_CHANNEL, U8
+from harness.ir.signature import BOOL8, F16, F32, I8, I16, I32, PER_CHANNEL, U8
 from harness.reference.answers import with_reference_outputs
 from tests.support.generators import generators, random_case
 from tests.support.graphs import constant, omitted, result, single, tensor, typed
@@ -37,6 +37,7 @@ COMPARISONS = ("EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_E
 # docs/lowering.md gives the cause of each. No other form may ever be wrong.
 DIFFERING = {
     **dict.fromkeys(COMPARISONS, ((U8, I8), 0.1)),
+    "GELU": ((I16,), 1),  # tests/test_gelu.py bounds the error
     "RESIZE_BILINEAR": ((I8,), 0.2),
     "INSTANCE_NORMALIZATION": ((F16,), 0.1),
     "RNN": ((F16,), 0.1),

@@ -9,10 +9,11 @@ import pytest
 
 from harness.backends import Ending
 from harness.backends.nnapi import NnapiBackend
+from harness.ir import OPERATION_CODES
 from harness.judge import compare
 from harness.reference.answers import with_reference_outputs
 from tests.support import emulated
-from tests.support.generators import generators, random_case
+from tests.support.generators import random_case
 from tests.support.graphs import entry, with_outputs
 
 pytestmark = emulated.needs_emulated
@@ -26,7 +27,7 @@ def aosp():
         yield backend
 
 
-@pytest.mark.parametrize("operation", [name for name in generators() if name != "DENSIFY"])
+@pytest.mark.parametrize("operation", [name for name in OPERATION_CODES if name != "DENSIFY"])
 def test_the_reference_passes_with_aosps_answers_as_the_expected_ones(aosp, operation):
     cases = [with_reference_outputs(random_case(operation, seed)) for seed in SEEDS]
     disagreements = []

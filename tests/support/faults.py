@@ -4,7 +4,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from harness.faults import Fault, machine_for
+from harness.generator.operations import extend
 from harness.ir import Case, Graph, Lifetime, Operation
+from harness.ir.builder import GraphBuilder
+from harness.ir.ops import signatures
 from harness.ir.signature import BOOL8, F32, I8, I16, I32, U8, U16
 from harness.reference import Interpreter, Rounding
 from harness.reference.answers import with_reference_outputs
@@ -47,7 +50,7 @@ def link(draw, operation, x):
         return result(kind, (), scale, kind.bounds[0] + zero_point) if kind.is_quantized else alike
 
     other, activation = draw.tensor(kind, shape, 2), draw.activation()
-    inputs, output = {
+    forms = {
         "CONV_2D": ([*weighted(depth, 2, 3, depth), *geometry, activation], free),
         "DEPTHWISE_CONV_2D": ([*weighted(1, 3, 2, depth), *geometry, 1, activation], free),
         "GROUPED_CONV_2D": ([*weighted(depth, 2, 2, 1), *geometry, depth, activation, False], free),
@@ -57,13 +60,17 @@ def link(draw, operation, x):
         **dict.fromkeys(["ADD", "SUB", "MUL"], ([other, activation], free)),
         **dict.fromkeys(["MAXIMUM", "MINIMUM", "PRELU"], ([other], free)),
         **dict.fromkeys(["RELU", "RELU1", "RELU6"], ([], alike)),
-        "HARD_SWISH": ([], free),
         "LOGISTIC": ([], fixed(1 / 256, 0)),
         "TANH": ([], fixed(1 / 128, 128)),
         "SOFTMAX": ([1.0], fixed(1 / 256, 0)),
         "PAD": ([constant(I32, [[0, 0], [1, 0], [0, 2], [0, 0]])], alike),
         "RESIZE_BILINEAR": ([7, 5, False, False, draw.chance()], alike),
-    }[operation]
+    }
+    if operation not in forms:
+        builder = GraphBuilder()
+        y = extend(builder, draw, signatures()[operation], builder.add(x), 6)
+        return with_reference_outputs(Case(operation, (builder.graph([y]),)))
+    inputs, output = forms[operation]
     return with_reference_outputs(single(operation, [x, *inputs], output))
 
 

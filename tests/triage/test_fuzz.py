@@ -1,3 +1,5 @@
+from itertools import chain
+
 import numpy as np
 import pytest
 
@@ -53,7 +55,8 @@ class InProcess(Backend):
 def test_errors_that_add_up_along_a_chain_raise_no_alarm(machine):
     session = DeviceSession.around(InProcess(machine).__enter__(), Rules(retries=0))
     wholes = [session.check(random_graph(2, number, 6, "quant8")) for number in range(40)]
-    assert any(whole.judgement.status == "fail" for whole in wholes)
+    more = (session.check(random_graph(2, number, 6, "quant8")) for number in range(40, 3000))
+    wholes.append(next(whole for whole in chain(wholes, more) if whole.judgement.status == "fail"))
     assert {settle(session, whole).judgement.status for whole in wholes} == {"pass"}
 
 
@@ -79,7 +82,7 @@ def test_a_fault_of_a_pair_is_not_taken_for_drift(tmp_path):
     failures = done.with_status("fail")
     assert failures
     assert all(failure["message"].startswith("each operation is right alone") for failure in failures)
-    chains = api.load(done.folder / "findings")
-    assert all(len(chain.drift) == 1 for chain in chains)  # which `run` and `reduce` then allow
+    found = api.load(done.folder / "findings")
+    assert all(len(case.drift) == 1 for case in found)  # which `run` and `reduce` then allow
     again = harness(*failures[0]["repeat"].split()[1:], cwd=tmp_path)
     assert again.returncode == 1

@@ -48,6 +48,18 @@ class HardSwish(ActivationFunction, name="HARD_SWISH"):
     pass
 
 
+class Gelu(ActivationFunction, name="GELU"):
+    """x times the normal distribution's Φ(x). With `approximate`, a tanh stands in for Φ."""
+
+    approximate: bool
+
+    @classmethod
+    def read(cls, r: Reader) -> Self:
+        x = r.tensor("input", cls.kinds)
+        approximate = r.flag("approximate")
+        return cls(x, r.output_from(x, x.shape), approximate)
+
+
 class Elu(Signature, name="ELU"):
     kinds = REAL
     traits = direct(Arithmetic.FUNCTION)

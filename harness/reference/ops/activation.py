@@ -1,9 +1,11 @@
 """Activation functions as operations of their own. A quantised one is the real function, rounded once."""
 
+import math
+
 import numpy as np
 
 from harness.ir import Tensor
-from harness.ir.ops.activation import Elu, HardSwish, Logistic, Rectifier, Relu, Relu1, Relu6, Tanh
+from harness.ir.ops.activation import Elu, Gelu, HardSwish, Logistic, Rectifier, Relu, Relu1, Relu6, Tanh
 from harness.reference.machine import Machine
 from harness.reference.ops import kernel
 
@@ -29,6 +31,16 @@ def tanh(op: Tanh, m: Machine) -> Tensor:
 def hard_swish(op: HardSwish, m: Machine) -> Tensor:
     x = m.real(op.input)
     return m.store(m.from_real(x * np.clip(x + 3, 0, 6) / 6, op.output), op.output)
+
+
+@kernel(Gelu)
+def gelu(op: Gelu, m: Machine) -> Tensor:
+    x = m.real(op.input)
+    if op.approximate:
+        share = (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))) / 2
+    else:  # NumPy has no error function
+        share = np.vectorize(math.erfc, [np.float64])(-x / math.sqrt(2)) / 2
+    return m.store(m.from_real(x * share, op.output), op.output)
 
 
 @kernel(Elu)

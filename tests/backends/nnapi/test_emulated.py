@@ -23,5 +23,8 @@ def test_the_cts_vectors(tmp_path):
 
 def test_our_own_specs(tmp_path):
     done = run(tmp_path, bundled.QUICK, FEATURES, "--device", "emulated", config=CONFIG)
-    assert (done.code, set(done.statuses)) == (0, {"pass"})
+    assert (done.code, set(done.statuses)) == (0, {"pass", "unsupported"})
+    assert {result["message"] for result in done.with_status("unsupported")} == {
+        "NNAPI has no operation GELU"
+    }
     assert done.run["devices"]["emulated"]["type"] == "cpu"

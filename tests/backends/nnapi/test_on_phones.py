@@ -26,7 +26,11 @@ def on_pixel(tmp_path, *lab, config=None):
 def test_the_bundled_suite_passes_and_every_report_says_simulated(tmp_path):
     done = run(tmp_path, "--device", "pixel", lab=[])
     assert done.code == 0
-    assert done.statuses == {"pass": len(api.load())}
+    gelu = len(api.load(select="GELU"))
+    assert done.statuses == {"pass": len(api.load()) - gelu, "unsupported": gelu}
+    assert {result["message"] for result in done.with_status("unsupported")} == {
+        "NNAPI has no operation GELU"
+    }
     assert all(result["simulated"] for result in done.results)
     identity = done.run["devices"]["pixel"]
     assert (identity["driver"], identity["type"], identity["simulated"]) == ("lab-npu", "accelerator", True)

@@ -4,12 +4,13 @@ from harness.formats.tflite.builder import Builder, NotInTFLite, constant
 from harness.formats.tflite.exporter import lowering
 from harness.formats.tflite.helpers import broadcast_beyond, emit_unless_empty
 from harness.formats.tflite.model import OptionTable
+from harness.formats.tflite.versions import SINCE, takes
 from harness.ir import Tensor
-from harness.ir.ops.activation import Elu, HardSwish, Logistic, Relu, Relu1, Relu6, Tanh
+from harness.ir.ops.activation import Elu, Gelu, HardSwish, Logistic, Relu, Relu1, Relu6, Tanh
 from harness.ir.ops.conversion import Cast, Dequantize, Quantize
 from harness.ir.ops.elementwise import Abs, Exp, Floor, Log, Neg, Rsqrt, Sin, Sqrt, Unary
 from harness.ir.ops.logic import LogicalNot
-from harness.ir.signature import I8, U8
+from harness.ir.signature import I8, SYMM8, U8, U16
 
 
 @lowering(Abs, Exp, Floor, Log, Neg, Sin, Sqrt, HardSwish, Logistic, Relu, Relu6, Tanh)
@@ -47,6 +48,16 @@ def elu(op: Elu, g: Builder) -> Tensor:
     if op.alpha == 1:
         return unit
     return g.helper("LEAKY_RELU", [unit], op.output, OptionTable("LeakyReluOptions", {"Alpha": op.alpha}))
+
+
+SINCE["GELU"] = {2: takes("int8", "uint8")}
+
+
+@lowering(Gelu)
+def gelu(op: Gelu, g: Builder) -> Tensor:
+    if op.input.kind in (SYMM8, U16):
+        raise NotInTFLite(f"TFLite has no {op.input.kind.label} form of GELU")
+    return g.emit("GELU", [op.input], op.output, OptionTable("GeluOptions", {"Approximate": op.approximate}))
 
 
 @lowering(Cast, keep=("output",))

@@ -102,6 +102,11 @@ def elu(s: ImportContext) -> Value:
     return s.emit("ELU", [s.input(0), 1.0])
 
 
+@imports("GELU")
+def gelu(s: ImportContext) -> Value:
+    return s.emit("GELU", [s.input(0), s.flag("Approximate")])
+
+
 @imports("LEAKY_RELU")
 def leaky_relu(s: ImportContext) -> Value:
     x, alpha = s.input(0), s.real("Alpha")
