@@ -16,7 +16,7 @@ from harness.backends.nnapi import NnapiBackend
 from harness.backends.runner import wire
 from harness.backends.runner.client import find_runner, request_frame
 from harness.backends.runner.engine import Encoded, Site
-from harness.backends.runner.session import Session
+from harness.backends.runner.session import RunnerSession
 from harness.devices.config import load_config
 from harness.devices.transport.local import LocalTransport
 
@@ -95,7 +95,7 @@ def _requests(
 ) -> tuple[Sequence[_Request], Sequence[_Request]]:
     """What opens a runner, and a job for each case that can be sent."""
     engine = backend.engine
-    with contextlib.closing(Session(transport, backend.settings, engine)) as session:
+    with contextlib.closing(RunnerSession(transport, backend.settings, engine)) as session:
         driver = session.begin().name
         canary = next(
             job for job in engine.canaries() if next(session.run_many([job])).ending is Ending.COMPUTED

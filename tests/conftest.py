@@ -1,4 +1,7 @@
+import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.support import lab
 
 settings.register_profile(
     "seeded",
@@ -9,6 +12,11 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("lab") and (reason := lab.obstacle()):
+        pytest.skip(f"the lab cannot run here: {reason}")
 
 
 def pytest_collection_modifyitems(items):

@@ -76,11 +76,13 @@ MEMBERS = {
 }
 
 CASES = "a b -k x --case x -j 2 --jobs 2 --variations auto --variations spec --shard 1/2 --spec-timeout 1.5"
+MODELS = "--input x=f --seed 1 --input-shape x=1,2 --output-node n --relaxed"
+CASES += f" --no-cache {MODELS}"
 BENCH = "--device a --config f --tolerance cts --tolerance strict --tolerance exact"
 # Each command with nothing but what it requires, and with every flag.
 COMMANDS = {
     "run": f"{CASES} {BENCH} --device b,c --out d --modes all --baseline f --retries 0 --fail-on-flaky"
-    " --resume d --history d",
+    " --resume d --history d --log-file f",
     "list": f"{CASES} -l --long",
     "export --out d": f"{CASES} --format cases --format tflite --gzip --keep-types",
     "download aosp": "--from u --commit c --print-path",
@@ -88,7 +90,8 @@ COMMANDS = {
     "doctor": "--config f",
     "faults": "--json",
     "fuzz --device a": f"{BENCH} --seed 1 --count 1 --out d",
-    "reduce p --device a --out d": f"{BENCH} --case x --tries 1",
+    "reduce p --device a --out d": f"{BENCH} --case x --tries 1 --no-cache",
+    "locate m --device a": f"{BENCH} {MODELS} --out d --scrub",
     "report d": "--history d",
     "baseline d --out f": "",
     "diff d e": "",

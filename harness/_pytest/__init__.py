@@ -3,14 +3,14 @@
 import pytest
 
 from harness._pytest.collection import Collection
-from harness._pytest.settings import Settings
+from harness._pytest.settings import PluginOptions
 from harness._pytest.verdicts import Verdicts
 from harness.errors import HarnessError
 
 
 def activate(config: pytest.Config) -> None:
     try:
-        settings = Settings.read(config)
+        settings = PluginOptions.read(config)
     except HarnessError as error:
         raise pytest.UsageError(str(error)) from None
     config.addinivalue_line("markers", "harness: one case of a spec or a case file, on one device")

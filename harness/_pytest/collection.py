@@ -12,13 +12,13 @@ import msgspec
 import pytest
 
 from harness._pytest.item import CaseItem
-from harness._pytest.settings import Settings
+from harness._pytest.settings import PluginOptions
 from harness.backends.base import Target
 from harness.diagnosis import Diagnoser
 from harness.engine.session import DeviceSession
 from harness.engine.tasks import Task, tasks_of
 from harness.errors import HarnessError
-from harness.loading.loader import Loaded, Loader
+from harness.loading.loader import LoadedSource, Loader
 from harness.loading.sources import SPEC_SUFFIX, Source, Unreachable, find_sources
 from harness.report.summary import printable
 from harness.results.scope import kind_of
@@ -29,7 +29,7 @@ _TURN_SECONDS = 5.0
 
 
 class Collection:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: PluginOptions) -> None:
         self.settings = settings
         self.devices: list[DeviceSession] = []
         self.diagnoser = Diagnoser()
@@ -38,7 +38,7 @@ class Collection:
         self._targets: dict[str, list[Target]] = {}
         self._sources: dict[Path, Source] = {}
         self._unloaded: list[Source] = []
-        self._loaded: dict[Source, Loaded[list[Task]]] = {}
+        self._loaded: dict[Source, LoadedSource[list[Task]]] = {}
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:
@@ -47,12 +47,12 @@ class Collection:
             self._targets = pickle.loads(sent)
         else:
             self._discover()
-        for device in self.settings.devices:
-            for target in self._targets.get(device.entry.name, ()):
-                self.devices.append(DeviceSession(target, self.settings.rules.on(device.entry)))
-                self.settings.run.entries[target.column] = device.entry.name
+        for entry, _ in self.settings.devices:
+            for target in self._targets.get(entry.name, ()):
+                self.devices.append(DeviceSession(target, self.settings.rules.on(entry)))
+                self.settings.run.entries[target.column] = entry.name
                 if baseline := self.settings.rules.baseline:
-                    baseline.bind(target.column, kind_of(device.entry.name, target.column, target.model))
+                    baseline.bind(target.column, kind_of(entry.name, target.column, target.model))
 
     def pytest_report_header(self) -> list[str]:
         targets = (target for each in self._targets.values() for target in each)
@@ -90,7 +90,7 @@ class Collection:
             collectors.append(SpecFile.from_parent(parent, path=file_path, source=source, collection=self))
         return collectors
 
-    def load(self, source: Source) -> Loaded[list[Task]]:
+    def load(self, source: Source) -> LoadedSource[list[Task]]:
         """Loads every file that is waiting, since a worker process takes longer to start than a spec."""
         if source not in self._loaded:
             waiting, self._unloaded = list(dict.fromkeys(self._unloaded)), []
@@ -135,10 +135,10 @@ class Collection:
             device.close()
 
     def _discover(self) -> None:
-        for device in self.settings.devices:
-            name = device.entry.name
+        for entry, backend in self.settings.devices:
+            name = entry.name
             try:
-                self._targets[name] = device.backend.targets(name)
+                self._targets[name] = backend.targets(name)
             except HarnessError as error:
                 self.missing.append(f"{name}: {error}")
 

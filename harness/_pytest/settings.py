@@ -8,9 +8,10 @@ from typing import Self
 
 import pytest
 
+from harness.backends.base import Backend
+from harness.backends.registry import create_backend
 from harness.cli import common
-from harness.devices.config import load_config
-from harness.engine.execution import Device
+from harness.devices.config import DeviceEntry, load_config
 from harness.engine.lifecycle import describe_run
 from harness.engine.modes import parse_modes
 from harness.engine.session import Rules
@@ -22,10 +23,10 @@ from harness.results.records import Run
 
 
 @dataclass(frozen=True)
-class Settings:
+class PluginOptions:
     """`run` describes the session to `Score`, and is never written."""
 
-    devices: list[Device]
+    devices: list[tuple[DeviceEntry, Backend]]
     modes: list[Mode]
     rules: Rules
     spec_seconds: float
@@ -38,9 +39,9 @@ class Settings:
         given = config.option
         options = _as_harness_run_reads(given)
         known = load_config(options.config)
-        devices = [Device.of(entry) for entry in known.select(options.devices)]
+        devices = [(entry, create_backend(entry)) for entry in known.select(options.devices)]
         run = describe_run(["pytest"], options.tolerance, [])
-        run.named_devices = [device.entry.name for device in devices]
+        run.named_devices = [entry.name for entry, _ in devices]
         run.fail_on_flaky = given.harness_fail_on_flaky
         baseline = given.harness_baseline
         return cls(

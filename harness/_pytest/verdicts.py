@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from harness._pytest.collection import Collection
-from harness._pytest.settings import Settings
+from harness._pytest.settings import PluginOptions
 from harness.engine.session import UNOPENED
 from harness.judge import Status
 from harness.report.summary import printable
@@ -15,7 +15,7 @@ from harness.results.score import Score
 
 
 class Verdicts:
-    def __init__(self, settings: Settings, collection: Collection) -> None:
+    def __init__(self, settings: PluginOptions, collection: Collection) -> None:
         self._collection = collection
         self._run = settings.run
         self._score = Score(settings.run, settings.rules.baseline)

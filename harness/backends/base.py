@@ -81,6 +81,9 @@ class Backend(ABC):
     it must be picklable until it is opened.
     """
 
+    #: What the engine asks of a backend without calling it, and so of its stand-in for a worker process too.
+    CAPABILITIES = ("deadlines", "simulated", "on_host", "modes", "takes_input_sets", "model_formats")
+
     #: Whether it loads code that could crash or hang. The engine then keeps it in a worker process.
     isolated = True
     #: Whether it computes on this host. If so, `-j` copies may run at once; if not, one does.

@@ -53,11 +53,9 @@ def execute(options: argparse.Namespace) -> int:
         notes = _write(small, options.out, printable(story))
     except OSError as error:
         raise InputError(f"cannot write to {options.out}: {error.strerror}") from None
-    lines = [
-        f"{_size(case)} -> {_size(small)}, in {reducer.tries:,} tries",
-        verdict,
-    ]
-    lines += [f"It may not be the smallest: {reducer.stopped_by}."] * bool(reducer.stopped_by)
+    lines = [f"{_size(case)} -> {_size(small)}, in {reducer.tries:,} tries", verdict]
+    if reducer.stopped_by:
+        lines.append(f"It may not be the smallest: {reducer.stopped_by}.")
     print(printable("\n".join(lines + notes)))
     return 0
 

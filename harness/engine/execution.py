@@ -34,24 +34,13 @@ from harness.results.scope import covered, kind_of
 _STOP_GRACE_SECONDS = 2.0
 
 
-@dataclass(frozen=True)
-class Device:
-    entry: DeviceEntry
-    backend: Backend
-
-    @classmethod
-    def of(cls, entry: DeviceEntry) -> "Device":
-        """Raises `ConfigError`, so that a wrong entry stops a run before it starts."""
-        return cls(entry, create_backend(entry))
-
-
 class Plan:
     """A request, with its devices and files looked up. Raises `ConfigError`."""
 
     def __init__(self, request: Request, shard: tuple[int, int] | None = None) -> None:
         config = load_config(Path(request.config) if request.config else None)
         self.request = request
-        self.devices = [Device.of(entry) for entry in config.select(request.devices)]
+        self.devices = [(entry, create_backend(entry)) for entry in config.select(request.devices)]
         self.sources, self.problems = find_sources([Path(path) for path in request.paths])
         models = msgspec.convert(request.models, ModelOptions)
         derived = request.variations == "auto"
@@ -65,7 +54,7 @@ class Execution:
         self._loader = Loader(plan.request.jobs, plan.selection, plan.request.spec_timeout)
         self._spool = Spool()
         self._slots = threading.Semaphore(plan.request.jobs)
-        self._names: dict[str, list[str]] = {device.entry.name: [] for device in plan.devices}
+        self._names: dict[str, list[str]] = {entry.name: [] for entry, _ in plan.devices}
         self._earlier = {column: covered(recorder.run, column).kind for column in recorder.run.devices}
         self._columns: list[Column] = []
         self._threads: list[threading.Thread] = []
@@ -78,8 +67,8 @@ class Execution:
         for problem in self._plan.problems:
             recorder.problem(problem, InputError.exit_code)
         self._spawn(self._load)
-        for device in self._plan.devices:
-            self._spawn(partial(self._discover, device))
+        for entry, backend in self._plan.devices:
+            self._spawn(partial(self._discover, entry, backend))
         # A thread adds its children before it ends, so walking the growing list misses none.
         for thread in self._threads:
             while thread.is_alive() and not (self._stopping or recorder.interrupted):
@@ -128,10 +117,10 @@ class Execution:
                 self._recorder.problem(loaded.problem, InputError.exit_code)
         self._spool.seal()
 
-    def _discover(self, device: Device) -> None:
-        name = device.entry.name
+    def _discover(self, entry: DeviceEntry, backend: Backend) -> None:
+        name = entry.name
         try:
-            targets = device.backend.targets(name)
+            targets = backend.targets(name)
         except HarnessError as error:
             self.report(name, error)
             return
@@ -143,7 +132,7 @@ class Execution:
             ]
         self._names[name] = [target.column for target in targets]
         for target in targets:
-            column = self._column(device.entry, target)
+            column = self._column(entry, target)
             self._columns.append(column)
             for lane in () if self._stopping else column.lanes():
                 self._spawn(lane)

@@ -32,9 +32,7 @@ class IsolatedBackend(Backend):
     isolated = False
 
     def __init__(self, inner: Backend) -> None:
-        self.deadlines, self.simulated, self.on_host = inner.deadlines, inner.simulated, inner.on_host
-        self.modes, self.takes_input_sets = inner.modes, inner.takes_input_sets
-        self.model_formats = inner.model_formats
+        vars(self).update({name: getattr(inner, name) for name in Backend.CAPABILITIES})
         self._inner = inner
         self._worker: Worker | None = None
         self._busy = threading.Lock()

@@ -71,7 +71,7 @@ def resume(folder: RunFolder, run: Run, observer: Observer, **changes: object) -
     # Its paths are relative to there. A checkout that has moved can be resumed from its new place.
     with contextlib.chdir(run.directory if os.access(run.directory, os.X_OK) else "."):
         plan = Plan(replace(run.request, **changes), run.shard)
-        check_unchanged(run, plan.sources, [device.entry for device in plan.devices])
+        check_unchanged(run, plan.sources, [entry for entry, _ in plan.devices])
         folder.claim()
         return _carry_out(folder, run, plan, observer)
 

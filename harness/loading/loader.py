@@ -31,7 +31,7 @@ _AHEAD = 64
 
 
 @dataclass(frozen=True)
-class Loaded(Generic[T]):
+class LoadedSource(Generic[T]):
     """`value` is None exactly when there is a `problem`. `output` is what the spec printed.
 
     `reads` has a digest of each other file that the cases came from.
@@ -56,10 +56,10 @@ class Loader:
 
     def map(
         self, action: Callable[[Source, list[Case]], T], sources: Sequence[Source]
-    ) -> Iterator[Loaded[T]]:
+    ) -> Iterator[LoadedSource[T]]:
         """Calls `action` in a worker on each source's selected cases. Results come in the sources' order."""
         pool = ThreadPoolExecutor(self._jobs)
-        due: deque[Future[Loaded[T]]] = deque()
+        due: deque[Future[LoadedSource[T]]] = deque()
         try:
             for source in sources:
                 due.append(pool.submit(self._load, action, source))
@@ -79,12 +79,12 @@ class Loader:
         for worker in list(self._workers.values()):
             worker.kill()
 
-    def _load(self, action: Callable[[Source, list[Case]], T], source: Source) -> Loaded[T]:
+    def _load(self, action: Callable[[Source, list[Case]], T], source: Source) -> LoadedSource[T]:
         thread = threading.get_ident()
         if thread not in self._workers and not self._stopped:
             self._workers[thread] = Worker()
         if self._stopped:
-            return Loaded(source, None, f"{source.path}: it was not loaded, since the run was stopped")
+            return LoadedSource(source, None, f"{source.path}: it was not loaded, since the run was stopped")
         arguments = action, source, self._selection, self._seconds, Path.cwd()
         try:
             replies = self._workers[thread].stream(self._seconds + _GRACE_SECONDS, _load_here, *arguments)
@@ -96,7 +96,7 @@ class Loader:
                 if failure.timed_out
                 else f"the process that loads it {failure}"
             )
-            return Loaded(source, None, f"{source.path}: {cause}")
+            return LoadedSource(source, None, f"{source.path}: {cause}")
         assert loaded is not None
         if loaded.problem:  # it may have left its process in any state
             self._workers.pop(thread).close()
@@ -117,7 +117,7 @@ def _load_here(
     selection: Selection,
     seconds: float,
     cwd: Path,
-) -> Iterator[Loaded[T] | None]:
+) -> Iterator[LoadedSource[T] | None]:
     os.chdir(cwd)
     _limit_memory()
     try:
@@ -128,14 +128,14 @@ def _load_here(
         yield None  # the action gets a deadline of its own
         value = action(source, selection.among(source.spec, cases, Heartbeat(seconds)))
     except InputError as error:
-        yield Loaded(source, None, str(error), take_output(2))
+        yield LoadedSource(source, None, str(error), take_output(2))
     except OSError as error:
-        yield Loaded(source, None, f"{error.filename or source.path}: {error.strerror}")
+        yield LoadedSource(source, None, f"{error.filename or source.path}: {error.strerror}")
     except MemoryError:
         limit = limits.in_mib(limits.SPEC_MEMORY_BYTES)
-        yield Loaded(source, None, f"{source.path}: it needs more memory than the limit of {limit}")
+        yield LoadedSource(source, None, f"{source.path}: it needs more memory than the limit of {limit}")
     else:
-        yield Loaded(source, value, "", take_output(2), reads)
+        yield LoadedSource(source, value, "", take_output(2), reads)
 
 
 def _read(source: Source, selection: Selection, seconds: float) -> tuple[list[Case], set[str]]:

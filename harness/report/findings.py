@@ -30,7 +30,7 @@ class Standing(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Finding:
+class FindingGroup:
     standing: Standing
     results: list[Result]
 
@@ -65,11 +65,13 @@ class Finding:
     @property
     def against_baseline(self) -> str:
         _, change, expected, reason = self.standing
-        words = f"{change}: was {expected}" if change else "expected" * (self.standing.mark is Mark.KNOWN)
+        words = "expected" if self.standing.mark is Mark.KNOWN else ""
+        if change:
+            words = f"{change}: was {expected}"
         return f"{words} ({reason})" if words and reason else words
 
 
-def group(results: Iterable[tuple[Result, Standing]]) -> list[Finding]:
+def group(results: Iterable[tuple[Result, Standing]]) -> list[FindingGroup]:
     """The most urgent first, and then the largest."""
     causes: dict[tuple[Standing, Status, str, bool], dict[tuple[str, str], list[Result]]] = {}
     for result, standing in results:
@@ -83,7 +85,7 @@ def group(results: Iterable[tuple[Result, Standing]]) -> list[Finding]:
         for (operation, _), alike in subjects.items():
             # Types of one operation that fail alike on the same devices have likely one cause.
             parts[is_one or (operation, frozenset(result.device for result in alike))] += alike
-        findings += [Finding(standing, part) for part in parts.values()]
+        findings += [FindingGroup(standing, part) for part in parts.values()]
     order = list(Mark)
     return sorted(findings, key=lambda each: (order.index(each.standing.mark), -len(each.results)))
 

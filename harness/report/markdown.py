@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from harness.report.findings import Finding, diagnosis_of
+from harness.report.findings import FindingGroup, diagnosis_of
 from harness.report.summary import Summary
 from harness.report.tally import Mark, Tally
 from harness.report.text import counted, listed, one_line, printable, shortened
@@ -84,7 +84,7 @@ def _device(summary: Summary, device: str) -> list[str]:
     return [_text(summary.labelled(device)), _text(driver), tally.coverage, tally.correctness, results]
 
 
-def _finding(finding: Finding, summary: Summary) -> str:
+def _finding(finding: FindingGroup, summary: Summary) -> str:
     example, mark = finding.example, finding.standing.mark
     devices = listed([summary.labelled(device) for device in finding.devices])
     facts = {

@@ -9,7 +9,7 @@ from typing import Self
 
 from harness.judge.baseline import Baseline, Change, Entry, change_between
 from harness.judge.status import Status
-from harness.report.findings import Finding, Standing, group
+from harness.report.findings import FindingGroup, Standing, group
 from harness.report.history import History, Night, read_history
 from harness.report.tally import SEVERAL, UNKNOWN, Mark, Tally, mark_of, operation_of
 from harness.report.text import counted, printable
@@ -47,7 +47,7 @@ class Summary:
     matrix: dict[str, dict[str, Tally]]  # by operation, then by device
     totals: dict[str, Tally]  # by device
     overall: Tally
-    findings: list[Finding]  # of everything but the passes that were expected
+    findings: list[FindingGroup]  # of everything but the passes that were expected
     history: History
     is_incomplete: bool  # it ended, but lacks results that it was to have
     not_run: list[Entry]  # of the baseline

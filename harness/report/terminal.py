@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from harness.judge.status import Status
-from harness.report.findings import Finding, diagnosis_of
+from harness.report.findings import FindingGroup, diagnosis_of
 from harness.report.summary import Summary
 from harness.report.tally import Mark, Tally, mark_of
 from harness.report.text import abridged, counted, listed, one_line, printable, shortened
@@ -149,7 +149,7 @@ def _devices(summary: Summary, letters: dict[str, str]) -> list[Text]:
     return lines
 
 
-def _counted_status(finding: Finding) -> Text:
+def _counted_status(finding: FindingGroup) -> Text:
     return Text(f"{len(finding.results):,} {finding.status}", _STYLES[finding.standing.mark])
 
 
@@ -164,8 +164,8 @@ def _reasons(summary: Summary) -> list[Text]:
     return lines + _more(len(reasons) - _REASONS_SHOWN, "more reason")
 
 
-def _such_as(finding: Finding) -> str:
-    return ", such as" * any(result.message != finding.example.message for result in finding.results)
+def _such_as(finding: FindingGroup) -> str:
+    return ", such as" if any(result.message != finding.example.message for result in finding.results) else ""
 
 
 def _findings(summary: Summary) -> list[list[Text]]:
@@ -175,14 +175,14 @@ def _findings(summary: Summary) -> list[list[Text]]:
     return [*shown, _more(len(found) - _FINDINGS_SHOWN, "more finding")]
 
 
-def _finding(finding: Finding, summary: Summary) -> list[Text]:
+def _finding(finding: FindingGroup, summary: Summary) -> list[Text]:
     example = finding.example
     facts = [
         (finding.against_baseline, "magenta"),
         (diagnosis_of(example) and f"diagnosis: {diagnosis_of(example)}", "bold"),
         (summary.history.since(finding.results), ""),
     ]
-    case = f"  {'such as ' * (len(finding.results) > 1)}{example.case}"
+    case = f"  {'such as ' if len(finding.results) > 1 else ''}{example.case}"
     return [
         Text.assemble(_counted_status(finding), one_line(f" {finding.subject} on {listed(finding.devices)}")),
         *(Text(f"  {one_line(fact)}", style) for fact, style in facts if fact),
@@ -192,7 +192,7 @@ def _finding(finding: Finding, summary: Summary) -> list[Text]:
     ]
 
 
-def _message(finding: Finding) -> str:
+def _message(finding: FindingGroup) -> str:
     return printable(shortened(finding.example.message, _MESSAGE_LENGTH)).replace("\n", "\n  | ")
 
 

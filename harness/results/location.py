@@ -35,7 +35,7 @@ class Error(msgspec.Struct, frozen=True):
 
     def __str__(self) -> str:
         size = "not finite" if self.size is None else f"{self.size:.3g}"
-        steps = f" step{'s' * (self.size != 1)}" if self.unit == "steps" else ""
+        steps = f" step{'' if self.size == 1 else 's'}" if self.unit == "steps" else ""
         return f"{size}{steps}, where {self.allowed:.3g} is allowed"
 
 

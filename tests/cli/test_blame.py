@@ -10,9 +10,11 @@ from msgspec.structs import replace
 
 from harness import api
 from harness.formats.cases import write_cases
+from harness.ir.signature import I32
 from harness.process.worker import Worker, WorkerFailure
 from tests.support import mock_backend as mock
 from tests.support.cli import HARNESS, Finished, harness, run, write_spec
+from tests.support.graphs import expected, single, tensor
 from tests.support.lab import needs_lab
 
 # A multiplier of 1 cannot turn 2 channels into 3.
@@ -152,3 +154,13 @@ def test_output_that_nobody_reads_costs_neither_the_reports_nor_the_exit_code(
     assert (
         len(Finished(0, "", "", tmp_path / "out").results) == 1 and (tmp_path / "out" / "index.html").exists()
     )
+
+
+@needs_lab
+@pytest.mark.parametrize(("api_level", "status"), [("29", "unsupported"), ("30", "pass")])
+def test_nor_does_an_invalid_case_whose_rule_is_newer(tmp_path, api_level, status):
+    cast = single("CAST", [tensor(I32, [[1, 2]])], expected(I32, [1, 2, 0]))
+    write_cases([replace(cast, expect_failure=True)], tmp_path / "a.cases.json")
+    assert run(tmp_path, "a.cases.json", "--device", "pixel", lab=["--api", api_level]).statuses == {
+        status: 1
+    }

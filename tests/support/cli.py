@@ -124,7 +124,5 @@ def call_in_lab(function, *options, arguments=()):
         "runpy.run_path(sys.argv[2])[sys.argv[3]](*sys.argv[4:])"
     )
     command = [sys.executable, "-c", code, ROOT, function.__code__.co_filename, function.__name__, *arguments]
-    done = run_in_lab(
-        command, *options, env={"CI": "true"}
-    )  # so that importing the test starts no second lab
+    done = run_in_lab(command, *options)
     assert done.returncode == 0, done.stdout + done.stderr

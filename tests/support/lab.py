@@ -1,5 +1,6 @@
 """Runs commands against the virtual phones of `scripts/lab`."""
 
+import functools
 import os
 import subprocess
 import sys
@@ -33,7 +34,9 @@ def run_in_lab(command, *options, env=None, **arguments):
     )
 
 
-def _obstacle():
+@functools.cache
+def obstacle():
+    """Why the lab cannot run here, or nothing. `conftest.py` asks when the first test needs it."""
     if os.environ.get("CI") == "true":
         return ""  # nothing is skipped, so each test fails with the lab's own message
     if sys.platform != "linux":
@@ -42,5 +45,4 @@ def _obstacle():
     return (trial.stderr.strip() or f"exit code {trial.returncode}") if trial.returncode else ""
 
 
-_OBSTACLE = _obstacle()
-needs_lab = pytest.mark.skipif(bool(_OBSTACLE), reason=f"the lab cannot run here: {_OBSTACLE}")
+needs_lab = pytest.mark.lab

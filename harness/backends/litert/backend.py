@@ -10,7 +10,7 @@ from harness.backends.litert import accelerator, libraries
 from harness.backends.litert.engine import LiteRtEngine
 from harness.backends.litert.log import complaints, find_adapter
 from harness.backends.runner.backend import RunnerBackend
-from harness.backends.runner.session import Session
+from harness.backends.runner.session import RunnerSession
 from harness.backends.runner.settings import Settings
 from harness.backends.tflite.attempt import Attempt, lower_job, outcome_of
 from harness.devices.config import DeviceEntry
@@ -47,7 +47,7 @@ class LiteRtBackend(RunnerBackend):
         """
         assert self._transport
         outcomes: list[Outcome] = []
-        with contextlib.closing(Session(self._transport, self.settings, self.engine)) as session:
+        with contextlib.closing(RunnerSession(self._transport, self.settings, self.engine)) as session:
             for job in self.engine.canaries():
                 outcomes += session.run_many([job])
                 if outcomes[-1].ending is Ending.COMPUTED:

@@ -11,7 +11,7 @@ from typing import Self, TypeVar
 
 from harness.backends.base import Backend, Outcome, Target
 from harness.backends.runner.engine import Driver, Engine
-from harness.backends.runner.session import Session
+from harness.backends.runner.session import RunnerSession
 from harness.backends.runner.settings import Settings
 from harness.devices.config import DeviceEntry
 from harness.devices.pool import DevicePool, InUse, Reservation, find_pools
@@ -113,7 +113,7 @@ class RunnerBackend(Backend):
         self._lock = threading.Lock()
         self._reservation: Reservation | None = None
         self._transport: Transport | None = None
-        self._session: Session | None = None
+        self._session: RunnerSession | None = None
 
     def _bound(
         self, pool: DevicePool | None, phones: Sequence[DeviceInfo], driver: str | DeviceError = ""
@@ -157,7 +157,7 @@ class RunnerBackend(Backend):
             scout.patient = patient
             return [driver.name for driver in scout._settle(scout._list)]
 
-    def _settle(self, step: Callable[[Session], T]) -> T:
+    def _settle(self, step: Callable[[RunnerSession], T]) -> T:
         """Takes phones, as they come free, until `step` works on one. That one is kept."""
         if not self._pool:
             return step(self._enter(LocalTransport(self.settings.folder, self.settings.launcher)))
@@ -173,12 +173,12 @@ class RunnerBackend(Backend):
                     named = len(self._pool.phones) == 1 or str(error).startswith(phone.name)
                     raise (error if named else DeviceError(f"{phone.name}: {error}")) from None
 
-    def _enter(self, transport: Transport, reservation: Reservation | None = None) -> Session:
+    def _enter(self, transport: Transport, reservation: Reservation | None = None) -> RunnerSession:
         with self._lock:
             self._transport, self._reservation = transport, reservation
             if self._closed.is_set():
                 raise DeviceError("it was closed while it was being opened")
-            self._session = Session(transport, self.settings, self.engine, self.announce)
+            self._session = RunnerSession(transport, self.settings, self.engine, self.announce)
             return self._session
 
     def _leave(self) -> None:
@@ -193,11 +193,11 @@ class RunnerBackend(Backend):
         reservation = self._reservation
         return reservation.turn(self._closed) if reservation else contextlib.nullcontext()
 
-    def _list(self, session: Session) -> Sequence[Driver]:
+    def _list(self, session: RunnerSession) -> Sequence[Driver]:
         with self._turn():
             return session.drivers()
 
-    def _begin(self, session: Session) -> Identity:
+    def _begin(self, session: RunnerSession) -> Identity:
         session.rest(self.patient and len(self._phones) == 1)  # with a choice, it tries the next phone
         if session.gone:
             raise DeviceError(session.gone)

@@ -25,7 +25,7 @@ _PING_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
-class Request:
+class Pending:
     id: int
     deadlines: Deadlines
 
@@ -84,12 +84,12 @@ class RunnerClient:
         self._decoder = FrameDecoder()
         self._last_id = 0
 
-    def send(self, kind: Kind, arguments: bytes, deadlines: Deadlines) -> Request:
+    def send(self, kind: Kind, arguments: bytes, deadlines: Deadlines) -> Pending:
         self._last_id += 1
         self._stream.send(request_frame(kind, self._last_id, arguments, deadlines))
-        return Request(self._last_id, deadlines)
+        return Pending(self._last_id, deadlines)
 
-    def wait(self, request: Request) -> Answer:
+    def wait(self, request: Pending) -> Answer:
         patience = max(request.deadlines.compile, request.deadlines.execute) + _LINK_GRACE_SECONDS
         output = ""
         while True:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from harness import clock
 from harness.backends.base import Ending, Outcome
 from harness.backends.runner import wire
-from harness.backends.runner.client import Answer, Request, RunnerClient, find_runner
+from harness.backends.runner.client import Answer, Pending, RunnerClient, find_runner
 from harness.backends.runner.engine import Driver, Engine, Loaded, Site
 from harness.backends.runner.settings import Settings
 from harness.devices.config import Deadlines
@@ -38,12 +38,12 @@ _log = logging.getLogger(__name__)
 
 class _Sent(NamedTuple):
     client: RunnerClient
-    request: Request
+    request: Pending
     interpret: Callable[[bytes], Outcome]
     size: int
 
 
-class Session:
+class RunnerSession:
     def __init__(
         self,
         transport: Transport,

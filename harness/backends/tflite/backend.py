@@ -8,7 +8,7 @@ from harness.backends.base import Backend, Ending, Outcome
 from harness.backends.input_sets import joined
 from harness.backends.tflite import delegates
 from harness.backends.tflite.attempt import Attempt, lower_job, outcome_of
-from harness.backends.tflite.delegates import Delegate, Kind
+from harness.backends.tflite.delegates import Delegate, DelegateKind
 from harness.backends.tflite.library import WHERE_TO_GET_IT
 from harness.backends.tflite.packages import find_package, unusable, wanted_package
 from harness.backends.tflite.runtime import Runtime
@@ -28,7 +28,7 @@ class TFLiteBackend(Backend):
 
     def __init__(self, entry: DeviceEntry) -> None:
         self._delegate = Delegate.read(entry.options)
-        if self._delegate.kind is Kind.NNAPI:
+        if self._delegate.kind is DelegateKind.NNAPI:
             problem = (
                 'no Python package has the NNAPI delegate, so this needs TFLite\'s C library as "library"'
             )
@@ -41,19 +41,19 @@ class TFLiteBackend(Backend):
         package = self._package = find_package(self._wanted)
         try:
             # A package built for another NumPy imports well, and fails only once it is used.
-            if errors := _try_smallest_model(Runtime(package, Delegate(Kind.NONE))).errors:
+            if errors := _try_smallest_model(Runtime(package, Delegate(DelegateKind.NONE))).errors:
                 raise RuntimeError(errors)
         except Exception as error:
             raise unusable(package, error) from None
         self._runtime = Runtime(package, self._delegate)
         self._runtime.load_external()
-        if self._delegate.kind is Kind.XNNPACK and not _try_smallest_model(self._runtime).outputs:
+        if self._delegate.kind is DelegateKind.XNNPACK and not _try_smallest_model(self._runtime).outputs:
             raise DeviceError(
                 f"this build of {package} {self._runtime.version} does not apply XNNPACK even to a float32 "
                 'MAXIMUM; install another, or name a C library that has XNNPACK as "library"'
             )
         details = {"package": package, "version": self._runtime.version, "numpy": np.__version__}
-        if self._delegate.kind is Kind.NONE:
+        if self._delegate.kind is DelegateKind.NONE:
             return Identity("tflite", "TFLite built-in kernels", "cpu", self.simulated, details)
         details |= self._delegate.details
         return Identity("tflite", self._delegate.name, self._delegate.type, self.simulated, details)
@@ -61,7 +61,7 @@ class TFLiteBackend(Backend):
     def run(self, job: Job) -> Outcome:
         sets = []
         for each in job.each_set():
-            lowered = lower_job(each, built_in=self._delegate.kind is Kind.NONE)
+            lowered = lower_job(each, built_in=self._delegate.kind is DelegateKind.NONE)
             if isinstance(lowered, Outcome):
                 return lowered
             sets.append(lowered)
@@ -77,7 +77,8 @@ class TFLiteBackend(Backend):
         inputs = [each.inputs for each in sets]
         attempts = self._runtime.attempts(sets[0].model, inputs, self.start_executing, sets[0].content)
         return [
-            outcome_of(each, sets[0], delegated=self._delegate.kind is not Kind.NONE) for each in attempts
+            outcome_of(each, sets[0], delegated=self._delegate.kind is not DelegateKind.NONE)
+            for each in attempts
         ]
 
 

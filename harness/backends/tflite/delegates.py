@@ -14,7 +14,7 @@ from harness.errors import suggest
 KEYS = ("delegate", "delegate_options")
 
 
-class Kind(IntEnum):
+class DelegateKind(IntEnum):
     """The numbers are on the wire."""
 
     NONE = 0
@@ -23,12 +23,12 @@ class Kind(IntEnum):
     EXTERNAL = 3
 
 
-_NAMED = {"none": Kind.NONE, "nnapi": Kind.NNAPI, "xnnpack": Kind.XNNPACK}
+_NAMED = {"none": DelegateKind.NONE, "nnapi": DelegateKind.NNAPI, "xnnpack": DelegateKind.XNNPACK}
 
 
 @dataclass(frozen=True)
 class Delegate:
-    kind: Kind
+    kind: DelegateKind
     library: Library = ""
     options: dict[str, str] = field(default_factory=dict)
 
@@ -47,23 +47,23 @@ class Delegate:
         if transport_key(options) and name.startswith("/") and not Path(name).is_file():
             library = name  # the phone's own, such as one under /vendor
         if "delegate_options" not in options:
-            return cls(Kind.EXTERNAL, library)
+            return cls(DelegateKind.EXTERNAL, library)
         given = options.section("delegate_options")
-        return cls(Kind.EXTERNAL, library, {key: given.text(key) for key in given})
+        return cls(DelegateKind.EXTERNAL, library, {key: given.text(key) for key in given})
 
     @property
     def name(self) -> str:
-        return Path(self.library).name if self.kind is Kind.EXTERNAL else self.kind.name
+        return Path(self.library).name if self.kind is DelegateKind.EXTERNAL else self.kind.name
 
     @property
     def type(self) -> str:
         """An external delegate does not say what it computes on."""
-        return "unknown" if self.kind is Kind.EXTERNAL else "cpu"
+        return "unknown" if self.kind is DelegateKind.EXTERNAL else "cpu"
 
     @property
     def details(self) -> dict[str, str]:
         """For the device's identity."""
-        if self.kind is not Kind.EXTERNAL:
+        if self.kind is not DelegateKind.EXTERNAL:
             return {"delegate": self.kind.name.lower()}
         options = {f"delegate_options.{key}": value for key, value in self.options.items()}
         return {"delegate": str(self.library), **options}

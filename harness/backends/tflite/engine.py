@@ -13,7 +13,7 @@ from harness.backends.runner.poison import poisons
 from harness.backends.runner.settings import Settings
 from harness.backends.tflite import delegates
 from harness.backends.tflite.attempt import lower_job
-from harness.backends.tflite.delegates import Delegate, Kind
+from harness.backends.tflite.delegates import Delegate, DelegateKind
 from harness.backends.tflite.library import WHERE_TO_GET_IT, Candidates
 from harness.backends.tflite.replies import interpret
 from harness.devices.config import DeviceEntry
@@ -37,15 +37,17 @@ class TFLiteEngine(Engine):
     def __init__(self, options: Options) -> None:
         self.candidates = Candidates.read(options)
         self._delegate = Delegate.read(options)
-        if "accelerator" in options and self._delegate.kind is not Kind.NNAPI:
+        if "accelerator" in options and self._delegate.kind is not DelegateKind.NNAPI:
             raise options.error("accelerator", '"accelerator" names an NNAPI driver: add "delegate: nnapi"')
         self._accelerator = options.text("accelerator", "auto")
         self.names_drivers = self._accelerator == "all"
-        self.needs_canary = self._delegate.kind is not Kind.EXTERNAL  # which may take only a few operators
+        self.needs_canary = (
+            self._delegate.kind is not DelegateKind.EXTERNAL
+        )  # which may take only a few operators
 
     def open_arguments(self, site: Site, driver: str) -> bytes:
         delegate = self._delegate
-        is_nnapi = delegate.kind is Kind.NNAPI
+        is_nnapi = delegate.kind is DelegateKind.NNAPI
         return b"".join(
             [
                 wire.text(site.install(self.candidates.for_abi(site.abi))),
@@ -66,9 +68,9 @@ class TFLiteEngine(Engine):
         details = {"version": fields.text(), **delegate.details}
         if load_error := fields.text():
             raise DeviceError(f"cannot load the delegate {delegate.library or delegate.name}: {load_error}")
-        if delegate.kind is not Kind.NNAPI:
+        if delegate.kind is not DelegateKind.NNAPI:
             # The C API cannot turn XNNPACK off, so without a delegate of ours it may take any operator.
-            name = "TFLite default kernels" if delegate.kind is Kind.NONE else delegate.name
+            name = "TFLite default kernels" if delegate.kind is DelegateKind.NONE else delegate.name
             return _LoadedTFLite([Driver(name, delegate.type, details)], delegate)
         runtime = NnapiRuntime.read(fields, SYSTEM_LIBRARY)
         chosen = runtime.choose(driver or self._accelerator)
@@ -79,7 +81,7 @@ class TFLiteEngine(Engine):
 class _LoadedTFLite(Loaded):
     def __init__(self, drivers: list[Driver], delegate: Delegate, awaits_restart: bool = True) -> None:
         self.drivers, self.awaits_restart = drivers, awaits_restart
-        self._delegated = delegate.kind is not Kind.NONE
+        self._delegated = delegate.kind is not DelegateKind.NONE
 
     def encode(self, job: Job) -> Encoded | Outcome:
         lowered = lower_job(job, built_in=False)

@@ -11,7 +11,7 @@ import numpy as np
 
 from harness.backends.runner.poison import poison_pair
 from harness.backends.tflite.attempt import Attempt
-from harness.backends.tflite.delegates import Delegate, Kind
+from harness.backends.tflite.delegates import Delegate, DelegateKind
 from harness.backends.tflite.packages import module_of
 from harness.errors import DeviceError
 from harness.formats.tflite import serialize
@@ -48,7 +48,7 @@ class Runtime:
         `content` is the model's file, if there already is one.
         """
         main, content = model.subgraphs[0], content or serialize(model)
-        delegated = self._delegate.kind is not Kind.NONE
+        delegated = self._delegate.kind is not DelegateKind.NONE
         external = self.load_external()
         started = time.perf_counter()
         try:
@@ -87,7 +87,7 @@ class Runtime:
 
     def load_external(self) -> list[object]:
         """A new instance of the external delegate, if there is one, so that no model sees another's state."""
-        if self._delegate.kind is not Kind.EXTERNAL:
+        if self._delegate.kind is not DelegateKind.EXTERNAL:
             return []
         library = self._delegate.library
         if isinstance(library, Path) and not library.is_file():
@@ -106,7 +106,7 @@ class Runtime:
     def _create(self, content: bytes, external: list[object]) -> _Interpreter:
         # XNNPACK is the packages' default delegate. Left on, it would take what another delegate refuses.
         resolvers = self._module.OpResolverType
-        is_xnnpack = self._delegate.kind is Kind.XNNPACK
+        is_xnnpack = self._delegate.kind is DelegateKind.XNNPACK
         return self._module.Interpreter(
             model_content=content,
             num_threads=1,

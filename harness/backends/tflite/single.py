@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from harness.backends.tflite.delegates import Delegate, Kind
+from harness.backends.tflite.delegates import Delegate, DelegateKind
 from harness.backends.tflite.own_file import without_leftovers
 from harness.backends.tflite.packages import find_package, package_from_environment
 from harness.backends.tflite.runtime import Runtime
@@ -33,7 +33,7 @@ def run_operator(
     }
     if not all(dtypes.values()):
         return None
-    runtime = Runtime(find_package(package_from_environment()), Delegate(Kind.NONE))
+    runtime = Runtime(find_package(package_from_environment()), Delegate(DelegateKind.NONE))
     arrays = runtime.compute(alone, {i: from_ir(x, dtypes[i]) for i, x in given.items()}, [*wiring.outputs])
     if arrays is None:
         return None

@@ -91,6 +91,12 @@ def _late_forms(op: Operation, operands: Sequence[Operand]) -> Iterator[tuple[in
         auxiliary, weights = (operands[op.inputs[i]] for i in linking)
         if auxiliary.data and not weights.data:
             yield 30, f"{op.type} with parallel linking"
+    # Before level 30 nothing had to refuse these invalid forms, so CTS does not try them there.
+    first, result = (operands[ends[0]].type if ends else None for ends in (op.inputs, op.outputs))
+    if op.type == "CAST" and first and result and first.is_complete and not result.admits(first.shape):
+        yield 30, "the rule that CAST keeps its input's shape"
+    if op.type == "CONV_2D" and first and first.has_rank and len(first.shape) != 4:
+        yield 30, "the rule that CONV_2D takes rank 4"
 
 
 def _level(code: int, table: Sequence[tuple[int, int]]) -> int:

@@ -10,7 +10,7 @@ from typing import TypeVar
 import msgspec
 
 from harness.judge.status import Phase, Status
-from harness.report.findings import Finding, diagnosis_of
+from harness.report.findings import FindingGroup, diagnosis_of
 from harness.report.history import Night, build_of
 from harness.report.summary import Summary
 from harness.report.tally import Mark, caveat_of, operation_of
@@ -49,7 +49,7 @@ class _Listed:
 
     def add(self, value: object) -> int:
         """Returns its position."""
-        self._text += b"," * bool(self._length) + self._encode(value)
+        self._text += (b"," if self._length else b"") + self._encode(value)
         self._length += 1
         return self._length - 1
 
@@ -101,7 +101,7 @@ def json_parts(data: Json, encode: Encode) -> Iterator[bytes | memoryview]:
     yield b"}"
 
 
-def _grid(summary: Summary, findings: Sequence[Finding], encode: Encode) -> tuple[Json, dict[int, int]]:
+def _grid(summary: Summary, findings: Sequence[FindingGroup], encode: Encode) -> tuple[Json, dict[int, int]]:
     """A row for each case and mode, and a cell for each device. Also gives, by id, each finding's cells."""
     finding_of = {id(result): number for number, each in enumerate(findings) for result in each.results}
     columns = {device: number for number, device in enumerate(summary.totals)}
@@ -153,7 +153,7 @@ def _device(summary: Summary, device: str) -> Json:
     }
 
 
-def _finding(finding: Finding, place: int, summary: Summary) -> Json:
+def _finding(finding: FindingGroup, place: int, summary: Summary) -> Json:
     texts = {
         "subject": finding.subject,
         "message": shortened(finding.example.message, 400),
@@ -206,7 +206,7 @@ def _times(summary: Summary) -> Json:
     }
 
 
-def _in_turn(findings: Iterable[Finding]) -> Iterator[Result]:
+def _in_turn(findings: Iterable[FindingGroup]) -> Iterator[Result]:
     """One result of each finding, then another of each, so that no finding takes all the room."""
     ranked = []
     for finding in findings:

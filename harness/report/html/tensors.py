@@ -43,7 +43,7 @@ def _type(values: Array) -> str:
 def _listing(values: Array | None) -> tuple[str, str]:
     if values is None:
         return "not kept", ""
-    more = " ..." * (values.size > _VALUES_SHOWN)
+    more = " ..." if values.size > _VALUES_SHOWN else ""
     return _type(values), _words(values.flat[:_VALUES_SHOWN]) + more or "no elements"
 
 
@@ -109,7 +109,7 @@ def _histogram(errors: Array, wrong: Array, edges: Sequence[int]) -> list[tuple[
         (_label(bar, edges), int(np.sum(within == bar)), int(np.sum(beyond == bar)))
         for bar in range(int(bars.min(initial=-2)), int(bars.max(initial=2)) + 1)
     ]
-    return histogram + [("NaN, ∞", 0, int(np.sum(~finite)))] * (not finite.all())
+    return histogram if finite.all() else [*histogram, ("NaN, ∞", 0, int(np.sum(~finite)))]
 
 
 def _label(bar: int, edges: Sequence[int]) -> str:

@@ -71,7 +71,8 @@ class Search:
 
         def fails(layers: Part) -> bool:
             trial = self.trials.alone(layers)
-            failures.extend([trial] * trial.status.is_failure)
+            if trial.status.is_failure:
+                failures.append(trial)
             return trial.status.is_failure
 
         bisect.bisect_left(growing, True, key=fails)

@@ -40,7 +40,8 @@ class Trials:
         self._fatal: dict[tuple[str, ...], Layer] = {}
 
     def run(self, case: Case) -> Finding:
-        self.compilations += bool(case.file) or not foreign_operations(case.graphs)
+        if case.file or not foreign_operations(case.graphs):
+            self.compilations += 1
         finding = self._session.check(case)
         if finding.judgement.status is Status.LOST:
             raise DeviceError(f"{self._session.column} was lost: {finding.judgement.message}")

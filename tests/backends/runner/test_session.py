@@ -9,7 +9,7 @@ from harness.backends import Ending, Outcome
 from harness.backends.registry import create_backend
 from harness.backends.runner import session as sessions
 from harness.backends.runner.engine import Driver, Encoded, Engine, Loaded
-from harness.backends.runner.session import Session
+from harness.backends.runner.session import RunnerSession
 from harness.backends.runner.wire import FrameDecoder, Kind, encode_frame
 from harness.devices.stream import LinkError
 from harness.devices.transport.base import Transport
@@ -73,7 +73,7 @@ class Link(Transport):
 
 
 def run_on(link, count):
-    session = Session(link, create_backend(entry("{backend: nnapi}")).settings, Echo())
+    session = RunnerSession(link, create_backend(entry("{backend: nnapi}")).settings, Echo())
     session.begin()
     return [
         each.message if each.ending is Ending.COMPUTED else each.ending
