@@ -16,6 +16,7 @@ from harness.ir.validate import check_graphs
 from harness.judge.status import Phase
 from harness.reference import Interpreter, LoopLimit, Machine, Rounding
 from harness.reference.interpreter import DEFAULT_LOOP_LIMIT
+from harness.reference.ops import kernels
 from harness.results.records import Identity
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ class ReferenceBackend(Backend):
         self._faults = _read_faults(entry)
 
     def open(self) -> Identity:
+        kernels()  # imported now, while the cases are still loading
         details = {"version": __version__, "numpy": np.__version__, "rounding": str(self._rounding)}
         if self._faults:
             details["faults"] = ", ".join(map(str, self._faults))

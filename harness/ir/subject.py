@@ -26,9 +26,7 @@ def subject_type(case: Case) -> str:
     main = case.graphs[0]
     try:
         op = subject(main)[-1]
-        position = signatures()[op.type].data_input if op.type in signatures() else 0
-        data = op.outputs[0] if position is None else op.inputs[position]
-        kind = main.operands[data].type.kind
+        kind = _data_kind(main, op)
         filters = [main.operands[i].type for i in op.inputs[1:2]]
     except IndexError:
         return "other"
@@ -36,6 +34,15 @@ def subject_type(case: Case) -> str:
     if any(each.channel_scales for each in filters):
         return f"{label}-per-channel"
     return "relaxed" if case.relaxed and kind is DataType.TENSOR_FLOAT32 else label
+
+
+def _data_kind(graph: Graph, op: Operation) -> DataType:
+    ends = [graph.operands[i].type.kind for i in op.inputs[:1] + op.outputs[:1]]
+    # Most operations keep the type of their first input. Not asking them spares a short run every import.
+    if (len(ends) == 2 and ends[0] is ends[1]) or op.type not in signatures():
+        return graph.operands[op.inputs[0]].type.kind
+    position = signatures()[op.type].data_input
+    return graph.operands[op.outputs[0] if position is None else op.inputs[position]].type.kind
 
 
 def _is_placeholder(graph: Graph, op: Operation) -> bool:
