@@ -7,12 +7,12 @@ from pathlib import Path
 
 from harness.cli import common, model_flags, run
 from harness.errors import ConfigError, InputError
-from harness.formats.registry import FORMATS, model_suffixes
+from harness.formats.registry import model_suffixes, readable
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", type=Path, metavar="MODEL", help=model_flags.either(FORMATS))
+    add("model", type=Path, metavar="MODEL", help=model_flags.either(readable()))
     common.declare_one_device(parser)
     add("--out", type=Path, metavar="DIR", help="the run folder (default: a new one under reports/)")
     add("--scrub", action="store_true", help="give the reproducer synthetic weights, inputs and names")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from harness.errors import ConfigError
-from harness.formats.registry import FORMATS, ModelFormat, format_of
+from harness.formats.registry import ModelFormat, format_of, readable
 
 if TYPE_CHECKING:
     from harness.loading.sources import Source
@@ -19,7 +19,7 @@ def either(formats: Sequence[ModelFormat]) -> str:
 
 
 def _with_open_ends() -> list[ModelFormat]:
-    return [each for each in FORMATS if each.takes_shapes_and_outputs]
+    return [each for each in readable() if each.takes_shapes_and_outputs]
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -73,7 +73,7 @@ def check(options: argparse.Namespace, sources: Sequence["Source"]) -> None:
     given, present = read(options), {format_of(source.path) for source in sources}
     for_models = {"--input": given.inputs, "--seed": given.seed, "--relaxed": given.relaxed}
     for_ends = {"--input-shape": given.shapes, "--output-node": given.outputs}
-    for flags, heeding in ((for_models, FORMATS), (for_ends, _with_open_ends())):
+    for flags, heeding in ((for_models, readable()), (for_ends, _with_open_ends())):
         for flag, value in flags.items():
             if value and sources and present.isdisjoint(heeding):
                 raise ConfigError(f"{flag} is for {either(heeding)}, and no path is one")

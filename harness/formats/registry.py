@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
-    from harness.ir import Array, Case, Shape
+    from harness.ir import Array, Case, Job, Shape
     from harness.ir.network import Layer, Network
 
 
@@ -17,6 +17,14 @@ class Unwritable(Exception):
     @property
     def reason(self) -> str:
         return str(self)
+
+
+class ExportedModel(NamedTuple):
+    """A model file whose outputs are the job's, in their order, shapes and types."""
+
+    content: bytes
+    inputs: "dict[str, Array]"  # what to feed it, by name and in its order
+    helper_operations: tuple[str, ...] = ()  # operators that the job has no operation for
 
 
 class ModelFormat(NamedTuple):
@@ -30,7 +38,7 @@ class ModelFormat(NamedTuple):
     suffixes: tuple[str, ...]
     #: From a path, `--input-shape` and `--output-node` to the network, and to the file's bytes if a backend
     #: can run those. Raises `InputError`.
-    read: "Callable[[Path, Mapping[str, Shape], Sequence[str]], tuple[Network, bytes | None]]"
+    read: "Callable[[Path, Mapping[str, Shape], Sequence[str]], tuple[Network, bytes | None]] | None" = None
     #: Whether `read` heeds those two flags.
     takes_shapes_and_outputs: bool = False
     #: Whether each layer is a case, as well as the whole model.
@@ -38,6 +46,8 @@ class ModelFormat(NamedTuple):
     #: From a case to the files of its folder, by name. With True, types may change to suit the format's own
     #: kernels. Raises `Unwritable`.
     write: "Callable[[Case, bool], dict[str, bytes]] | None" = None
+    #: From a job with one set of inputs to its model. Raises `Unwritable`.
+    export: "Callable[[Job], ExportedModel] | None" = None
     #: From a file's bytes to those of a model of one of its layers, or to None if there can be none.
     cut: "Callable[[bytes, Layer], bytes | None] | None" = None
     #: A layer's outputs for these inputs on the format's own reference kernels, or None if those cannot run
@@ -81,12 +91,16 @@ FORMATS = [
 ]
 
 
+def readable() -> list[ModelFormat]:
+    return [each for each in FORMATS if each.read]
+
+
 def format_of(path: Path) -> ModelFormat | None:
-    return next((each for each in FORMATS if path.name.lower().endswith(each.suffixes)), None)
+    return next((each for each in readable() if path.name.lower().endswith(each.suffixes)), None)
 
 
 def model_suffixes() -> tuple[str, ...]:
-    return tuple(suffix for each in FORMATS for suffix in each.suffixes)
+    return tuple(suffix for each in readable() for suffix in each.suffixes)
 
 
 def writable() -> dict[str, ModelFormat]:

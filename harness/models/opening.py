@@ -32,6 +32,7 @@ def open_model(
                 raise InputError("it is not a regular file" if os.path.lexists(path) else "no such file")
             if not (model_format := format_of(path)):
                 raise InputError("it is not a model")
+            assert model_format.read
             network, content = model_format.read(path, dict(options.shapes), options.outputs)
             _check_size(network)
             stand_ins = stack.enter_context(contextlib.closing(StandIns(model_format, network, content)))

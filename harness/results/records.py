@@ -21,13 +21,13 @@ class Identity(msgspec.Struct, frozen=True):
     type: str  # accelerator, gpu, cpu, other or unknown
     simulated: bool = False
     details: dict[str, str] = {}
+    emulator: bool = False  # a vendor's own toolchain, computing on a host in place of its chip
 
     @property
     def labels(self) -> list[str]:
         """What every report must say beside this device's results."""
-        return [
-            label for label, holds in (("simulated", self.simulated), ("CPU", self.type == "cpu")) if holds
-        ]
+        facts = {"simulated": self.simulated, "vendor's emulator": self.emulator, "CPU": self.type == "cpu"}
+        return [label for label, holds in facts.items() if holds]
 
     def difference_from(self, other: "Identity") -> str:
         """How another identity differs from this one, or nothing. Another phone of one build is the same."""
@@ -44,7 +44,8 @@ class Identity(msgspec.Struct, frozen=True):
     def __str__(self) -> str:
         kind = "CPU" if self.type == "cpu" else self.type
         place = f" on {self.details['model']}" if "model" in self.details else ""
-        return f"{self.driver} ({kind}{', simulated' if self.simulated else ''}){place}"
+        facts = [kind, *(label for label in self.labels if label != kind)]
+        return f"{self.driver} ({', '.join(facts)}){place}"
 
 
 class Fit(msgspec.Struct, frozen=True):
