@@ -115,6 +115,10 @@ class Backend(ABC):
         """The columns that this entry gives. Raises `DeviceError` if there are none."""
         return [Target(name, self)]
 
+    def control(self) -> "Backend | None":
+        """An unopened backend that runs the same converted model. What it gets wrong too is not this one's fault."""
+        return None
+
     @abstractmethod
     def open(self) -> Identity:
         """Gets ready to run, and says what the target is. Raises `DeviceError` if it cannot be used."""

@@ -12,6 +12,7 @@ _BUILT_IN = {
     "reference": "harness.backends.reference:ReferenceBackend",
     "tflite": "harness.backends.tflite:backend_for",
     "nnapi": "harness.backends.nnapi:NnapiBackend",
+    "onnxruntime": "harness.backends.onnxruntime:OnnxRuntimeBackend",
     "litert": "harness.backends.litert:LiteRtBackend",
 }
 

@@ -14,7 +14,15 @@ if TYPE_CHECKING:
     from harness.devices.config import Config
     from harness.engine.probe import Probe
 
-_PACKAGES = ("numpy", "adbutils", "ai-edge-litert", "tflite-runtime")
+_PACKAGES = (
+    "numpy",
+    "adbutils",
+    "ai-edge-litert",
+    "tflite-runtime",
+    "onnxruntime",
+    "onnxruntime-qnn",
+    "tosa-tools",
+)
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -76,6 +84,7 @@ def _device_steps(probes: Sequence["Probe"], config_flags: list[str]) -> list[st
     wrong = [f'Correct the entry "{each.entry}".' for each in probes if isinstance(each.found, ConfigError)]
     ready = {each.entry: each.found for each in probes if not isinstance(each.found, HarnessError)}
     accelerated = [name for name, identity in ready.items() if identity.type != "cpu"]
+    accelerated.sort(key=lambda name: ready[name].emulator)  # a real one first
     flags = ["--device", accelerated[0]] if accelerated else []
     return [*wrong, f"Run the bundled suite: {shlex.join(['harness', 'run', *flags, *config_flags])}"]
 

@@ -21,6 +21,8 @@ _BUILT_IN = {
     "reference": {"backend": "reference"},
     "tflite": {"backend": "tflite"},
     "xnnpack": {"backend": "tflite", "delegate": "xnnpack"},
+    "onnxruntime": {"backend": "onnxruntime"},
+    "qnn-htp": {"backend": "onnxruntime", "provider": "qnn", "relaxed": "true"},
 }
 _LONGEST_DEADLINE = 86_400
 
@@ -67,9 +69,20 @@ class DeviceEntry:
     def allow(self, *keys: str) -> None:
         """Refuses any key but these and the ones that every entry can have."""
         self.options.allow(
-            "backend", *keys, "compile_timeout", "execute_timeout", "simulated", "skips", "tolerances"
+            "backend",
+            *keys,
+            "compile_timeout",
+            "execute_timeout",
+            "simulated",
+            "relaxed",
+            "skips",
+            "tolerances",
         )
-        _ = self.skips, self.overrides  # read now, so that a wrong one stops a run before it starts
+        _ = (
+            self.skips,
+            self.overrides,
+            self.relaxed,
+        )  # read now, so that a wrong one stops a run before it starts
 
     @property
     def backend(self) -> str:
@@ -96,6 +109,11 @@ class DeviceEntry:
         return list(
             map(read_override, self.options.sections("tolerances", f'a tolerance of device "{self.name}"'))
         )
+
+    @property
+    def relaxed(self) -> bool:
+        """Whether the device computes float32 in float16, and is to be judged that way."""
+        return self.options.flag("relaxed")
 
     @property
     def simulated(self) -> bool:

@@ -8,9 +8,10 @@ from harness.backends.base import Ending, Outcome
 from harness.diagnosis import Diagnoser, ranked
 from harness.engine.tasks import Task
 from harness.engine.verdict import Judgement
-from harness.ir import Array
+from harness.ir import Array, Case
 from harness.ir.subject import subject_operations, subject_type
 from harness.judge import Status
+from harness.judge.relaxed import relaxed
 from harness.results.records import Identity, Result
 
 
@@ -23,6 +24,12 @@ class Finding:
     identity: Identity
     outcome: Outcome | None = None
     log: str = ""
+    relaxed: bool = False  # whether the device computes float32 in float16
+
+    @property
+    def case(self) -> Case:
+        """The task's, as it was judged."""
+        return relaxed(self.task.case) if self.relaxed else self.task.case
 
     @property
     def outputs(self) -> tuple[Array, ...]:
@@ -57,7 +64,7 @@ class Finding:
         is_wrong = judgement.status in (Status.FAIL, Status.FLAKY) and outcome.ending is Ending.COMPUTED
         if not is_wrong or case.expect_failure or judgement.broken_rule:
             return result
-        fits, pattern = diagnoser.diagnose(case, self.outputs, judgement.failed_set, outcome.unwritten)
+        fits, pattern = diagnoser.diagnose(self.case, self.outputs, judgement.failed_set, outcome.unwritten)
         return ranked([replace(result, fits=fits, pattern=pattern)])[0]
 
 

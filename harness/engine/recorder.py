@@ -77,8 +77,8 @@ class Recorder:
             if (before := self.run.devices.get(column)) and (difference := before.difference_from(identity)):
                 raise DeviceChanged(column, difference)
             self.run.devices[column], self.run.entries[column] = identity, rules.entry
-            if rules.overrides:
-                self.run.overrides[column] = [str(override) for override in rules.overrides]
+            if rules.departures:
+                self.run.overrides[column] = rules.departures
             if self.baseline:
                 self.baseline.bind(column, covered(self.run, column).kind)
             self._folder.write_run(self.run)
@@ -114,7 +114,9 @@ class Recorder:
         result, task = finding.result(column, self._diagnoser), finding.task
         if finding.outcome and (result.status.is_failure or result.status is Status.FLAKY):
             failed_set = finding.judgement.failed_set
-            kept = self._folder.keep_failure(result.key, task.case, finding.outputs, finding.log, failed_set)
+            kept = self._folder.keep_failure(
+                result.key, finding.case, finding.outputs, finding.log, failed_set
+            )
             result = replace(
                 result, repeat=self._repeat_command(self.run.entries[column], task), artifacts=kept
             )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from harness.devices.config import DeviceEntry
+from harness.engine.session import Rules
 from harness.errors import ConfigError, InputError
 from harness.loading.reads import digest
 from harness.loading.sources import Source
@@ -29,7 +30,7 @@ def check_unchanged(run: Run, sources: Sequence[Source], entries: Sequence[Devic
     if listed := "; ".join(f"{how}: {some(specs)}" for how, specs in differences.items() if specs):
         raise InputError(f"the specs have changed since the run started ({listed}); start a new run")
     for entry in entries:
-        now = tolerance_text(run.tolerance, map(str, entry.overrides))
+        now = tolerance_text(run.tolerance, Rules().on(entry).departures)
         for column in (column for column, name in run.entries.items() if name == entry.name):
             if (was := run.tolerance_of(column)) != now:
                 raise DeviceChanged(column, f'its tolerance was "{was}" and is now "{now}"')

@@ -22,10 +22,12 @@ from harness.errors import DeviceError, HarnessError
 from harness.ir import Case, Job
 from harness.judge import Override, Profile, Status
 from harness.judge.baseline import Baseline, change_between
+from harness.judge.relaxed import as_in_float16, relaxed
 from harness.results.records import Identity
 
 DEFAULT_RETRIES = 1
 UNOPENED = Identity("", "never opened", "unknown")
+_RELAXED = "float32 is judged as float16 (relaxed)"
 
 _log = logging.getLogger(__name__)
 
@@ -40,9 +42,17 @@ class Rules:
     entry: str = ""
     skips: Sequence[Skip] = ()
     overrides: Sequence[Override] = ()
+    relaxed: bool = False
 
     def on(self, entry: DeviceEntry) -> Self:
-        return replace(self, entry=entry.name, skips=entry.skips, overrides=entry.overrides)
+        return replace(
+            self, entry=entry.name, skips=entry.skips, overrides=entry.overrides, relaxed=entry.relaxed
+        )
+
+    @property
+    def departures(self) -> list[str]:
+        """A sentence on each way in which this device is judged otherwise than by the profile."""
+        return [*([_RELAXED] if self.relaxed else []), *map(str, self.overrides)]
 
 
 class DeviceSession:
@@ -60,6 +70,10 @@ class DeviceSession:
         self._given_up: list[Identity] = []
         self._error: HarnessError = DeviceError("the device was closed")
         self._closed = False
+        control = target.backend.control()
+        self._control = (
+            DeviceSession(Target(self.column, control), replace(rules, retries=0)) if control else None
+        )
 
     @classmethod
     def around(cls, backend: Backend, rules: Rules, column: str = "") -> Self:
@@ -84,10 +98,14 @@ class DeviceSession:
         backend, self.backend = self.backend, None
         if backend:
             backend.close()
+        if self._control:
+            self._control.release()
 
     def close(self) -> None:
         """It may be called from another thread, at any time."""
         self._closed = True
+        if self._control:
+            self._control.close()
         self.release()
 
     def run(self, tasks: Sequence[Task]) -> Iterator[Finding]:
@@ -123,7 +141,15 @@ class DeviceSession:
         return outcome
 
     def judge(self, case: Case, outcome: Outcome) -> Judgement:
-        return judge(case, outcome, self.rules.profile, self.rules.overrides)
+        profile, overrides = self.rules.profile, self.rules.overrides
+        if not self.rules.relaxed or (eased := relaxed(case)) is case:
+            return judge(case, outcome, profile, overrides)
+        overrides = [replace(each, types=()) for each in overrides if each.covers(case)]  # by its own type
+        judgement = judge(eased, outcome, profile, overrides)
+        if judgement.status is Status.FAIL and profile is not Profile.EXACT:
+            others = (judge(each, outcome, profile, overrides) for each in as_in_float16(eased))
+            return next((each for each in others if each.status is Status.PASS), judgement)
+        return judgement
 
     def skip_reason(self, task: Task) -> Judgement | None:
         for skip in self.rules.skips:
@@ -161,6 +187,7 @@ class DeviceSession:
         for finding in self._once(backend, tasks):
             if finding.outcome and finding.judgement.status.is_failure:
                 finding = replace(finding, log=backend.log_of(finding.outcome))
+                finding = self._beside_control(finding)
             if self._retries_for(finding):
                 doubtful.append(finding)
             else:
@@ -182,8 +209,20 @@ class DeviceSession:
                     outcome, judgement = breach, Judgement(Status.FAIL, breach.message)
             if judgement.status.is_failure:
                 judgement = with_blame(task.unsigned or task.case, judgement)
-            yield Finding(task, judgement, backend.identity, outcome)
+            yield Finding(task, judgement, backend.identity, outcome, relaxed=self.rules.relaxed)
         next(outcomes, None)  # there is none, but this lets the backend finish
+
+    def _beside_control(self, failure: Finding) -> Finding:
+        """A crash or a hang is the device's own, whatever it was given."""
+        was = failure.judgement
+        if not self._control or was.broken_rule or was.status not in (Status.FAIL, Status.ERROR):
+            return failure
+        (control,) = self._control.run([failure.task])
+        if control.judgement.status not in (was.status, Status.ERROR):
+            return failure
+        said = f"it is wrong on {control.identity} too, so the device is not blamed. Here: {was.message}"
+        message = f"{said}. There: {control.judgement.message}"
+        return replace(failure, judgement=Judgement(Status.UNSUPPORTED, message))
 
     def _retries_for(self, finding: Finding) -> int:
         status, baseline, retries = finding.judgement.status, self.rules.baseline, self.rules.retries

@@ -27,15 +27,20 @@ class WorkerFailure(Exception):
         self.timed_out = timed_out
 
 
+def peek_output(descriptor: int) -> str:
+    """The end of what was written to a worker's output file; or nothing, outside a worker."""
+    with contextlib.suppress(OSError):
+        if size := os.lseek(descriptor, 0, os.SEEK_END):
+            return os.pread(descriptor, _OUTPUT_KEPT, max(size - _OUTPUT_KEPT, 0)).decode(errors="replace")
+    return ""
+
+
 def take_output(descriptor: int) -> str:
-    """The end of what was written to a worker's output file, which is then emptied."""
-    size = os.lseek(descriptor, 0, os.SEEK_END)
-    if not size:
-        return ""
-    tail = os.pread(descriptor, _OUTPUT_KEPT, max(size - _OUTPUT_KEPT, 0))
-    os.ftruncate(descriptor, 0)
-    os.lseek(descriptor, 0, os.SEEK_SET)
-    return tail.decode(errors="replace")
+    """The same, and the file is then emptied."""
+    if tail := peek_output(descriptor):
+        os.ftruncate(descriptor, 0)
+        os.lseek(descriptor, 0, os.SEEK_SET)
+    return tail
 
 
 class Worker:

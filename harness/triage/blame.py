@@ -28,11 +28,11 @@ def settle(session: DeviceSession, whole: Finding) -> Finding:
         results = finding.outputs or [output.array() for output in alone.outputs]
         for index, result in zip(sorted(operation.outputs), results, strict=True):
             values[index] = result
-    composed = case.with_values({i: values[i] for i in main.outputs})
+    composed = {i: values[i] for i in main.outputs}
     # A driver that fuses operations rounds in other places, which the drift allows for.
-    drifting = with_drift(case)
+    drifting = with_drift(whole.case)
     comparison = compare(drifting, actual)
-    if comparison.passed or compare(composed, actual).passed:
+    if comparison.passed or compare(whole.case.with_values(composed), actual).passed:
         return replace(
             whole, judgement=Judgement(Status.PASS, "errors within tolerance add up along the chain")
         )

@@ -34,9 +34,7 @@ class Symptom:
         judgement, outcome = finding.judgement, finding.outcome
         if judgement.status is not Status.FAIL or outcome is None:
             return Symptom(judgement.status, re.sub(r"\d+", "", judgement.message), frozenset())
-        fits = diagnoser.diagnose(
-            finding.task.case, finding.outputs, judgement.failed_set, outcome.unwritten
-        ).fits
+        fits = diagnoser.diagnose(finding.case, finding.outputs, judgement.failed_set, outcome.unwritten).fits
         words = "shape" if "has shape" in judgement.message or not finding.outputs else "values"
         return Symptom(Status.FAIL, words, frozenset(fit.fault for fit in fits))
 

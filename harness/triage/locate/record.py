@@ -77,7 +77,7 @@ def _verdict(finding: Finding, rules: Rules, results: Mapping[str, Result]) -> V
 
 
 def _error(finding: Finding, rules: Rules) -> Error | None:
-    case = finding.task.case.each_set()[finding.judgement.failed_set]
+    case = finding.case.each_set()[finding.judgement.failed_set]
     errors = []
     for position, (output, actual) in enumerate(zip(case.outputs, finding.outputs, strict=False)):
         if output.ignored or not actual.size or actual.shape != output.type.shape:

@@ -113,8 +113,9 @@ class Trials:
         return self._judged(self._model.measured(finding.task.case), finding.outcome, finding.log)
 
     def _judged(self, case: Case, outcome: Outcome, log: str) -> Finding:
+        session = self._session
         return Finding(
-            Task.of(case), self._session.judge(case, outcome), self._session.identity, outcome, log
+            Task.of(case), session.judge(case, outcome), session.identity, outcome, log, session.rules.relaxed
         )
 
 

@@ -1,0 +1,56 @@
+"""Where ONNX Runtime computes a model, and in which type."""
+
+from typing import Any
+
+from harness.ir import Job
+
+_CONVERSIONS = ("QuantizeLinear", "DequantizeLinear")
+
+
+def nodes_elsewhere(session: Any, provider: str) -> list[str] | None:
+    """The operators that another provider runs; or None if this one runs nothing, nor does any other."""
+    parts = session.get_provider_graph_assignment_info()
+    others = [node.op_type for part in parts if part.ep_name != provider for node in part.get_nodes()]
+    # Where an operator is refused, its Q and DQ go with it.
+    named = [each for each in others if each not in _CONVERSIONS] or others
+    return list(dict.fromkeys(named)) if parts else None
+
+
+def has_constant_output(content: bytes) -> bool:
+    """ONNX Runtime computes such an output on the CPU as it loads the model, and no placement shows that."""
+    import onnx
+
+    graph = onnx.load_model_from_string(content).graph
+    varying = {each.name for each in graph.input}
+    for node in graph.node:
+        if not varying.isdisjoint(node.input):
+            varying.update(node.output)
+    return not varying.issuperset(each.name for each in graph.output)
+
+
+def substitute_type(job: Job, optimized: str) -> str:
+    """`float32` if the CPU provider, in the graph that it saved, computes narrower operations in that."""
+    import onnx
+
+    nodes = onnx.load(optimized).graph.node
+    dequantized = {name for node in nodes if node.op_type == "DequantizeLinear" for name in node.output}
+    is_widened = any(node.name.startswith("InsertedPrecisionFreeCast") for node in nodes)
+    is_unfused = any(not dequantized.isdisjoint(node.input) for node in nodes)
+    return "float32" if is_widened or (is_unfused and _computes_on_quantized(job)) else ""
+
+
+def _computes_on_quantized(job: Job) -> bool:
+    """Float that follows the case's own DEQUANTIZE is no substitute."""
+    return any(
+        graph.operands[op.inputs[0]].type.kind.is_quantized
+        and not graph.operands[op.outputs[0]].type.kind.is_float
+        for graph in job.graphs
+        for op in graph.operations
+        if op.inputs and op.outputs
+    )
+
+
+def is_narrower_than_numpy(job: Job) -> bool:
+    """Whether it has an input or output of a type that ONNX Runtime's Python API cannot pass as an array."""
+    main = job.graphs[0]
+    return any(main.operands[i].type.kind.dtype.kind == "V" for i in main.inputs + main.outputs)
