@@ -59,7 +59,7 @@ def table(suites: dict[str, Caught]) -> str:
     columns = {f"{name}, `{p}`": found[p] for name, found in suites.items() for p in PROFILES}
     rows = [["Fault", "Operations", *columns], ["---"] * (2 + len(columns))]
     for name, kind in KINDS.items():
-        counts = (sum(pair.name == name for pair in pairs) for pairs in columns.values())
+        counts = ([pair.name for pair in pairs].count(name) for pairs in columns.values())
         rows.append([f"`{name}`", *map(str, (len(kind.operations), *counts))])
     shares = (f"{len(pairs)} ({len(pairs) / len(PAIRS):.1%})" for pairs in columns.values())
     faults = (str(len({pair.name for pair in pairs})) for pairs in columns.values())

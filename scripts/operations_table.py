@@ -32,7 +32,11 @@ def written_types(cases: dict[str, list[Case]], substitute_types: bool) -> str:
             except Inexpressible:
                 continue
         if substitutes:
-            cells.append(label + "†" * any(substitutes) + "\\*" * (len(substitutes) < len(group)))
+            substituted, partly = (
+                "†" if any(substitutes) else "",
+                "\\*" if len(substitutes) < len(group) else "",
+            )
+            cells.append(label + substituted + partly)
     return ", ".join(cells) or "none"
 
 

@@ -1,12 +1,14 @@
 """GELU has only a signature, a kernel, an export, an import and a spec. All else follows from its traits."""
 
 import math
+import re
 
 import numpy as np
 import pytest
 
 from harness import api
 from harness.backends.nnapi.modes import obstacle
+from harness.dsl.auto import derive
 from harness.faults import KINDS
 from harness.formats.cases import write_cases
 from harness.formats.tflite import lower
@@ -119,3 +121,15 @@ def test_its_case_file_is_of_version_3(cases, tmp_path):
     write_cases(cases.values(), tmp_path / "a.cases.json")
     assert "GELU" not in OPERATION_CODES
     assert '"format_version":3' in (tmp_path / "a.cases.json").read_text()
+
+
+def test_the_guide_shows_its_code_as_it_is():
+    guide = (ROOT / "docs" / "extending.md").read_text()
+    snippets = re.findall(r"<!-- from (\S+) -->\n```py\n(.*?)```", guide, re.DOTALL)
+    assert len(snippets) == 5
+    assert all(snippet in (ROOT / path).read_text() for path, snippet in snippets)
+
+
+def test_it_gets_its_other_forms(cases):
+    forms = {case.name.partition("_auto_")[2] for case in derive(cases["gelu_exact_float32"])}
+    assert forms >= {"relaxed", "float16", "quant8", "quant8_signed"}

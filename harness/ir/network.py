@@ -8,7 +8,7 @@ from harness.ir.graph import Operand, Operation
 class Layer(msgspec.Struct, frozen=True):
     """One operator of the file, as the operations that do its work. Every index refers to the network's.
 
-    With no counterpart among NNAPI's operations it has none, and `missing` says why.
+    If the importer has no operations for it, it has none, and `missing` says why.
     """
 
     index: int  # its position among the file's operators

@@ -28,7 +28,7 @@ def _with_operation(layer: Layer, model_format: ModelFormat) -> Layer:
 
 
 def operation_name(layer: Layer) -> str:
-    """NNAPI's name for what a layer does, if there is one."""
+    """The name of the operation that does a layer's work."""
     return layer.operations[layer.main].type
 
 

@@ -50,7 +50,7 @@ def with_types_beyond_nnapi(chosen):
 # PAD_V2's value is a scalar whose type goes with the data's.
 @pytest.mark.parametrize(
     ("operation", "kind"),
-    with_types_beyond_nnapi(lambda each: each.traits.is_exact and each.name != "PAD_V2"),
+    list(with_types_beyond_nnapi(lambda each: each.traits.is_exact and each.name != "PAD_V2")),
 )
 def test_data_moves_alike_in_every_type(operation, kind):
     for case in float_cases(operation):
