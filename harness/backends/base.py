@@ -116,7 +116,7 @@ class Backend(ABC):
         return [Target(name, self)]
 
     def control(self) -> "Backend | None":
-        """An unopened backend that runs the same converted model. What it gets wrong too is not this one's fault."""
+        """An unopened backend for the same converted model. What that gets wrong is not blamed on this."""
         return None
 
     @abstractmethod

@@ -51,7 +51,7 @@ class OnnxRuntimeBackend(Backend):
         runtime = self._runtime = Runtime(self._provider)
         self._saved = temporary_file()
         if runtime.name != CPU:
-            # While one session lives, the provider's libraries stay loaded, which saves most of a case's time.
+            # While a session lives, the provider's libraries stay loaded. That saves most of a case's time.
             self._resident = self._first_session()
         driver = f"ONNX Runtime {runtime.name.removesuffix('ExecutionProvider')}"
         if runtime.is_emulator:
