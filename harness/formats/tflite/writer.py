@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
+from harness.formats.lowering import ShapeReader, as_input, known, walk
 from harness.formats.tflite.builder import Builder, Inexpressible, NotInTFLite
 from harness.formats.tflite.exporter import lowerings
 from harness.formats.tflite.flatbuffer import serialize
 from harness.formats.tflite.model import FlatModel
 from harness.formats.tflite.substitution import substitution_for
-from harness.ir import Array, DataType, Graph, InvalidGraph, Operand, Operation, Tensor, TensorType
+from harness.ir import Array, Graph, InvalidGraph, Operand, Operation, Tensor
 from harness.ir.nnapi.fit import form_beyond_nnapi
 from harness.ir.ops.control_flow import ControlFlow
-from harness.ir.signature import Kinds, Reader
-from harness.ir.types import ValueUnknown
 from harness.ir.validate import check_graphs
 
 
@@ -45,17 +44,6 @@ def lower(graphs: Sequence[Graph], *, substitute_types: bool = False) -> Lowered
         raise Inexpressible(f"it finds the graph invalid: {error}") from None
 
 
-class _ShapeReader(Reader):
-    """Notes the outputs whose shape is neither inferred nor declared: a 0 there does not mean empty."""
-
-    unsized: tuple[int, ...] = ()
-
-    def output(self, kinds: Kinds | DataType, shape: Sequence[int] | None) -> TensorType:
-        if shape is None and not self.declared_output().is_complete:
-            self.unsized += (len(self.results),)
-        return super().output(kinds, shape)
-
-
 class _Lowerer:
     def __init__(self, graphs: Sequence[Graph], substitute_types: bool) -> None:
         self._graphs = graphs
@@ -73,17 +61,7 @@ class _Lowerer:
 
     def _graph(self, g: Builder, number: int, inputs: Sequence[Tensor | None]) -> list[Tensor]:
         graph = self._graphs[number]
-        tensors = {i: _known(x) for i, x in enumerate(graph.operands) if x.lifetime.is_constant and x.data}
-        tensors.update((i, x) for i, x in zip(graph.inputs, inputs, strict=True) if x is not None)
-        for operation in graph.operations:
-            try:
-                results = self._operation(g, graph, operation, [tensors.get(i) for i in operation.inputs])
-            except ValueUnknown:
-                raise Inexpressible(f"a parameter of {operation.type} is computed at run time") from None
-            for index, result in zip(operation.outputs, results, strict=True):
-                tensors[index] = result
-                g.slot(result).name = graph.operands[index].name
-        return [tensors[index] for index in graph.outputs]
+        return walk(graph, inputs, partial(self._operation, g, graph), Inexpressible)
 
     def _operation(
         self, g: Builder, graph: Graph, operation: Operation, inputs: Sequence[Tensor | None]
@@ -91,7 +69,7 @@ class _Lowerer:
         if not g.unsized.isdisjoint(inputs):
             raise Inexpressible(f"{operation.type} reads a tensor whose shape is only known at run time")
         signature, lowering, keep = lowerings()[operation.type]
-        reader = _ShapeReader(graph, operation, inputs, self._graphs)
+        reader = ShapeReader(graph, operation, inputs, self._graphs)
         op = reader.decode(signature)
         substitution = substitution_for(op, keep) if self._substitute_types else None
         lowered = lowering(substitution.enter(g, op, keep) if substitution else op, g)
@@ -101,11 +79,9 @@ class _Lowerer:
             self._computed_as.add(substitution.name)
         if not isinstance(op, ControlFlow):  # whose lowerings learn the shapes from the graphs they call
             g.unsized.update(results[position] for position in reader.unsized)
+        for index, result in zip(operation.outputs, results, strict=True):
+            g.slot(result).name = graph.operands[index].name
         return results
-
-
-def _known(operand: Operand) -> Tensor:
-    return Tensor(operand.type, operand.array())
 
 
 def _is_fed(operand: Operand) -> bool:
@@ -115,8 +91,7 @@ def _is_fed(operand: Operand) -> bool:
 
 def _main_input(g: Builder, operand: Operand) -> Tensor | None:
     if not _is_fed(operand):
-        return _known(operand) if operand.data else None
-    # Shapes can depend on int32 values, so signatures see those, although they too are fed at run time.
-    tensor = g.input(_known(operand) if operand.type.kind is DataType.TENSOR_INT32 else Tensor(operand.type))
+        return known(operand) if operand.data else None
+    tensor = g.input(as_input(operand))
     g.slot(tensor).name = operand.name
     return tensor
