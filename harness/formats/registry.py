@@ -88,6 +88,13 @@ FORMATS = [
         files_beside=lazy("harness.formats.graphdef.info:find_info"),
         model_name=lazy("harness.formats.graphdef.info:model_name"),
     ),
+    ModelFormat(
+        "onnx",
+        "an ONNX model",
+        (".onnx",),
+        write=lazy("harness.formats.onnx.bundle:bundle"),
+        export=lazy("harness.formats.onnx.writer:export"),
+    ),
 ]
 
 

@@ -105,8 +105,10 @@ def _folder_name(case: str) -> str:
 
 
 def _write_folder(root: Path, folder: Path, files: dict[str, bytes]) -> None:
-    if not Path(os.path.realpath(folder)).is_relative_to(os.path.realpath(root)):
-        raise InputError(f"{folder} leads out of {root} through a link; remove the link, or change --out")
+    folders = sorted({folder, *((folder / name).parent for name in files)})
+    for each in folders:
+        if not Path(os.path.realpath(each)).is_relative_to(os.path.realpath(root)):
+            raise InputError(f"{each} leads out of {root} through a link; remove the link, or change --out")
     missing = {}
     for name, content in files.items():
         path = folder / name
@@ -114,7 +116,8 @@ def _write_folder(root: Path, folder: Path, files: dict[str, bytes]) -> None:
             missing[path] = content
         elif not path.is_file() or path.read_bytes() != content:
             raise InputError(f"{path} exists and holds something else; remove {folder}, or change --out")
-    folder.mkdir(parents=True, exist_ok=True)
+    for each in folders:
+        each.mkdir(parents=True, exist_ok=True)
     for path, content in missing.items():
         with path.open("xb") as file:
             file.write(content)

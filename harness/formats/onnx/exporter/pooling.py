@@ -1,0 +1,58 @@
+"""Pooling and resizing of images."""
+
+from typing import Any
+
+import numpy as np
+
+from harness.formats.onnx.builder import Builder, constant, integers
+from harness.formats.onnx.exporter import lowering
+from harness.formats.onnx.helpers import activate, from_nchw, nchw_type, to_nchw, window_attributes
+from harness.ir import Array, Tensor
+from harness.ir.attributes import Sampling, Window
+from harness.ir.ops.pooling import AveragePool2D, L2Pool2D, MaxPool2D, Pool2D
+from harness.ir.ops.resize import Resize, ResizeBilinear, ResizeNearestNeighbor
+
+_COORDINATES = {
+    Sampling.ORIGIN: "asymmetric",
+    Sampling.ALIGN_CORNERS: "align_corners",
+    Sampling.HALF_PIXEL: "half_pixel",
+}
+
+
+@lowering(AveragePool2D, MaxPool2D)
+def pool(op: Pool2D, g: Builder) -> Tensor:
+    """By default neither operator counts its padding, as in NNAPI."""
+    operator = "MaxPool" if isinstance(op, MaxPool2D) else "AveragePool"
+    x, out = to_nchw(g, op.input, op.layout), nchw_type(op.output, op.layout)
+    result = g.emit(operator, [x], out, **window_attributes(op.window))
+    return from_nchw(g, activate(g, result, op.activation), op.layout)
+
+
+@lowering(L2Pool2D)
+def l2_pool_2d(op: L2Pool2D, g: Builder) -> Tensor:
+    """LpPool is the root of a sum, and NNAPI's is that of a mean."""
+    x, out = to_nchw(g, op.input, op.layout), nchw_type(op.output, op.layout)
+    norm = g.emit("LpPool", [x], out, p=2, **window_attributes(op.window))
+    counts = np.outer(*(_covered(op.window, axis, x.shape[2 + axis], out.shape[2 + axis]) for axis in (0, 1)))
+    factors = 1 / np.sqrt(counts if np.ptp(counts) else counts[0, 0])
+    result = g.helper("Mul", [norm, constant(x.kind, factors)], out)
+    return from_nchw(g, activate(g, result, op.activation), op.layout)
+
+
+def _covered(window: Window, axis: int, extent: int, positions: int) -> Array:
+    """How many of the image's rows or columns the window covers at each position."""
+    starts = np.arange(positions) * window.stride[axis] - window.padding[axis][0]
+    return np.asarray(np.minimum(starts + window.size[axis], extent) - np.maximum(starts, 0))
+
+
+@lowering(ResizeBilinear, ResizeNearestNeighbor)
+def resize(op: Resize, g: Builder) -> Tensor:
+    x, out = to_nchw(g, op.input, op.layout), nchw_type(op.output, op.layout)
+    attributes: dict[str, Any] = {
+        "mode": "linear",
+        "coordinate_transformation_mode": _COORDINATES[op.sampling],
+    }
+    if isinstance(op, ResizeNearestNeighbor):
+        rounding = "floor" if op.sampling is Sampling.ORIGIN else "round_prefer_ceil"
+        attributes |= {"mode": "nearest", "nearest_mode": rounding}
+    return from_nchw(g, g.emit("Resize", [x, None, None, integers(out.shape)], out, **attributes), op.layout)

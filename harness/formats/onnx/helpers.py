@@ -1,0 +1,124 @@
+"""Nodes that many lowerings add around their own."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from harness.formats.onnx.builder import Builder, constant, integers, real_type
+from harness.ir import DataType, Shape, Tensor, TensorType
+from harness.ir.attributes import Activation, Layout, Window
+
+
+def permuted(declared: TensorType, order: Sequence[int]) -> TensorType:
+    result = declared.with_shape(tuple(declared.shape[axis] for axis in order))
+    if declared.channel_axis is not None:
+        return replace(result, channel_axis=order.index(declared.channel_axis))
+    return result
+
+
+def transpose(g: Builder, x: Tensor, order: Sequence[int]) -> Tensor:
+    """A constant is transposed here and now."""
+    if list(order) == sorted(order):
+        return x
+    out = permuted(x.type, order)
+    if g.is_constant(x):
+        return Tensor(out, x.values.transpose(order))
+    if out.channel_scales:  # no runtime has a node unit with results for each channel
+        return g.node("Transpose", [x], [out], helper=True, perm=order)[0]
+    return g.helper("Transpose", [x], out, perm=order)
+
+
+def reshape(g: Builder, x: Tensor, shape: Sequence[int]) -> Tensor:
+    """A constant is reshaped here and now."""
+    out = x.type.with_shape(tuple(shape))
+    if out.shape == x.shape:
+        return x
+    if g.is_constant(x):
+        return Tensor(out, x.values.reshape(shape))
+    return g.helper("Reshape", [x, integers(shape)], out, **keeping_zeros(out.shape))
+
+
+def keeping_zeros(shape: Shape) -> dict[str, Any]:
+    """Reshape's attributes. By default it reads a 0 as the input's extent."""
+    return {"allowzero": 1} if 0 in shape else {}
+
+
+def cast(g: Builder, x: Tensor, kind: DataType) -> Tensor:
+    """Converts stored values."""
+    if x.kind is kind:
+        return x
+    return g.node("Cast", [x], [TensorType(kind, x.shape)], helper=True, to=kind)[0]
+
+
+def cut(g: Builder, x: Tensor, axis: int, start: int, stop: int) -> Tensor:
+    if (start, stop) == (0, x.shape[axis]):
+        return x
+    out = x.type.with_shape((*x.shape[:axis], stop - start, *x.shape[axis + 1 :]))
+    if g.is_constant(x):
+        return Tensor(out, x.values.take(range(start, stop), axis))
+    return g.helper("Slice", [x], out, starts=[start], ends=[stop], axes=[axis])
+
+
+def reverse(g: Builder, x: Tensor, axis: int) -> Tensor:
+    return g.helper("Slice", [x], x.type, starts=[-1], ends=[-x.shape[axis] - 1], axes=[axis], steps=[-1])
+
+
+def concatenate(g: Builder, parts: Sequence[Tensor], axis: int) -> Tensor:
+    """Constants are joined here and now."""
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+    extent = sum(x.shape[axis] for x in parts)
+    out = first.type.with_shape((*first.shape[:axis], extent, *first.shape[axis + 1 :]))
+    if all(map(g.is_constant, parts)):
+        return Tensor(out, np.concatenate([x.values for x in parts], axis))
+    return g.helper("Concat", parts, out, axis=axis)
+
+
+def activate(g: Builder, x: Tensor, activation: Activation) -> Tensor:
+    """A fused activation. As ONNX Runtime's quantiser does, it leaves out one that saturation implies."""
+    if activation is Activation.NONE or _saturates(x.type, activation):
+        return x
+    return clamp(g, x, activation, x.type, helper=True)
+
+
+def clamp(g: Builder, x: Tensor, activation: Activation, out: TensorType, helper: bool = False) -> Tensor:
+    if activation is Activation.RELU:
+        return g.emit("Relu", [x], out, helper=helper)
+    bounds = [constant(real_type(out).kind, bound or 0) for bound in activation.bounds]
+    return g.emit("Clip", [x, *bounds], out, helper=helper)
+
+
+def _saturates(declared: TensorType, activation: Activation) -> bool:
+    if not declared.kind.is_quantized or declared.blocks:
+        return False
+    least, greatest = ((end - declared.zero_point) * declared.scale for end in declared.kind.bounds)
+    (low, high), slack = activation.bounds, declared.scale / 2
+    return (low is None or low < least + slack) and (high is None or high > greatest - slack)
+
+
+_TO_NCHW, _TO_NHWC = (0, 3, 1, 2), (0, 2, 3, 1)
+
+
+def to_nchw(g: Builder, x: Tensor, layout: Layout) -> Tensor:
+    return x if layout is Layout.NCHW else transpose(g, x, _TO_NCHW)
+
+
+def from_nchw(g: Builder, x: Tensor, layout: Layout) -> Tensor:
+    return x if layout is Layout.NCHW else transpose(g, x, _TO_NHWC)
+
+
+def nchw_type(declared: TensorType, layout: Layout) -> TensorType:
+    return declared if layout is Layout.NCHW else permuted(declared, _TO_NCHW)
+
+
+def window_attributes(window: Window) -> dict[str, Any]:
+    (top, bottom), (left, right) = window.padding
+    return {"kernel_shape": window.size, "strides": window.stride, "pads": (top, left, bottom, right)}
+
+
+def pads(paddings: Sequence[Sequence[int]]) -> list[int]:
+    """From a (before, after) pair for each axis to ONNX's order."""
+    return [pair[side] for side in (0, 1) for pair in paddings]

@@ -1,0 +1,71 @@
+"""Lowers a job's graphs to an ONNX model, one decoded operation after another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from harness.formats.lowering import ShapeReader, as_input, walk
+from harness.formats.onnx.builder import Builder, Inputs
+from harness.formats.onnx.exporter import lowerings
+from harness.formats.onnx.model import NotExported
+from harness.formats.onnx.protos import serialize
+from harness.formats.registry import ExportedModel
+from harness.imports import require_extra
+from harness.ir import Graph, InvalidGraph, Job, Operation, Tensor
+from harness.ir.validate import check_graphs
+
+
+@dataclass(frozen=True)
+class Lowered:
+    model: ExportedModel
+    output_names: tuple[str, ...]
+
+
+def export(job: Job) -> ExportedModel:
+    """Raises `NotExported`."""
+    return lower(job.graphs).model
+
+
+def lower(graphs: Sequence[Graph]) -> Lowered:
+    require_extra("onnx", "onnx")
+    try:
+        check_graphs(graphs)
+        if missing := {op.type for graph in graphs for op in graph.operations} - lowerings().keys():
+            raise NotExported(f"it has no ONNX form of {' or '.join(sorted(missing))}")
+        return _main(graphs)
+    except InvalidGraph as error:
+        raise NotExported(f"it finds the graph invalid: {error}") from None
+
+
+def _main(graphs: Sequence[Graph]) -> Lowered:
+    g, main = Builder(graphs, _graph), graphs[0]
+    operands = [main.operands[i] for i in main.inputs]
+    inputs = [g.input(as_input(operand)) if operand.data else None for operand in operands]
+    for result in _graph(g, 0, inputs):
+        g.output(result)
+
+    # An input that no node reads is a parameter whose value was written into the model.
+    nodes = list(g.body.all_nodes())
+    read = {x for node in nodes for x in node.inputs}
+    fed = {x: operand for x, operand in zip(inputs, operands, strict=True) if x is not None and x in read}
+    g.body.inputs = list(fed)
+    labels = {x: operand.name for x, operand in fed.items()}
+    labels.update((x, main.operands[i].name) for x, i in zip(g.body.outputs, main.outputs, strict=True))
+    content, names = serialize(g.body, labels, g.unsized)
+    values = {name: operand.array() for name, operand in zip(names, fed.values(), strict=False)}
+    helpers = tuple(sorted({node.operator for node in nodes if node.helper}))
+    return Lowered(ExportedModel(content, values, helpers), tuple(names[len(fed) :]))
+
+
+def _graph(g: Builder, number: int, inputs: Inputs) -> list[Tensor]:
+    graph = g.graphs[number]
+    return walk(graph, inputs, partial(_operation, g, graph), NotExported)
+
+
+def _operation(g: Builder, graph: Graph, operation: Operation, inputs: Inputs) -> Sequence[Tensor]:
+    if not g.unsized.isdisjoint(inputs):
+        raise NotExported(f"{operation.type} reads a tensor whose shape is only known at run time")
+    signature, lowering = lowerings()[operation.type]
+    reader = ShapeReader(graph, operation, inputs, g.graphs)
+    lowered = lowering(reader.decode(signature), g)
+    return [lowered] if isinstance(lowered, Tensor) else lowered
