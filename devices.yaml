@@ -1,5 +1,6 @@
 # The devices that `harness run --device NAME` knows. docs/devices.md lists every key.
-# `reference`, `tflite` and `xnnpack` are built in. Relative paths on this host are relative to this file.
+# `reference`, `tflite`, `xnnpack`, `onnxruntime`, `qnn-htp` and `tosa` are built in.
+# Relative paths on this host are relative to this file.
 format_version: 1
 
 devices:
@@ -33,6 +34,13 @@ devices:
   faulty:
     backend: reference
     faults: [pool-divisor-counts-padding]
+
+  # Qualcomm's NPU emulator for another chip than `qnn-htp`'s. See docs/onnxruntime.md.
+  # snapdragon-8-elite:
+  #   backend: onnxruntime
+  #   provider: qnn
+  #   provider_options: {soc_model: 69}
+  #   relaxed: true  # it computes float32 in float16
 
   # A vendor's external delegate on this host.
   # board:

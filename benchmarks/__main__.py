@@ -17,6 +17,7 @@ MODULES = {
     "lab": "devices",
     "emulated": "devices",
     "phones": "devices",
+    "qnn": "qnn",
     "mobilenet": "mobilenet",
     "startup": "startup",
     "scaling": "scaling",
