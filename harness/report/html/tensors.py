@@ -90,7 +90,8 @@ def _signed(error: float) -> str:
 def _errors(want: Array, got: Array) -> Array:
     """Signed, in steps or in the floats that lie between. It is NaN where one side is not finite."""
     if got.dtype.kind != "f":
-        return np.asarray(got.astype(np.float64) - want)
+        exact = object if got.itemsize == 8 else np.int64  # a float64 would lose an int64's last bits
+        return np.asarray(got.astype(exact) - want.astype(exact), np.float64)
     same = (got == want) | (np.isnan(got) & np.isnan(want))
     apart = np.where(np.isfinite(got) & np.isfinite(want), _ordinal(got) - _ordinal(want), np.nan)
     return np.where(same, 0.0, apart)
