@@ -2,23 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from harness.ir import DataType, Graph, Operand, Operation, Tensor, TensorType
-from harness.ir.signature import Kinds, Reader
+from harness.ir import DataType, Graph, Operand, Operation, Tensor
 from harness.ir.types import ValueUnknown
 
 #: From an operation and its inputs, with None for each that is omitted, to its results.
 Step = Callable[[Operation, Sequence[Tensor | None]], Sequence[Tensor]]
-
-
-class ShapeReader(Reader):
-    """Notes the outputs whose shape is neither inferred nor declared: a 0 there does not mean empty."""
-
-    unsized: tuple[int, ...] = ()
-
-    def output(self, kinds: Kinds | DataType, shape: Sequence[int] | None) -> TensorType:
-        if shape is None and not self.declared_output().is_complete:
-            self.unsized += (len(self.results),)
-        return super().output(kinds, shape)
 
 
 def walk(

@@ -55,9 +55,7 @@ class Builder:
     def output(self, x: Tensor) -> None:
         """Each output must come from a node of its own graph."""
         if x in self.body.outputs or not any(x in node.outputs for node in reversed(self.body.nodes)):
-            source, [x] = x, self.node("Identity", [x], [x.type], helper=True)
-            if source in self.unsized:
-                self.unsized.add(x)
+            [x] = self.node("Identity", [x], [x.type], helper=True)
         self.body.outputs.append(x)
 
     def is_constant(self, x: Tensor) -> bool:
@@ -107,6 +105,8 @@ class Builder:
         results = [Tensor(out) for out in outs]
         self.body.nodes.append(Node(operator, tuple(inputs), tuple(results), parameters, helper, since))
         self._variable.update(results)
+        if not self.unsized.isdisjoint(inputs):
+            self.unsized.update(x for x in results if 0 in x.shape)
         return results
 
     def real(self, x: Tensor) -> Tensor:

@@ -37,6 +37,8 @@ def reshape(g: Builder, x: Tensor, shape: Sequence[int]) -> Tensor:
         return x
     if g.is_constant(x):
         return Tensor(out, x.values.reshape(shape))
+    if x in g.unsized:
+        return g.helper("Reshape", [x, integers([extent or -1 for extent in shape])], out)
     return g.helper("Reshape", [x, integers(shape)], out, **keeping_zeros(out.shape))
 
 
@@ -70,11 +72,16 @@ def concatenate(g: Builder, parts: Sequence[Tensor], axis: int) -> Tensor:
     first = parts[0]
     if len(parts) == 1:
         return first
-    extent = sum(x.shape[axis] for x in parts)
-    out = first.type.with_shape((*first.shape[:axis], extent, *first.shape[axis + 1 :]))
+    out = first.type.with_shape(joined_shape(g, parts, axis))
     if all(map(g.is_constant, parts)):
         return Tensor(out, np.concatenate([x.values for x in parts], axis))
     return g.helper("Concat", parts, out, axis=axis)
+
+
+def joined_shape(g: Builder, parts: Sequence[Tensor], axis: int) -> Shape:
+    is_open = any(x in g.unsized and not x.shape[axis] for x in parts)
+    extent = 0 if is_open else sum(x.shape[axis] for x in parts)
+    return (*parts[0].shape[:axis], extent, *parts[0].shape[axis + 1 :])
 
 
 def activate(g: Builder, x: Tensor, activation: Activation) -> Tensor:

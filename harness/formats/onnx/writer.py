@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from harness.formats.lowering import ShapeReader, as_input, walk
+from harness.formats.lowering import as_input, walk
 from harness.formats.onnx.builder import Builder, Inputs
 from harness.formats.onnx.exporter import lowerings
 from harness.formats.onnx.model import NotExported
@@ -12,6 +12,7 @@ from harness.formats.onnx.protos import serialize
 from harness.formats.registry import ExportedModel
 from harness.imports import require_extra
 from harness.ir import Graph, InvalidGraph, Job, Operation, Tensor
+from harness.ir.signature import Reader
 from harness.ir.validate import check_graphs
 
 
@@ -63,9 +64,16 @@ def _graph(g: Builder, number: int, inputs: Inputs) -> list[Tensor]:
 
 
 def _operation(g: Builder, graph: Graph, operation: Operation, inputs: Inputs) -> Sequence[Tensor]:
-    if not g.unsized.isdisjoint(inputs):
-        raise NotExported(f"{operation.type} reads a tensor whose shape is only known at run time")
-    signature, lowering = lowerings()[operation.type]
-    reader = ShapeReader(graph, operation, inputs, g.graphs)
-    lowered = lowering(reader.decode(signature), g)
+    signature, lowering, any_extent = lowerings()[operation.type]
+    is_sized = g.unsized.isdisjoint(inputs)
+    unknown = NotExported(f"{operation.type} reads a tensor whose shape is only known at run time")
+    if not (is_sized or any_extent):
+        raise unknown
+    try:
+        op = Reader(graph, operation, inputs, g.graphs).decode(signature)
+    except InvalidGraph:
+        if is_sized:
+            raise
+        raise unknown from None  # the signature took an unknown extent for an empty one
+    lowered = lowering(op, g)
     return [lowered] if isinstance(lowered, Tensor) else lowered

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from harness.formats.lowering import ShapeReader, as_input, known, walk
+from harness.formats.lowering import as_input, known, walk
 from harness.formats.tflite.builder import Builder, Inexpressible, NotInTFLite
 from harness.formats.tflite.exporter import lowerings
 from harness.formats.tflite.flatbuffer import serialize
 from harness.formats.tflite.model import FlatModel
 from harness.formats.tflite.substitution import substitution_for
-from harness.ir import Array, Graph, InvalidGraph, Operand, Operation, Tensor
+from harness.ir import Array, DataType, Graph, InvalidGraph, Operand, Operation, Tensor, TensorType
 from harness.ir.nnapi.fit import form_beyond_nnapi
 from harness.ir.ops.control_flow import ControlFlow
+from harness.ir.signature import Kinds, Reader
 from harness.ir.validate import check_graphs
 
 
@@ -44,6 +45,17 @@ def lower(graphs: Sequence[Graph], *, substitute_types: bool = False) -> Lowered
         raise Inexpressible(f"it finds the graph invalid: {error}") from None
 
 
+class _ShapeReader(Reader):
+    """Notes the outputs whose shape is neither inferred nor declared: a 0 there does not mean empty."""
+
+    unsized: tuple[int, ...] = ()
+
+    def output(self, kinds: Kinds | DataType, shape: Sequence[int] | None) -> TensorType:
+        if shape is None and not self.declared_output().is_complete:
+            self.unsized += (len(self.results),)
+        return super().output(kinds, shape)
+
+
 class _Lowerer:
     def __init__(self, graphs: Sequence[Graph], substitute_types: bool) -> None:
         self._graphs = graphs
@@ -69,7 +81,7 @@ class _Lowerer:
         if not g.unsized.isdisjoint(inputs):
             raise Inexpressible(f"{operation.type} reads a tensor whose shape is only known at run time")
         signature, lowering, keep = lowerings()[operation.type]
-        reader = ShapeReader(graph, operation, inputs, self._graphs)
+        reader = _ShapeReader(graph, operation, inputs, self._graphs)
         op = reader.decode(signature)
         substitution = substitution_for(op, keep) if self._substitute_types else None
         lowered = lowering(substitution.enter(g, op, keep) if substitution else op, g)

@@ -16,16 +16,20 @@ L = TypeVar("L", bound=Lowering)
 class OnnxLowering(NamedTuple):
     signature: type[Signature]
     lower: Lowering
+    any_extent: bool
 
 
 _LOWERINGS: dict[str, OnnxLowering] = {}
 
 
-def lowering(*signatures: type[Signature]) -> Callable[[L], L]:
-    """Makes a function the lowering of these operations."""
+def lowering(*signatures: type[Signature], any_extent: bool = False) -> Callable[[L], L]:
+    """Makes a function the lowering of these operations.
+
+    `any_extent` says that it also holds for inputs with an extent that only the run settles, shown as 0.
+    """
 
     def register(function: L) -> L:
-        _LOWERINGS.update((each.name, OnnxLowering(each, function)) for each in signatures)
+        _LOWERINGS.update((each.name, OnnxLowering(each, function, any_extent)) for each in signatures)
         return function
 
     return register

@@ -28,17 +28,17 @@ _OPERATORS: dict[type[Signature], str] = {
 }
 
 
-@lowering(Add, Sub, Mul)
+@lowering(Add, Sub, Mul, any_extent=True)
 def fused(op: FusedArithmetic, g: Builder) -> Tensor:
     return activate(g, g.emit(_OPERATORS[type(op)], [op.a, op.b], op.output), op.activation)
 
 
-@lowering(Maximum, Minimum, Pow)
+@lowering(Maximum, Minimum, Pow, any_extent=True)
 def binary(op: Binary, g: Builder) -> Tensor:
     return g.emit(_OPERATORS[type(op)], [op.a, op.b], op.output)
 
 
-@lowering(Div)
+@lowering(Div, any_extent=True)
 def div(op: Div, g: Builder) -> Tensor:
     quotient = g.emit("Div", [op.a, op.b], op.output) if op.a.kind.is_float else _floor_div(op, g)
     return activate(g, quotient, op.activation)

@@ -8,7 +8,7 @@ from harness.ir.ops.conversion import Cast, Dequantize, Quantize
 from harness.ir.signature import BOOL8, F32, I32, I64
 
 
-@lowering(Cast)
+@lowering(Cast, any_extent=True)
 def cast_(op: Cast, g: Builder) -> Tensor:
     x, kind = op.input, op.output.kind
     if _needs_clip(x.kind, kind):
@@ -25,12 +25,12 @@ def _needs_clip(source: DataType, target: DataType) -> bool:
     return source.is_float or source.bounds[0] < target.bounds[0] or source.bounds[1] > target.bounds[1]
 
 
-@lowering(Quantize)
+@lowering(Quantize, any_extent=True)
 def quantize(op: Quantize, g: Builder) -> Tensor:
     """ONNX gives a scale the type of the real numbers, and only float32 holds it exactly."""
     return g.stored(cast(g, op.input, F32), op.output)
 
 
-@lowering(Dequantize)
+@lowering(Dequantize, any_extent=True)
 def dequantize(op: Dequantize, g: Builder) -> Tensor:
     return cast(g, g.real(op.input), op.output.kind)

@@ -19,7 +19,7 @@ from harness.ir.signature import I32
 from harness.ir.types import ValueUnknown
 
 
-@lowering(Conv2D, DepthwiseConv2D, GroupedConv2D)
+@lowering(Conv2D, DepthwiseConv2D, GroupedConv2D, any_extent=True)
 def convolution(op: Convolution, g: Builder) -> Tensor:
     x = to_nchw(g, op.input, op.layout)
     weights = transpose(g, op.filter, (3, 0, 1, 2) if op.channel_axis else (0, 3, 1, 2))
@@ -34,7 +34,7 @@ def convolution(op: Convolution, g: Builder) -> Tensor:
     return from_nchw(g, activate(g, result, op.activation), op.layout)
 
 
-@lowering(TransposeConv2D)
+@lowering(TransposeConv2D, any_extent=True)
 def transpose_conv_2d(op: TransposeConv2D, g: Builder) -> Tensor:
     if op.output_shape and not op.output_shape.known and op.window.scheme is Scheme.SAME:
         raise ValueUnknown
@@ -57,7 +57,7 @@ def transpose_conv_2d(op: TransposeConv2D, g: Builder) -> Tensor:
     return from_nchw(g, activate(g, result, op.activation), op.layout)
 
 
-@lowering(FullyConnected)
+@lowering(FullyConnected, any_extent=True)
 def fully_connected(op: FullyConnected, g: Builder) -> Tensor:
     rows = reshape(g, op.input, (op.output.shape[0], op.weights.shape[1]))
     inputs = [rows, op.weights, _bias(g, op.bias, rows, op.weights)]

@@ -22,22 +22,22 @@ _OPERATORS: dict[type[Unary], str] = {
 }
 
 
-@lowering(*_OPERATORS)
+@lowering(*_OPERATORS, any_extent=True)
 def function(op: Unary, g: Builder) -> Tensor:
     return g.emit(_OPERATORS[type(op)], [op.input], op.output)
 
 
-@lowering(Relu, Relu1, Relu6)
+@lowering(Relu, Relu1, Relu6, any_extent=True)
 def rectifier(op: Rectifier, g: Builder) -> Tensor:
     return clamp(g, op.input, op.clamp, op.output)
 
 
-@lowering(Gelu)
+@lowering(Gelu, any_extent=True)
 def gelu(op: Gelu, g: Builder) -> Tensor:
     return g.emit("Gelu", [op.input], op.output, approximate="tanh" if op.approximate else "none")
 
 
-@lowering(Rsqrt)
+@lowering(Rsqrt, any_extent=True)
 def rsqrt(op: Rsqrt, g: Builder) -> Tensor:
     """A quantised root stays a float, since rounding it would cost the result many steps."""
     x = op.input
@@ -46,7 +46,7 @@ def rsqrt(op: Rsqrt, g: Builder) -> Tensor:
     return g.helper("Reciprocal", [g.helper("Sqrt", [x], real_type(x.type))], op.output)
 
 
-@lowering(Elu)
+@lowering(Elu, any_extent=True)
 def elu(op: Elu, g: Builder) -> Tensor:
     x, out = op.input, op.output
     if op.alpha >= 0:

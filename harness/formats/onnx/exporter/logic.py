@@ -30,27 +30,27 @@ _OPERATORS: dict[type[Binary], str] = {
 }
 
 
-@lowering(Equal, LogicalAnd, LogicalOr)
+@lowering(Equal, LogicalAnd, LogicalOr, any_extent=True)
 def predicate(op: Binary, g: Builder) -> Tensor:
     return g.emit(_OPERATORS[type(op)], [op.a, op.b], op.output)
 
 
-@lowering(Less, LessEqual, Greater, GreaterEqual)
+@lowering(Less, LessEqual, Greater, GreaterEqual, any_extent=True)
 def ordering(op: Binary, g: Builder) -> Tensor:
     operands = [cast(g, x, I32) if x.kind is BOOL8 else x for x in (op.a, op.b)]  # ONNX orders no booleans
     return g.emit(_OPERATORS[type(op)], operands, op.output)
 
 
-@lowering(NotEqual)
+@lowering(NotEqual, any_extent=True)
 def not_equal(op: NotEqual, g: Builder) -> Tensor:
     return g.helper("Not", [g.helper("Equal", [op.a, op.b], op.output)], op.output)
 
 
-@lowering(LogicalNot)
+@lowering(LogicalNot, any_extent=True)
 def logical_not(op: LogicalNot, g: Builder) -> Tensor:
     return g.emit("Not", [op.input], op.output)
 
 
-@lowering(Select)
+@lowering(Select, any_extent=True)
 def select(op: Select, g: Builder) -> Tensor:
     return g.emit("Where", [op.condition, op.a, op.b], op.output)

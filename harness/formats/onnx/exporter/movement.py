@@ -5,14 +5,15 @@ from typing import Any
 
 from harness.formats.onnx.builder import Builder
 from harness.formats.onnx.exporter import lowering
-from harness.formats.onnx.helpers import permuted, reshape, reverse
+from harness.formats.onnx.helpers import joined_shape, permuted, reshape, reverse
 from harness.ir import Tensor
 from harness.ir.ops.movement import ChannelShuffle, Concatenation, Pack, Reverse, Split, Tile, Transpose
 
 
-@lowering(Concatenation)
+@lowering(Concatenation, any_extent=True)
 def concatenation(op: Concatenation, g: Builder) -> Tensor:
-    return g.emit("Concat", op.inputs, op.output, axis=op.axis)
+    out = op.output.with_shape(joined_shape(g, op.inputs, op.axis))
+    return g.emit("Concat", op.inputs, out, axis=op.axis)
 
 
 @lowering(Pack)
@@ -33,7 +34,7 @@ def tile(op: Tile, g: Builder) -> Tensor:
     return g.emit("Tile", [op.input], op.output, repeats=op.multiples.values)
 
 
-@lowering(Transpose)
+@lowering(Transpose, any_extent=True)
 def transpose_(op: Transpose, g: Builder) -> Tensor:
     order = op.permutation.values.tolist() if op.permutation else list(reversed(range(op.input.rank)))
     attributes: dict[str, Any] = {"perm": order} if order else {}

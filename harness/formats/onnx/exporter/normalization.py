@@ -21,7 +21,7 @@ from harness.ir.types import float32
 _ANY_AXIS = 13  # before this opset, a softmax also spans every axis after its own
 
 
-@lowering(Softmax, LogSoftmax)
+@lowering(Softmax, LogSoftmax, any_extent=True)
 def softmax(op: Softmax | LogSoftmax, g: Builder) -> Tensor:
     operator = "Softmax" if isinstance(op, Softmax) else "LogSoftmax"
     since = 0 if op.axis == op.input.rank - 1 else _ANY_AXIS
@@ -39,7 +39,7 @@ def _times(g: Builder, x: Tensor, factor: float) -> Tensor:
     return g.helper("Mul", [x, stored], replace(x.type, scale=float32(x.scale * factor)))
 
 
-@lowering(L2Normalization)
+@lowering(L2Normalization, any_extent=True)
 def l2_normalization(op: L2Normalization, g: Builder) -> Tensor:
     return g.emit("LpNormalization", [op.input], op.output, axis=op.axis, p=2)
 

@@ -19,7 +19,7 @@ _COORDINATES = {
 }
 
 
-@lowering(AveragePool2D, MaxPool2D)
+@lowering(AveragePool2D, MaxPool2D, any_extent=True)
 def pool(op: Pool2D, g: Builder) -> Tensor:
     """By default neither operator counts its padding, as in NNAPI."""
     operator = "MaxPool" if isinstance(op, MaxPool2D) else "AveragePool"
@@ -28,7 +28,7 @@ def pool(op: Pool2D, g: Builder) -> Tensor:
     return from_nchw(g, activate(g, result, op.activation), op.layout)
 
 
-@lowering(L2Pool2D)
+@lowering(L2Pool2D, any_extent=True)
 def l2_pool_2d(op: L2Pool2D, g: Builder) -> Tensor:
     """LpPool is the root of a sum, and NNAPI's is that of a mean."""
     x, out = to_nchw(g, op.input, op.layout), nchw_type(op.output, op.layout)
@@ -45,7 +45,7 @@ def _covered(window: Window, axis: int, extent: int, positions: int) -> Array:
     return np.asarray(np.minimum(starts + window.size[axis], extent) - np.maximum(starts, 0))
 
 
-@lowering(ResizeBilinear, ResizeNearestNeighbor)
+@lowering(ResizeBilinear, ResizeNearestNeighbor, any_extent=True)
 def resize(op: Resize, g: Builder) -> Tensor:
     x, out = to_nchw(g, op.input, op.layout), nchw_type(op.output, op.layout)
     attributes: dict[str, Any] = {
@@ -55,4 +55,7 @@ def resize(op: Resize, g: Builder) -> Tensor:
     if isinstance(op, ResizeNearestNeighbor):
         rounding = "floor" if op.sampling is Sampling.ORIGIN else "round_prefer_ceil"
         attributes |= {"mode": "nearest", "nearest_mode": rounding}
-    return from_nchw(g, g.emit("Resize", [x, None, None, integers(out.shape)], out, **attributes), op.layout)
+    sizes = out.shape
+    if x in g.unsized:
+        sizes, attributes["axes"] = op.size, (2, 3)
+    return from_nchw(g, g.emit("Resize", [x, None, None, integers(sizes)], out, **attributes), op.layout)

@@ -33,7 +33,7 @@ _OPERATORS: dict[type[Reduction], str] = {
 _EIGHT_BIT_EXTREMA = 12  # ONNX Runtime drops their Q and DQ, whether or not the opset has the integer form
 
 
-@lowering(*_OPERATORS)
+@lowering(*_OPERATORS, any_extent=True)
 def reduction(op: Reduction, g: Builder) -> Tensor:
     x, operator = op.input, _OPERATORS[type(op)]
     since = _EIGHT_BIT_EXTREMA if x.kind.is_quantized and op.traits.is_exact else 0

@@ -26,7 +26,7 @@ def squeeze(op: Squeeze, g: Builder) -> Tensor:
     return g.emit("Squeeze", [x], op.output, axes=axes)
 
 
-@lowering(ExpandDims)
+@lowering(ExpandDims, any_extent=True)
 def expand_dims(op: ExpandDims, g: Builder) -> Tensor:
     return g.emit("Unsqueeze", [op.input], op.output, axes=[op.axis])
 
@@ -38,7 +38,7 @@ def fill(op: Fill, g: Builder) -> Tensor:
     return g.helper("Expand", [op.value, shape], op.output)
 
 
-@lowering(Rank)
+@lowering(Rank, any_extent=True)
 def rank(op: Rank, g: Builder) -> Tensor:
     [shape] = g.node("Shape", [op.input], [TensorType(I64, (op.input.rank,))], helper=True)
     return cast(g, g.helper("Size", [shape], TensorType(I64)), op.output.kind)

@@ -13,14 +13,15 @@ from harness.ir.ops.slicing import Slice, StridedSlice
 from harness.ir.signature import I64
 from harness.ir.types import ValueUnknown
 
+_END = 2**31 - 1  # ONNX clamps an end to the extent
 
-@lowering(Slice)
+
+@lowering(Slice, any_extent=True)
 def slice_(op: Slice, g: Builder) -> Tensor:
     if op.begin.known and op.size.known:
-        starts = op.begin.values.tolist()
-        return _box(
-            g, op.input, [range(a, a + n) for a, n in zip(starts, op.output.shape, strict=True)], op.output
-        )
+        boxes = zip(op.begin.values.tolist(), op.size.values.tolist(), strict=True)
+        ranges = [range(start, _END if size < 0 else start + size) for start, size in boxes]
+        return _box(g, op.input, ranges, op.output)
     if not op.output.is_complete:
         raise ValueUnknown
     begin = cast(g, op.begin, I64)
