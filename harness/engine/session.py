@@ -22,7 +22,7 @@ from harness.errors import DeviceError, HarnessError
 from harness.ir import Case, Job
 from harness.judge import Override, Profile, Status
 from harness.judge.baseline import Baseline, change_between
-from harness.judge.relaxed import as_in_float16, relaxed
+from harness.judge.relaxed import as_in_float16, overflows, relaxed
 from harness.results.records import Identity
 
 DEFAULT_RETRIES = 1
@@ -146,10 +146,15 @@ class DeviceSession:
             return judge(case, outcome, profile, overrides)
         overrides = [replace(each, types=()) for each in overrides if each.covers(case)]  # by its own type
         judgement = judge(eased, outcome, profile, overrides)
-        if judgement.status is Status.FAIL and profile is not Profile.EXACT:
-            others = (judge(each, outcome, profile, overrides) for each in as_in_float16(eased))
-            return next((each for each in others if each.status is Status.PASS), judgement)
-        return judgement
+        if judgement.status is not Status.FAIL or profile is Profile.EXACT:
+            return judgement
+        # In a user's model an overflow is the finding. In a spec, it only asks what no such device can do.
+        if not case.drift and overflows(case):
+            return Judgement(
+                Status.UNSUPPORTED, "its values exceed 65,504, which a relaxed device cannot hold"
+            )
+        others = (judge(each, outcome, profile, overrides) for each in as_in_float16(eased))
+        return next((each for each in others if each.status is Status.PASS), judgement)
 
     def skip_reason(self, task: Task) -> Judgement | None:
         for skip in self.rules.skips:

@@ -11,6 +11,7 @@ from harness.ir.graph import foreign_operations
 from harness.judge.comparison import compare
 from harness.judge.drift import with_drift
 from harness.reference import LoopLimit
+from harness.reference.activations import activations
 from harness.reference.answers import with_main, with_reference_outputs
 
 _LARGEST = DataType.TENSOR_FLOAT16.largest
@@ -43,8 +44,18 @@ def as_in_float16(case: Case) -> Iterator[Case]:
         yield with_drift(rounded)
 
 
+def overflows(case: Case) -> bool:
+    """Whether a finite float32 value that is given, or computed on the way, is beyond float16's range."""
+    if case.expect_failure or foreign_operations(case.graphs):
+        return False
+    with contextlib.suppress(InvalidGraph, LoopLimit):
+        tensors = (values for each in case.each_set() for values in activations(each))
+        return any(x.dtype == np.float32 and np.any(np.isfinite(x) & (np.abs(x) > _LARGEST)) for x in tensors)
+    return False
+
+
 def _rounded(operand: Operand) -> Operand:
-    """What float16 cannot hold stays, so that an overflow is still a failure."""
+    """What float16 cannot hold stays, so that an overflow never passes."""
     is_given = operand.lifetime.is_constant or operand.lifetime is Lifetime.INPUT
     if operand.type.kind is not DataType.TENSOR_FLOAT32 or not operand.data or not is_given:
         return operand
