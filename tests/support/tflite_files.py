@@ -5,7 +5,7 @@ from unittest import mock
 import numpy as np
 from msgspec.structs import replace
 
-from harness.backends.tflite.delegates import Delegate, Kind
+from harness.backends.tflite.delegates import Delegate, DelegateKind
 from harness.backends.tflite.packages import find_package, package_from_environment
 from harness.backends.tflite.runtime import Runtime
 from harness.formats.tflite import flatbuffer
@@ -100,7 +100,7 @@ def on_tflite(content, inputs):
         from_ir(x.reshape(slot.type.shape), element_of(slot.element).dtype)
         for slot, x in zip(slots, inputs, strict=True)
     ]
-    runtime = Runtime(find_package(package_from_environment()), Delegate(Kind.NONE))
+    runtime = Runtime(find_package(package_from_environment()), Delegate(DelegateKind.NONE))
     (attempt,) = runtime.attempts(FlatModel([main]), [fed], lambda: None, content)
     assert not attempt.errors, attempt.errors
     return [

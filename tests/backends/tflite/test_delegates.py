@@ -155,7 +155,7 @@ def test_a_package_without_xnnpack_says_so(monkeypatch):
 
     def without_default_delegates(self, content, external):
         with monkeypatch.context() as patch:
-            patch.setattr(self, "_delegate", runtime.Delegate(runtime.Kind.NONE))
+            patch.setattr(self, "_delegate", runtime.Delegate(runtime.DelegateKind.NONE))
             return prepare(self, content, external)
 
     monkeypatch.setattr(runtime.Runtime, "_prepare", without_default_delegates)
