@@ -53,7 +53,9 @@ def length(vector: Value) -> Value:
 
 def repeated(value: int, like: Value) -> Value:
     """A vector as long as another."""
-    return Value(like.g, integers(value)).apply("Expand", length(like), shape=like.shape)
+    return _unsized(
+        like.g, like.g.helper("Expand", [integers(value), length(like).tensor], TensorType(I64, (0,)))
+    )
 
 
 def ranking(vector: Value, limit: int | None = None, largest: bool = True) -> Value:

@@ -52,11 +52,12 @@ class Builder:
         self._variable.add(x)
         return x
 
-    def output(self, x: Tensor) -> None:
+    def output(self, x: Tensor) -> Tensor:
         """Each output must come from a node of its own graph."""
         if x in self.body.outputs or not any(x in node.outputs for node in reversed(self.body.nodes)):
             [x] = self.node("Identity", [x], [x.type], helper=True)
         self.body.outputs.append(x)
+        return x
 
     def is_constant(self, x: Tensor) -> bool:
         """Whether the model may be written with the tensor's values worked in."""

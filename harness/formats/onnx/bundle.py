@@ -1,22 +1,39 @@
 """A case in ONNX's standard test layout: `model.onnx`, and a folder of tensors for each set of inputs."""
 
+import contextlib
+
 from harness.formats.onnx.model import NotExported
 from harness.formats.onnx.protos import tensor_bytes
 from harness.formats.onnx.writer import lower
-from harness.ir import Case
+from harness.ir import Array, Case, Operand, Shape
 
 
 def bundle(case: Case, substitute_types: bool) -> dict[str, bytes]:
     """Each file's content, by its path. No type is ever substituted. Raises `NotExported`."""
+    # The layout has no way to ignore an output, so the model goes without those.
+    ignored = [position for position, output in enumerate(case.outputs) if output.ignored]
+    has_answers = len(ignored) < len(case.outputs) and not case.multinomial_tolerance
     files: dict[str, bytes] = {}
     for number, each in enumerate(case.each_set()):
-        lowered = lower(each.graphs)
+        lowered = lower(each.graphs, ignored if has_answers else ())
         if files.setdefault("model.onnx", lowered.model.content) != lowered.model.content:
             raise NotExported("its input sets differ in a parameter that is written into the model")
         folder = f"test_data_set_{number}"
         for position, (name, values) in enumerate(lowered.model.inputs.items()):
             files[f"{folder}/input_{position}.pb"] = tensor_bytes(values, name)
-        for position, (name, output) in enumerate(zip(lowered.output_names, each.outputs, strict=True)):
-            if not output.ignored and not case.multinomial_tolerance:
-                files[f"{folder}/output_{position}.pb"] = tensor_bytes(output.array(), name)
+        judged = (output for output in each.outputs if has_answers and not output.ignored)
+        for position, (output, (name, shape)) in enumerate(
+            zip(judged, lowered.outputs.items(), strict=False)
+        ):
+            files[f"{folder}/output_{position}.pb"] = tensor_bytes(_expected(output, shape), name)
     return files
+
+
+def _expected(output: Operand, shape: Shape) -> Array:
+    """Values whose rank the case leaves open take the model's shape, if they fit it."""
+    values = output.array()
+    if output.type.has_rank:
+        return values
+    with contextlib.suppress(ValueError):
+        return values.reshape([extent or -1 for extent in shape] if values.size else shape)
+    return values

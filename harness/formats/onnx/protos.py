@@ -6,9 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from harness.formats.onnx.model import Body, Node
+from harness import limits
+from harness.formats.onnx.model import Body, Node, NotExported
 from harness.formats.onnx.opsets import input_position, lowest_opset
 from harness.ir import Array, DataType, Tensor, TensorType
+
+_MOST_BYTES = 2000 * limits.MIB
 
 
 def serialize(
@@ -22,6 +25,8 @@ def serialize(
         writer.define(x, "output") for x in main.outputs
     ]
     graph = writer.graph(main, "main")
+    if sum(each.ByteSize() for each in writer.initializers) > _MOST_BYTES:
+        raise NotExported("its constants do not fit in one file, which Protocol Buffers hold to 2 GiB")
     graph.initializer.extend(writer.initializers)
     opsets = [helper.make_opsetid("", writer.opset)]
     version = helper.find_min_ir_version_for(opsets)

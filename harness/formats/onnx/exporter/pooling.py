@@ -1,22 +1,13 @@
-"""Pooling and resizing of images."""
-
-from typing import Any
+"""Pooling over a sliding window."""
 
 import numpy as np
 
-from harness.formats.onnx.builder import Builder, constant, integers
+from harness.formats.onnx.builder import Builder, constant
 from harness.formats.onnx.exporter import lowering
 from harness.formats.onnx.helpers import activate, from_nchw, nchw_type, to_nchw, window_attributes
 from harness.ir import Array, Tensor
-from harness.ir.attributes import Sampling, Window
+from harness.ir.attributes import Window
 from harness.ir.ops.pooling import AveragePool2D, L2Pool2D, MaxPool2D, Pool2D
-from harness.ir.ops.resize import Resize, ResizeBilinear, ResizeNearestNeighbor
-
-_COORDINATES = {
-    Sampling.ORIGIN: "asymmetric",
-    Sampling.ALIGN_CORNERS: "align_corners",
-    Sampling.HALF_PIXEL: "half_pixel",
-}
 
 
 @lowering(AveragePool2D, MaxPool2D, any_extent=True)
@@ -43,19 +34,3 @@ def _covered(window: Window, axis: int, extent: int, positions: int) -> Array:
     """How many of the image's rows or columns the window covers at each position."""
     starts = np.arange(positions) * window.stride[axis] - window.padding[axis][0]
     return np.asarray(np.minimum(starts + window.size[axis], extent) - np.maximum(starts, 0))
-
-
-@lowering(ResizeBilinear, ResizeNearestNeighbor, any_extent=True)
-def resize(op: Resize, g: Builder) -> Tensor:
-    x, out = to_nchw(g, op.input, op.layout), nchw_type(op.output, op.layout)
-    attributes: dict[str, Any] = {
-        "mode": "linear",
-        "coordinate_transformation_mode": _COORDINATES[op.sampling],
-    }
-    if isinstance(op, ResizeNearestNeighbor):
-        rounding = "floor" if op.sampling is Sampling.ORIGIN else "round_prefer_ceil"
-        attributes |= {"mode": "nearest", "nearest_mode": rounding}
-    sizes = out.shape
-    if x in g.unsized:
-        sizes, attributes["axes"] = op.size, (2, 3)
-    return from_nchw(g, g.emit("Resize", [x, None, None, integers(sizes)], out, **attributes), op.layout)
