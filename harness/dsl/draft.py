@@ -1,6 +1,6 @@
 """A case on its way through the variations: immutable, and sharing all that a variation leaves alone."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Self
 
 import msgspec
@@ -95,18 +95,3 @@ def label(name: str, lifetime: Lifetime) -> str:
     if lifetime is Lifetime.INPUT or lifetime is Lifetime.OUTPUT:
         return f'{lifetime} "{name}"'
     return f'{"parameter" if lifetime.is_constant else "operand"} "{name}"'
-
-
-class Names:
-    """Hands out each name once. Repeats become `name_2`, `name_3` and so on."""
-
-    def __init__(self, taken: Iterable[str] = ()) -> None:
-        self._last_suffix = dict.fromkeys(taken, 1)
-
-    def unique(self, wanted: str) -> str:
-        name = wanted
-        while name in self._last_suffix:
-            self._last_suffix[wanted] += 1
-            name = f"{wanted}_{self._last_suffix[wanted]}"
-        self._last_suffix[name] = 1
-        return name

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from harness import limits
 from harness.dsl.converters import AllInputsAsInternalCoverter, AllTensorsAsInputsConverter, Variation
-from harness.dsl.draft import Draft, Names, Slot
+from harness.dsl.draft import Draft, Slot
 from harness.dsl.example import Example, Feed
 from harness.dsl.model import Model
 from harness.dsl.one.legacy_operands import modernized
@@ -16,6 +16,7 @@ from harness.dsl.problems import SpecError
 from harness.dsl.state import Spec
 from harness.ir import Case, Dialect, InvalidGraph, Lifetime
 from harness.ir.graph import is_foreign
+from harness.ir.names import Names
 from harness.ir.validate import check_case, check_type
 
 if TYPE_CHECKING:  # most specs have no check

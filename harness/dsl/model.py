@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from harness import ir, limits
-from harness.dsl.draft import Draft, Handle, Names
+from harness.dsl.draft import Draft, Handle
 from harness.dsl.operands import (
     BoolScalar,
     Float32Scalar,
@@ -24,6 +24,7 @@ from harness.dsl.problems import SpecError, one_of, shown
 from harness.dsl.state import Spec, checked_version
 from harness.dsl.types import SpecType
 from harness.ir.graph import is_foreign
+from harness.ir.names import Names
 from harness.ir.ops import is_operation, signatures
 
 

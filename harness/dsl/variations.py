@@ -7,11 +7,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from harness.dsl.content import Content, clamped, converted, rearranged
-from harness.dsl.draft import Draft, Handle, Names, Slot
+from harness.dsl.draft import Draft, Handle, Slot
 from harness.dsl.problems import SpecError
 from harness.dsl.types import SpecType
 from harness.ir import DataType, Lifetime, Operation
 from harness.ir.attributes import Activation, Layout
+from harness.ir.names import Names
 
 Edit = Callable[[Slot], Slot]
 

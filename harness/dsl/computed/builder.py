@@ -10,11 +10,11 @@ from harness.dsl.computed.data import Data
 from harness.dsl.computed.expressions import LAYOUT, Argument, Omitted, Op, OpOutput, TracedFunction
 from harness.dsl.computed.forms import Form, Range, spanning
 from harness.dsl.content import filled
-from harness.dsl.draft import Names
 from harness.dsl.problems import SpecError, shown
 from harness.dsl.types import SpecType
 from harness.ir import DataType, Dialect, Graph, Lifetime, Operand, TensorType
 from harness.ir.builder import GraphBuilder, scalar_type
+from harness.ir.names import Names
 from harness.ir.signature import F32, I32, Kinds
 
 

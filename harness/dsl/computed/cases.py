@@ -10,9 +10,9 @@ from harness.dsl.computed.builder import CaseContext, CheckGraph
 from harness.dsl.computed.data import Data
 from harness.dsl.computed.expressions import Check, OpOutput
 from harness.dsl.computed.forms import FORMS, Form, Range, checked_range
-from harness.dsl.draft import Names
 from harness.dsl.problems import SpecError
 from harness.ir import Case, Graph, InvalidGraph, Job, Lifetime
+from harness.ir.names import Names
 from harness.ir.signature import F32
 from harness.ir.validate import check_case
 from harness.reference import Interpreter, LoopLimit

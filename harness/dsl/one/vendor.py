@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from harness.dsl.draft import Names
 from harness.ir import Case, DataType, Graph, InvalidGraph, Lifetime, Operand, Operation, TensorType, float32
 from harness.ir.attributes import Activation, Layout
 from harness.ir.excerpts import graph_of, renumbered
 from harness.ir.graph import foreign_operations, is_foreign
+from harness.ir.names import Names
 from harness.reference import Interpreter, LoopLimit
 from harness.reference.answers import with_main
 

@@ -137,6 +137,12 @@ class Builder:
         """Whether the model may be written with the tensor's values worked in."""
         return tensor not in self._indexes or self.slot(tensor).data is not None
 
+    def is_unread_input(self, tensor: Tensor) -> bool:
+        """Whether it is an input of the model that no node reads yet, and so may be declared otherwise."""
+        index = self._indexes.get(tensor)
+        is_input = self.number == 0 and index in self.subgraph.inputs
+        return is_input and not any(index in node.inputs for node in self.subgraph.nodes)
+
     def slot(self, tensor: Tensor) -> FlatTensor:
         """How the model declares a tensor."""
         return self.subgraph.slots[self._index(tensor)]

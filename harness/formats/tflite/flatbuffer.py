@@ -47,7 +47,7 @@ class _Packer:
         self._codes: dict[tuple[str, int], int] = {}
 
     def model(self, model: FlatModel) -> bytes:
-        subgraphs = [self._subgraph(subgraph) for subgraph in model.subgraphs]
+        subgraphs = [self._subgraph(subgraph, i) for i, subgraph in enumerate(model.subgraphs)]
         fields = {
             "Version": SCHEMA_VERSION,
             "Subgraphs": self._tables(subgraphs),
@@ -57,12 +57,13 @@ class _Packer:
         self._out.Finish(self._table("Model", fields), file_identifier=IDENTIFIER)
         return bytes(self._out.Output())
 
-    def _subgraph(self, subgraph: Subgraph) -> int:
+    def _subgraph(self, subgraph: Subgraph, index: int) -> int:
         fields = {
             "Tensors": self._tables([self._tensor(slot, i) for i, slot in enumerate(subgraph.slots)]),
             "Operators": self._tables([self._operator(node, subgraph.slots) for node in subgraph.nodes]),
             "Inputs": self._vector(subgraph.inputs),
             "Outputs": self._vector(subgraph.outputs),
+            "Name": self._out.CreateString(f"subgraph_{index}" if index else "main"),  # MLIR calls it by name
         }
         return self._table("SubGraph", fields)
 
@@ -79,6 +80,8 @@ class _Packer:
             )
         if slot.type.scale or slot.type.channel_scales:
             fields["Quantization"] = self._quantization(slot.type)
+        if not slot.type.shape and not slot.dynamic:  # or MLIR would take its rank to be unknown
+            fields["HasRank"] = True
         if slot.variable:
             fields["IsVariable"] = True
         return self._table("Tensor", fields)

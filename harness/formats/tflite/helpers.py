@@ -94,7 +94,7 @@ def pad(g: Builder, x: Tensor, amounts: Sequence[Pair], fill: float | None = Non
         return x
     if fill is None:
         return g.helper("PAD", [x, integers(amounts)], out)
-    return g.helper("PADV2", [x, integers(amounts), constant(x.type, [fill])], out)
+    return g.helper("PADV2", [x, integers(amounts), constant(x.type, fill)], out)
 
 
 def crop(g: Builder, x: Tensor, begin: Sequence[int], shape: Shape) -> Tensor:
@@ -134,8 +134,32 @@ def requantize(g: Builder, x: Tensor, like: TensorType) -> Tensor:
     if out == x.type or not x.kind.is_quantized:
         return x
     if x.scale > out.scale * _SATURATING_RATIO:
-        x = cast(g, x, replace(x.type, scale=out.scale * _SATURATING_RATIO))
+        x = with_scale(g, x, out.scale * _SATURATING_RATIO)
     return g.helper("QUANTIZE", [x], out)
+
+
+# TFLite's CAST would do for the next two, since it copies stored values. Vendors' compilers read it as
+# keeping real values, so these use arithmetic that means the same both ways.
+
+
+def with_scale(g: Builder, x: Tensor, scale: float) -> Tensor:
+    """The same stored values at another scale."""
+    factor = constant(replace(x.type, scale=scale / x.scale, zero_point=0), [1])
+    return _restated(g, x, "MUL", factor, replace(x.type, scale=scale))
+
+
+def without_zero_point(g: Builder, x: Tensor) -> Tensor:
+    """The same stored values with a zero point of 0: `x`, less what a stored 0 stands for in it."""
+    return _restated(g, x, "SUB", constant(x.type, [0]), replace(x.type, zero_point=0))
+
+
+def _restated(g: Builder, x: Tensor, operator: str, other: Tensor, out: TensorType) -> Tensor:
+    if out == x.type:
+        return x
+    if g.is_constant(x) or not x.type.size:
+        return constant(out, x.values if x.type.size else np.empty(x.shape))
+    operands = broadcast_beyond(g, [x, other], x.shape, 5)
+    return g.helper(operator, operands, out, fused(f"{operator.title()}Options"))
 
 
 def cast(g: Builder, x: Tensor, like: TensorType) -> Tensor:

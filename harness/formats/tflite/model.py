@@ -23,7 +23,7 @@ class OptionTable:
 class FlatTensor:
     """A tensor of a subgraph. A constant has `data`; a `variable` is state that an operator updates.
 
-    An empty shape is a scalar's. Only a tensor that was read from a file has the last three fields.
+    An empty shape is a scalar's. Only a tensor that was read from a file has `element` and `foreign`.
     """
 
     type: TensorType

@@ -4,7 +4,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from harness.formats.tflite.builder import Builder, NotInTFLite, constant
-from harness.formats.tflite.helpers import cast
+from harness.formats.tflite.helpers import cast, without_zero_point
 from harness.ir import Array, Tensor, float32
 from harness.ir.ops.convolution import Convolution
 from harness.ir.signature import I8, PER_CHANNEL, U8
@@ -23,7 +23,7 @@ def symmetric_terms(g: Builder, weights: Tensor) -> list[Tensor]:
     if g.is_constant(weights):
         terms, rest = [], weights.values.astype(np.int32) - weights.zero_point
     else:
-        terms, rest = [cast(g, weights, symmetric)], np.full(weights.shape, -weights.zero_point)
+        terms, rest = [without_zero_point(g, weights)], np.full(weights.shape, -weights.zero_point)
     return terms + [constant(symmetric, part) for part in _int8_parts(rest)]
 
 
@@ -42,4 +42,7 @@ def stated_bias(g: Builder, op: Convolution) -> Tensor:
         )
     scales = tuple(float32(op.input.scale * scale) for scale in op.filter.type.channel_scales)
     stated = replace(op.bias.type, scale=0.0, channel_axis=0, channel_scales=scales)
+    if g.is_unread_input(op.bias):  # a CAST that changes no type is one more thing for a compiler to refuse
+        g.slot(op.bias).type = stated
+        return op.bias
     return cast(g, op.bias, stated)

@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
+from msgspec.structs import replace
+
 from harness.formats.lowering import as_input, known, walk
 from harness.formats.tflite.builder import Builder, Inexpressible, NotInTFLite
 from harness.formats.tflite.exporter import lowerings
 from harness.formats.tflite.flatbuffer import serialize
-from harness.formats.tflite.model import FlatModel
+from harness.formats.tflite.model import FlatModel, Subgraph
 from harness.formats.tflite.substitution import substitution_for
 from harness.ir import Array, DataType, Graph, InvalidGraph, Operand, Operation, Tensor, TensorType
+from harness.ir.names import Names
 from harness.ir.nnapi.fit import form_beyond_nnapi
 from harness.ir.ops.control_flow import ControlFlow
 from harness.ir.signature import Kinds, Reader
@@ -68,6 +71,8 @@ class _Lowerer:
         inputs = [graph.operands[i] for i in graph.inputs]
         for result in self._graph(g, 0, [_main_input(g, operand) for operand in inputs]):
             g.output(result)
+        _name_uniquely(model)
+        _unquantize_around_casts(g.subgraph)
         fed = tuple(operand.array() for operand in inputs if _is_fed(operand))
         return Lowered(model, fed, ", ".join(sorted(self._computed_as)))
 
@@ -94,6 +99,24 @@ class _Lowerer:
         for index, result in zip(operation.outputs, results, strict=True):
             g.slot(result).name = graph.operands[index].name
         return results
+
+
+def _name_uniquely(model: FlatModel) -> None:
+    """Vendors' tools find tensors by name. The inputs and outputs have the first choice."""
+    names = Names()
+    for subgraph in model.subgraphs:
+        for index in dict.fromkeys([*subgraph.inputs, *subgraph.outputs, *range(len(subgraph.slots))]):
+            slot = subgraph.slots[index]
+            slot.name = names.unique(slot.name or f"tensor_{index}")
+
+
+def _unquantize_around_casts(main: Subgraph) -> None:
+    """CAST ignores a scale and a zero point, but vendors apply them. They go where nothing needs them."""
+    in_casts, elsewhere = set[int](), set[int]()
+    for node in main.nodes:
+        (in_casts if node.operator == "CAST" else elsewhere).update(node.inputs, node.outputs)
+    for slot in (main.slots[index] for index in in_casts - elsewhere):
+        slot.type = replace(slot.type, scale=0.0, zero_point=0)
 
 
 def _is_fed(operand: Operand) -> bool:

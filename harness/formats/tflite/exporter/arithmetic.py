@@ -2,7 +2,7 @@
 
 from harness.formats.tflite.builder import Builder, integers
 from harness.formats.tflite.exporter import lowering
-from harness.formats.tflite.helpers import broadcast, broadcast_beyond, fused, requantize
+from harness.formats.tflite.helpers import broadcast, broadcast_beyond, fused, requantize, reshape
 from harness.ir import Tensor, TensorType
 from harness.ir.ops.arithmetic import (
     Add,
@@ -53,5 +53,9 @@ def power(op: Pow, g: Builder) -> Tensor:
 
 @lowering(Prelu)
 def prelu(op: Prelu, g: Builder) -> Tensor:
-    operands = [broadcast(g, op.a, op.output.shape), op.b]  # TFLite broadcasts alpha alone
+    alpha, rank = op.b, len(op.output.shape)
+    padded = (1,) * (rank - alpha.rank) + alpha.shape
+    if g.is_constant(alpha) and rank > 1 and padded[0] == 1:  # MLIR's importer wants no batch axis in it
+        alpha = reshape(g, alpha, padded[1:])
+    operands = [broadcast(g, op.a, op.output.shape), alpha]  # TFLite broadcasts alpha alone
     return g.emit("PRELU", broadcast_beyond(g, operands, op.output.shape, 4), op.output)

@@ -2,11 +2,9 @@
 
 import math
 
-from msgspec.structs import replace
-
 from harness.formats.tflite.builder import Builder
 from harness.formats.tflite.exporter import lowering
-from harness.formats.tflite.helpers import broadcast_beyond, cast, requantize
+from harness.formats.tflite.helpers import broadcast_beyond, requantize, with_scale
 from harness.ir import Tensor
 from harness.ir.ops.arithmetic import Binary
 from harness.ir.ops.logic import (
@@ -54,9 +52,7 @@ def _magnified(g: Builder, a: Tensor, b: Tensor) -> list[Tensor]:
     if not a.kind.is_quantized or (a.scale == b.scale and _COMPARED_UNIT <= a.scale < 1):
         return [a, b]
     _, exponent = math.frexp(max(a.scale, b.scale))
-    return [
-        cast(g, x, replace(x.type, scale=max(math.ldexp(x.scale, -exponent), _LEAST_SCALE))) for x in (a, b)
-    ]
+    return [with_scale(g, x, max(math.ldexp(x.scale, -exponent), _LEAST_SCALE)) for x in (a, b)]
 
 
 @lowering(LogicalAnd, LogicalOr)

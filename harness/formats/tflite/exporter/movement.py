@@ -72,7 +72,7 @@ def pad_with_zero(op: Pad, g: Builder) -> Tensor:
 
 @lowering(PadV2)
 def pad_with_value(op: PadV2, g: Builder) -> Tensor:
-    return g.emit("PADV2", [op.input, op.paddings, constant(op.output, [op.value])], op.output)
+    return g.emit("PADV2", [op.input, op.paddings, constant(op.output, op.value)], op.output)
 
 
 @lowering(MirrorPad)
