@@ -47,6 +47,10 @@ NAMES = {
         Ending
         Identity
         Outcome
+        export_model(job, format)
+        ExportedModel(content, inputs, helper_operations=, as_declared=)
+        Unwritable
+        Unwritable.reason
     """,
     "harness.ir": """
         Job(graphs, capacities, relaxed=)

@@ -13,6 +13,8 @@ _BUILT_IN = {
     "tflite": "harness.backends.tflite:backend_for",
     "nnapi": "harness.backends.nnapi:NnapiBackend",
     "onnxruntime": "harness.backends.onnxruntime:OnnxRuntimeBackend",
+    "command": "harness.backends.command:CommandBackend",
+    "tosa": "harness.backends.tosa:TosaBackend",
     "litert": "harness.backends.litert:LiteRtBackend",
 }
 

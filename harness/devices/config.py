@@ -23,6 +23,7 @@ _BUILT_IN = {
     "xnnpack": {"backend": "tflite", "delegate": "xnnpack"},
     "onnxruntime": {"backend": "onnxruntime"},
     "qnn-htp": {"backend": "onnxruntime", "provider": "qnn", "relaxed": "true"},
+    "tosa": {"backend": "tosa"},
 }
 _LONGEST_DEADLINE = 86_400
 

@@ -25,6 +25,8 @@ class ExportedModel(NamedTuple):
     content: bytes
     inputs: "dict[str, Array]"  # what to feed it, by name and in its order
     helper_operations: tuple[str, ...] = ()  # operators that the job has no operation for
+    #: From the model's outputs to the job's. They differ only for a user's own file, as with int64 or rank 0.
+    as_declared: "Callable[[Sequence[Array]], tuple[Array, ...]]" = tuple
 
 
 class ModelFormat(NamedTuple):
@@ -75,6 +77,7 @@ FORMATS = [
         (".tflite",),
         read=lazy("harness.formats.tflite.reader:read_file"),
         write=lazy("harness.formats.tflite.bundle:bundle"),
+        export=lazy("harness.backends.tflite.exporting:export"),
         cut=lazy("harness.formats.tflite.excerpt:cut_layer"),
         run_layer=lazy("harness.backends.tflite.single:run_operator"),
     ),

@@ -35,6 +35,7 @@ class TFLiteBackend(Backend):
             raise entry.options.error("delegate", f"{problem}. {WHERE_TO_GET_IT}")
         entry.allow(*delegates.KEYS, "package", *FINDERS, "library")  # the last so that typos are named
         super().__init__(entry)
+        self.substitutes_types = self._delegate.kind is DelegateKind.NONE
         self._wanted = wanted_package(entry.options)
 
     def open(self) -> Identity:
@@ -61,7 +62,7 @@ class TFLiteBackend(Backend):
     def run(self, job: Job) -> Outcome:
         sets = []
         for each in job.each_set():
-            lowered = lower_job(each, built_in=self._delegate.kind is DelegateKind.NONE)
+            lowered = lower_job(each, built_in=self.substitutes_types)
             if isinstance(lowered, Outcome):
                 return lowered
             sets.append(lowered)
