@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,7 +45,9 @@ class FinishedCommand:
 class Workspace:
     """A temporary folder, and the commands that work in it. Its methods raise `DeviceError`."""
 
-    def __init__(self) -> None:
+    def __init__(self, variables: Mapping[str, str] | None = None) -> None:
+        """The commands get these environment variables, beside the harness's own."""
+        self._variables = variables or {}
         self.closed = threading.Event()
         self._busy = threading.Lock()
         try:
@@ -83,6 +85,7 @@ class Workspace:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 cwd=folder,
+                env={**os.environ, **self._variables},
                 start_new_session=True,  # Ctrl-C must not look like its crash
             )
         except OSError as error:

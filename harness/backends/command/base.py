@@ -1,6 +1,7 @@
 """What `command` and `tosa` share: a job goes out as files, programs run, and `.npy` files come back."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,6 +38,7 @@ class JobFiles:
 
 class ProgramBackend(Backend):
     isolated = False  # what may crash or hang is in a process of its own already
+    variables: Mapping[str, str] = {}  # added to the programs' environment
 
     def __init__(self, entry: DeviceEntry, format: str) -> None:
         super().__init__(entry)
@@ -69,7 +71,7 @@ class ProgramBackend(Backend):
         return control
 
     def open(self) -> Identity:
-        self.workspace = Workspace()
+        self.workspace = Workspace(self.variables)
         return self.identify()
 
     def run(self, job: Job) -> Outcome:

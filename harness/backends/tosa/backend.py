@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from harness import clock
 from harness.backends.base import Ending, Outcome
 from harness.backends.command.base import JobFiles, ProgramBackend, failure_of
-from harness.backends.tosa.tools import CONVERTER, REFERENCE_MODEL, SERIALIZER, Tools, descriptor
+from harness.backends.tosa.tools import CONVERTER, REFERENCE_MODEL, SERIALIZER, VARIABLES, Tools, descriptor
 from harness.devices.config import DeviceEntry
 from harness.errors import DeviceError
 from harness.formats.registry import ExportedModel
@@ -31,6 +31,8 @@ _VERDICTS = {"REQUIRE": "its result is unpredictable", "ERROR_IF": "it is illega
 
 
 class TosaBackend(ProgramBackend):
+    variables = VARIABLES
+
     def __init__(self, entry: DeviceEntry) -> None:
         entry.allow()
         super().__init__(entry, "tflite")
@@ -39,8 +41,8 @@ class TosaBackend(ProgramBackend):
         self._tools = Tools()
         # A converter that cannot load would otherwise look like one that fails on every model.
         with self.workspace.folder() as folder:
-            for name, arguments in self._tools.trials().items():
-                if (done := self.workspace.run(arguments, folder, self.deadlines.compile)).code != 0:
+            for name, (arguments, code) in self._tools.trials().items():
+                if (done := self.workspace.run(arguments, folder, self.deadlines.compile)).code != code:
                     raise DeviceError(failure_of(name, done, self.deadlines.compile).message)
         details = self._tools.versions
         return Identity("tosa", "Arm TOSA reference model", "other", self.simulated, details, emulator=True)

@@ -9,6 +9,8 @@ from harness.errors import DeviceError
 from harness.imports import require_extra
 
 CONVERTER, SERIALIZER, REFERENCE_MODEL = "tosa-converter-for-tflite", "tosa-opt", "tosa_reference_model"
+# Or the reference model runs gdb on itself when it stops, which is slow and buries its own message.
+VARIABLES = {"TOSA_MODEL_NO_BACKTRACE": "1"}
 
 _EXTENSIONS = "int16,int4,bf16,fft,variable,controlflow,doubleround"
 _TARGET = f"specification_version=1.0 level=none profiles=pro_int,pro_fp extensions={_EXTENSIONS}"
@@ -31,10 +33,14 @@ class Tools:
         self._site = Path(str(converter.locate_file(""))).absolute()
         self._programs = Path(str(tools.locate_file("tosa_tools/bin"))).absolute()
 
-    def trials(self) -> dict[str, list[str]]:
-        """For each tool, a command that only loads it."""
-        programs = {name: [str(self._programs / name), "--version"] for name in (SERIALIZER, REFERENCE_MODEL)}
-        return {CONVERTER: self._python(_IMPORT), **programs}
+    def trials(self) -> dict[str, tuple[list[str], int]]:
+        """For each tool, a command that only loads it, and the code that it then exits with."""
+        return {
+            CONVERTER: (self._python(_IMPORT), 0),
+            SERIALIZER: ([str(self._programs / SERIALIZER), "--version"], 0),
+            # After `--version` it goes on to look for a test, and aborts.
+            REFERENCE_MODEL: ([str(self._programs / REFERENCE_MODEL), "--help"], 1),
+        }
 
     def convert(self, model: Path) -> list[str]:
         return [*self._python(_CONVERT), model.name]
