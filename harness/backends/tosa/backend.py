@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from collections.abc import Sequence
 
 import numpy as np
 from msgspec.structs import replace
@@ -10,7 +11,16 @@ from msgspec.structs import replace
 from harness import clock
 from harness.backends.base import Ending, Outcome
 from harness.backends.command.base import JobFiles, ProgramBackend, failure_of
-from harness.backends.tosa.tools import CONVERTER, REFERENCE_MODEL, SERIALIZER, VARIABLES, Tools, descriptor
+from harness.backends.tosa.tools import (
+    CONVERTER,
+    REFERENCE_MODEL,
+    SERIALIZER,
+    VARIABLES,
+    Tools,
+    descriptor,
+    output_names,
+    unconverted,
+)
 from harness.devices.config import DeviceEntry
 from harness.errors import DeviceError
 from harness.formats.registry import ExportedModel
@@ -22,8 +32,7 @@ from harness.results.records import Identity
 
 _CONVERTER_REFUSED = re.compile(r"^RuntimeError: (Could not .*)", re.MULTILINE)
 _DIAGNOSTIC = re.compile(r"error: (.*?)(?:, did you mean.*)?$", re.MULTILINE)
-_LEFT_UNCONVERTED = re.compile(r"\b(?:tfl|tf|vhlo|stablehlo|arith|quant)\.\w+")
-_OUTSIDE_TOSA = re.compile("op illegal|not profile-aligned|failed level check|expected compile time")
+_OUTSIDE_TOSA = re.compile("op illegal|not (conformant|profile-aligned)|level check|expected compile time")
 _CUSTOM = re.compile(r"TFL::(\S+) is not registered")
 # The reference model prints the condition, and then what it means.
 _FAILED_CHECK = re.compile(r"^(REQUIRE|ERROR_IF)\(\) fails .*\n(.*)", re.MULTILINE)
@@ -55,9 +64,9 @@ class TosaBackend(ProgramBackend):
             return _not_converted(converted, model, seconds)
         serialized = self.workspace.run(self._tools.serialize(), files.folder, deadline - clock.now())
         if serialized.code != 0:
-            return _not_serialized(serialized, seconds)
+            return self._not_serialized(serialized, files, deadline - clock.now())
         compiled = time.perf_counter()
-        outcome = self._execute(job, model, files)
+        outcome = self._execute(model, files, output_names(serialized.stdout, len(job.capacities)))
         return replace(
             outcome,
             log=serialized.log + outcome.log,
@@ -65,10 +74,24 @@ class TosaBackend(ProgramBackend):
             execute_seconds=time.perf_counter() - compiled,
         )
 
-    def _execute(self, job: Job, model: ExportedModel, files: JobFiles) -> Outcome:
+    def _not_serialized(self, done: FinishedCommand, files: JobFiles, seconds_left: float) -> Outcome:
+        failure = failure_of(SERIALIZER, done, self.deadlines.compile, Phase.COMPILE)
+        if done.code is None:
+            return failure
+        # The converter succeeds even if it leaves operators as they were, and those fail here in many ways.
+        described = self.workspace.run(self._tools.describe(files.model), files.folder, seconds_left)
+        if described.code == 0 and (left := unconverted(files.folder)):
+            return _declined(f"{CONVERTER} leaves {', '.join(left)} unconverted", done)
+        if done.code != 1 or not (found := _DIAGNOSTIC.search(done.stderr)):
+            return failure
+        if _OUTSIDE_TOSA.search(found[1]):
+            return _declined(f"what {CONVERTER} writes is outside TOSA 1.0: {found[1]}", done)
+        return replace(failure, message=f"{SERIALIZER} failed on what {CONVERTER} wrote: {found[1]}")
+
+    def _execute(self, model: ExportedModel, files: JobFiles, names: Sequence[str]) -> Outcome:
         inputs = [files.inputs / f"{i}.npy" for i in range(len(model.inputs))]
-        outputs = [files.outputs / f"{i}.npy" for i in range(len(job.capacities))]
-        (files.folder / "test.json").write_text(json.dumps(descriptor(files.folder, inputs, outputs)))
+        outputs = [files.outputs / f"{i}.npy" for i in range(len(names))]
+        (files.folder / "test.json").write_text(json.dumps(descriptor(files.folder, inputs, outputs, names)))
         done = self.workspace.run(self._tools.execute(), files.folder, self.deadlines.execute)
         if done.code != 0:
             return _not_executed(done, self.deadlines.execute)
@@ -89,17 +112,6 @@ def _not_converted(done: FinishedCommand, model: ExportedModel, seconds: float) 
     operators = ", ".join(dict.fromkeys(node.operator for node in parse(model.content).nodes))
     reason = (_DIAGNOSTIC.search(done.stderr) or refused)[1]
     return _declined(f"{CONVERTER} does not take {operators} in this form: {reason}", done)
-
-
-def _not_serialized(done: FinishedCommand, seconds: float) -> Outcome:
-    failure = failure_of(SERIALIZER, done, seconds, Phase.COMPILE)
-    if done.code != 1 or not (found := _DIAGNOSTIC.search(done.stderr)):
-        return failure
-    if left := dict.fromkeys(_LEFT_UNCONVERTED.findall(done.stderr)):
-        return _declined(f"{CONVERTER} leaves {', '.join(left)} unconverted", done)
-    if _OUTSIDE_TOSA.search(found[1]):
-        return _declined(f"what {CONVERTER} writes is outside TOSA 1.0: {found[1]}", done)
-    return replace(failure, message=f"{SERIALIZER} failed on what {CONVERTER} wrote: {found[1]}")
 
 
 def _not_executed(done: FinishedCommand, seconds: float) -> Outcome:

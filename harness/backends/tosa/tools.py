@@ -1,5 +1,6 @@
 """Where Arm's three tools are, and their command lines."""
 
+import re
 import sys
 from collections.abc import Sequence
 from importlib import metadata
@@ -17,6 +18,10 @@ _TARGET = f"specification_version=1.0 level=none profiles=pro_int,pro_fp extensi
 _IMPORT = "import sys; sys.path.append(sys.argv[1]); import tosa_converter_for_tflite as c"
 # Its default is bytecode, which is what we need: the two packages disagree on MLIR's text.
 _CONVERT = f"{_IMPORT}; c.tflite_flatbuffer_to_tosa_mlir(sys.argv[2], 'model.mlir')"
+_AS_TEXT = "c.TosaConverterOutputFormat.Text"
+_DESCRIBE = f"{_IMPORT}; c.tflite_flatbuffer_to_tosa_mlir(sys.argv[2], 'model.txt', {_AS_TEXT})"
+_FOREIGN_OPERATOR = re.compile(r'\s*(?:%[^=]+= )?"?(?!tosa\.|func\.)([a-z]+\.\w+)')
+_RETURNED = re.compile(r"^ +return (%.*?) :", re.MULTILINE)
 
 
 class Tools:
@@ -45,6 +50,10 @@ class Tools:
     def convert(self, model: Path) -> list[str]:
         return [*self._python(_CONVERT), model.name]
 
+    def describe(self, model: Path) -> list[str]:
+        """The same conversion as text, for `unconverted` to read."""
+        return [*self._python(_DESCRIBE), model.name]
+
     def serialize(self) -> list[str]:
         """It also prints the TOSA, which a failure's log then has."""
         return [
@@ -54,7 +63,6 @@ class Tools:
             "--tosa-convert-integer-type-to-signless",  # the converter leaves uint8 inputs and outputs
             "--tosa-validate=strict-op-spec-alignment",
             "--tosa-serialize=tosa-flatbuffer-filename=model.tosa",
-            "--allow-unregistered-dialect",  # so that the error names an operator that was not converted
             "--mlir-print-op-on-diagnostic=false",
             "--mlir-elide-elementsattrs-if-larger=16",
             "--mlir-disable-threading",
@@ -67,12 +75,29 @@ class Tools:
         return [sys.executable, "-I", "-S", "-c", code, str(self._site)]
 
 
-def descriptor(folder: Path, inputs: Sequence[Path], outputs: Sequence[Path]) -> dict[str, object]:
-    """The content of `test.json` in this folder."""
+def unconverted(folder: Path) -> list[str]:
+    """The operators that are not TOSA's, in the text that `describe` wrote."""
+    with (folder / "model.txt").open(errors="replace") as lines:
+        return list(dict.fromkeys(found[1] for line in lines if (found := _FOREIGN_OPERATOR.match(line))))
+
+
+def output_names(printed: str, count: int) -> list[str]:
+    """From what `serialize` printed. A value has one name, even if it is an input or is returned twice."""
+    found = _RETURNED.search(printed)
+    values = found[1].split(", ") if found else [f"%{i}" for i in range(count)]
+    computed = dict.fromkeys(value for value in values if not value.startswith("%arg"))
+    names = {value: f"TosaOutput_{i}" for i, value in enumerate(computed)}
+    return [names.get(value) or value.replace("%arg", "TosaInput_") for value in values]
+
+
+def descriptor(
+    folder: Path, inputs: Sequence[Path], outputs: Sequence[Path], names: Sequence[str]
+) -> dict[str, object]:
+    """The content of `test.json` in this folder. The names are the outputs'."""
     return {
         "tosa_file": "model.tosa",
         "ifm_name": [f"TosaInput_{i}" for i in range(len(inputs))],
         "ifm_file": [str(path.relative_to(folder)) for path in inputs],
-        "ofm_name": [f"TosaOutput_{i}" for i in range(len(outputs))],
+        "ofm_name": list(names),
         "ofm_file": [str(path.relative_to(folder)) for path in outputs],
     }
