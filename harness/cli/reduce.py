@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from harness import limits
 from harness.cli import common
 from harness.errors import ConfigError, InputError
-from harness.formats.registry import reproducer_format, writable
+from harness.formats.registry import ModelFormat, reproducer_format, writable
 
 if TYPE_CHECKING:
     from harness.ir import Case
@@ -50,7 +50,7 @@ def execute(options: argparse.Namespace) -> int:
         small, judgement = smallest.task.case, smallest.judgement
         verdict = f"{judgement.status}: {judgement.message}"
         story = f"Reduced from {case.name}.\nOn {place}, under {options.tolerance}: {verdict}"
-        notes = _write(small, options.out, printable(story))
+        notes = _write(small, options.out, printable(story), reproducer_format(small, session.model_formats))
     except OSError as error:
         raise InputError(f"cannot write to {options.out}: {error.strerror}") from None
     lines = [f"{_size(case)} -> {_size(small)}, in {reducer.tries:,} tries", verdict]
@@ -83,7 +83,7 @@ def _size(case: "Case") -> str:
     return f"{counted(len(main.operations), 'operation')}{names} and {counted(values, 'value')}"
 
 
-def _write(case: "Case", folder: Path, comment: str) -> list[str]:
+def _write(case: "Case", folder: Path, comment: str, model_format: ModelFormat) -> list[str]:
     from harness.dsl.writer import spec_text
     from harness.formats.cases import write_cases
     from harness.loading.export import write_model
@@ -94,7 +94,6 @@ def _write(case: "Case", folder: Path, comment: str) -> list[str]:
     notes = [f"Wrote {spec} and {case_file}"]
     if case.more_sets:
         notes.append("It needs its input sets to run on one compilation, which only the case file can say.")
-    model_format = reproducer_format(case)
     model = folder / model_format.name / f"model{model_format.suffixes[0]}"
-    problem = write_model(case, model.parent, substitute_types=True)
+    problem = write_model(case, model.parent, model_format, substitute_types=True)
     return [*notes, problem or f"Wrote {model}, with its inputs and expected outputs"]

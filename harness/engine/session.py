@@ -63,6 +63,7 @@ class DeviceSession:
         self.backend: Backend | None = None
         self.identity = UNOPENED
         self._modes, self._announce = target.backend.modes, announce
+        self.model_formats = target.backend.model_formats
         # Any free phone first; then each in turn, in case the free one is one that was given up.
         self._roaming, phones = target.roaming, [target.backend, *target.peers]
         self._candidates = deque([target.roaming, *phones] if target.roaming else phones)
@@ -192,7 +193,7 @@ class DeviceSession:
         for finding in self._once(backend, tasks):
             if finding.outcome and finding.judgement.status.is_failure:
                 finding = replace(finding, log=backend.log_of(finding.outcome))
-                finding = self._beside_control(finding)
+                finding = self.beside_control(finding)
             if self._retries_for(finding):
                 doubtful.append(finding)
             else:
@@ -217,7 +218,7 @@ class DeviceSession:
             yield Finding(task, judgement, backend.identity, outcome, relaxed=self.rules.relaxed)
         next(outcomes, None)  # there is none, but this lets the backend finish
 
-    def _beside_control(self, failure: Finding) -> Finding:
+    def beside_control(self, failure: Finding) -> Finding:
         """A crash or a hang is the device's own, whatever it was given."""
         was = failure.judgement
         if not self._control or was.broken_rule or was.status not in (Status.FAIL, Status.ERROR):

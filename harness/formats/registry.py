@@ -1,7 +1,7 @@
 """The formats of models. Every command imports this, so an entry's code is imported only when called."""
 
 import pkgutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -48,6 +48,8 @@ class ModelFormat(NamedTuple):
     #: From a case to the files of its folder, by name. With True, types may change to suit the format's own
     #: kernels. Raises `Unwritable`.
     write: "Callable[[Case, bool], dict[str, bytes]] | None" = None
+    #: What `write` names the inputs and the expected outputs.
+    tensor_files: tuple[str, str] = ("inputN.npy", "outputN.npy")
     #: From a job with one set of inputs to its model. Raises `Unwritable`.
     export: "Callable[[Job], ExportedModel] | None" = None
     #: From a file's bytes to those of a model of one of its layers, or to None if there can be none.
@@ -96,6 +98,7 @@ FORMATS = [
         "an ONNX model",
         (".onnx",),
         write=lazy("harness.formats.onnx.bundle:bundle"),
+        tensor_files=("test_data_set_0/input_N.pb", "test_data_set_0/output_N.pb"),
         export=lazy("harness.formats.onnx.writer:export"),
     ),
 ]
@@ -118,7 +121,7 @@ def writable() -> dict[str, ModelFormat]:
     return {each.name: each for each in FORMATS if each.write}
 
 
-def reproducer_format(case: "Case") -> ModelFormat:
-    """The format of the case's own file if that has a writer, or else the first that has."""
-    formats = writable()
+def reproducer_format(case: "Case", taken: Collection[str] = ()) -> ModelFormat:
+    """One that has a writer: of those that the device takes if there is any, and the case's own if it can."""
+    formats = {name: each for name, each in writable().items() if name in taken} or writable()
     return formats.get(case.file.format if case.file else "") or next(iter(formats.values()))

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from harness.errors import InputError
 from harness.formats.cases import SUFFIXES, read_cases, write_cases
-from harness.formats.registry import ModelFormat, Unwritable, reproducer_format
+from harness.formats.registry import ModelFormat, Unwritable
 from harness.ir import Case
 from harness.loading.sources import Source
 
@@ -85,9 +85,8 @@ def export_models(
     return models
 
 
-def write_model(case: Case, folder: Path, substitute_types: bool) -> str:
+def write_model(case: Case, folder: Path, model_format: ModelFormat, substitute_types: bool) -> str:
     """Writes a reproducer's model, inputs and expected outputs. Returns why not, if there is none."""
-    model_format = reproducer_format(case)
     assert model_format.write
     try:
         _write_folder(folder, folder, model_format.write(case, substitute_types))

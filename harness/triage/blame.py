@@ -16,7 +16,11 @@ def settle(session: DeviceSession, whole: Finding) -> Finding:
     """The finding for a graph: the operation that is wrong alone, the graph as it is, or a pass after all."""
     case, actual = whole.task.case, whole.outputs
     main = case.graphs[0]
-    if whole.judgement.status is not Status.FAIL or len(main.operations) == 1 or not _well_formed(whole):
+    if len(main.operations) == 1 or not whole.outcome or not _well_formed(whole):
+        return whole
+    if whole.judgement.status is Status.UNSUPPORTED:  # its control missed too, perhaps by rounding alone
+        whole = replace(whole, judgement=session.judge(case, whole.outcome))
+    if whole.judgement.status is not Status.FAIL:
         return whole
     # Each operation gets what the device made of the one before, so that no error is counted twice.
     values = activations(case)
@@ -38,9 +42,8 @@ def settle(session: DeviceSession, whole: Finding) -> Finding:
         )
     message = f"each operation is right alone, but together {comparison.message}"
     # The finding keeps its drift, so that whoever runs or reduces it applies the same rule.
-    return replace(
-        whole, task=whole.task._replace(case=drifting), judgement=replace(whole.judgement, message=message)
-    )
+    task, judgement = whole.task._replace(case=drifting), replace(whole.judgement, message=message)
+    return session.beside_control(replace(whole, task=task, judgement=judgement))
 
 
 def _well_formed(finding: Finding) -> bool:

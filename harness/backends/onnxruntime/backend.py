@@ -33,6 +33,7 @@ _DECORATION = re.compile(r"\[ONNXRuntimeError\] : \d+ : \w+ : |\x1b\[[\d;]*m|/\S
 
 class OnnxRuntimeBackend(Backend):
     takes_input_sets = True
+    model_formats = frozenset({"onnx"})
 
     def __init__(self, entry: DeviceEntry) -> None:
         entry.allow(*KEYS)

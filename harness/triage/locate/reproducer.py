@@ -10,7 +10,7 @@ from harness.diagnosis import Diagnoser
 from harness.engine.findings import Finding
 from harness.engine.session import DeviceSession
 from harness.formats.cases import write_cases
-from harness.formats.registry import reproducer_format
+from harness.formats.registry import ModelFormat, reproducer_format
 from harness.ir import InvalidGraph
 from harness.ir.graph import foreign_operations
 from harness.loading.export import write_model
@@ -38,13 +38,15 @@ def write_reproducer(
     folder = out / FOLDER
     folder.mkdir()
     write_cases([finding.task.case], folder / CASE_FILE)
-    notes = _write_model(finding, folder)
+    model_format = reproducer_format(finding.task.case, session.model_formats)
+    notes = _write_model(finding, folder, model_format)
     for position, values in enumerate(finding.outputs):
         np.save(folder / f"actual{position}.npy", values)
     if finding.log and not scrub:  # on a phone, it can hold lines from the real model's runs
         (folder / "log.txt").write_text(finding.log, encoding="utf-8", errors="replace")
     (folder / "device.json").write_bytes(msgspec.json.format(msgspec.json.encode(session.identity)))
-    (folder / "README.txt").write_text(_readme(finding, session, notes), encoding="utf-8", errors="replace")
+    readme = _readme(finding, session, notes, model_format)
+    (folder / "README.txt").write_text(readme, encoding="utf-8", errors="replace")
     return Reproducer(FOLDER, scrub, shows, tuple(notes))
 
 
@@ -65,23 +67,25 @@ def _scrub(real: Finding, trials: Trials) -> tuple[Finding, bool] | None:
     return (tried[0], False) if tried else None
 
 
-def _write_model(finding: Finding, folder: Path) -> list[str]:
+def _write_model(finding: Finding, folder: Path, model_format: ModelFormat) -> list[str]:
     failed_set = finding.judgement.failed_set
-    if problem := write_model(finding.task.case.each_set()[failed_set], folder, substitute_types=False):
+    if problem := write_model(
+        finding.task.case.each_set()[failed_set], folder, model_format, substitute_types=False
+    ):
         return [problem]
     return ["Only the case file holds the earlier input sets."] if failed_set else []
 
 
-def _readme(finding: Finding, session: DeviceSession, notes: list[str]) -> str:
+def _readme(finding: Finding, session: DeviceSession, notes: list[str], model_format: ModelFormat) -> str:
     case, judgement = finding.task.case, finding.judgement
-    model = f"model{reproducer_format(case).suffixes[0]}"
+    model, (inputs, outputs) = f"model{model_format.suffixes[0]}", model_format.tensor_files
     profile = session.rules.profile
     lines = [
         f"Operations: {', '.join(op.type for op in case.graphs[0].operations)}",
         f"Device: {session.identity}; device.json has the details",
         f"Result: {': '.join(filter(None, (judgement.status, judgement.message)))}",
         "",
-        f"Feed {model} the inputN.npy files. It should give outputN.npy; the device gave actualN.npy.",
+        f"Feed {model} the {inputs} files. It should give {outputs}; the device gave actualN.npy.",
         *notes,
         "",
         f"With npu-harness {__version__}:",
