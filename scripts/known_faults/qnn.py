@@ -1,0 +1,158 @@
+"""Shows each known fault of Qualcomm's NPU emulator beside ONNX Runtime's CPU, with nothing of the harness.
+
+usage: python qnn.py [FAULT...]    It needs onnx, onnxruntime and onnxruntime-qnn.
+It exits with 1 while one of them is there, and with 0 once all are fixed. SOC_MODEL chooses the chip.
+"""
+
+import os
+import sys
+from typing import Any, NamedTuple
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import numpy as np
+import onnx
+import onnxruntime as ort
+import onnxruntime_qnn as qnn
+from onnx.helper import make_node as node
+
+ONE = np.float32(1)
+
+
+class Model(NamedTuple):
+    """Its output is `y`."""
+
+    nodes: list[Any]
+    inputs: dict[str, Any]
+    constants: dict[str, Any]
+
+
+def counting(*shape: int) -> Any:
+    return np.arange(1, 1 + np.prod(shape), dtype=np.float32).reshape(shape)
+
+
+def quantized(operator: str, *inputs: str, **attributes: Any) -> list[Any]:
+    """The operator between a DequantizeLinear of `x` and a QuantizeLinear, both with `s` and `z`."""
+    return [
+        node("DequantizeLinear", ["x", "s", "z"], ["real"]),
+        node(operator, ["real", *inputs], ["result"], **attributes),
+        node("QuantizeLinear", ["result", "s", "z"], ["y"]),
+    ]
+
+
+CONVOLUTION = [
+    node("DequantizeLinear", ["w", "ws", "wz"], ["weights"], axis=0),
+    *quantized("Conv", "weights"),
+]
+FAULTS = {
+    "int8-pad": Model(
+        quantized("Pad", "pads"),
+        {"x": np.array([7], np.int8)},
+        {"s": ONE, "z": np.int8(-19), "pads": np.array([0, 1], np.int64)},
+    ),
+    "pad-last-axis": Model(
+        [node("Pad", ["x", "pads"], ["y"])],
+        {"x": counting(1, 3, 2, 5)},
+        {"pads": np.array([0] * 6 + [1, 1], np.int64)},
+    ),
+    "float32-conv-padding": Model(
+        [node("Conv", ["x", "w"], ["y"], pads=[0, 2, 0, 0])],
+        {"x": counting(1, 1, 2, 2)},
+        {"w": counting(1, 1, 1, 2)},
+    ),
+    "weights-requantized": Model(
+        CONVOLUTION,
+        {"x": np.array([0, 100], np.uint8).reshape(1, 2, 1, 1)},
+        {
+            "s": ONE,
+            "z": np.uint8(0),
+            "w": np.array([0, 201], np.uint8).reshape(1, 2, 1, 1),
+            "ws": ONE,
+            "wz": np.uint8(200),
+        },
+    ),
+    "gather": Model(
+        [node("Gather", ["x", "i"], ["y"], axis=2)],
+        {"x": counting(2, 1, 4, 1), "i": np.array([3], np.int32)},
+        {},
+    ),
+    "uint8-cast": Model(
+        [node("Cast", ["x"], ["y"], to=onnx.TensorProto.FLOAT)], {"x": np.array([0, 121], np.uint8)}, {}
+    ),
+    "topk-ties": Model(
+        [node("TopK", ["x", "k"], ["values", "at"]), node("Cast", ["at"], ["y"], to=onnx.TensorProto.INT32)],
+        {"x": np.zeros((1, 3), np.float32)},
+        {"k": np.array([3], np.int64)},
+    ),
+    "scaled-softmax": Model(
+        [node("Mul", ["x", "beta"], ["scaled"]), node("Softmax", ["scaled"], ["y"], axis=0)],
+        {"x": counting(2, 1)},
+        {"beta": np.float32(0.75)},
+    ),
+    "roi-pool": Model(
+        [
+            node("Concat", ["batch", "box"], ["rois"], axis=1),
+            node("MaxRoiPool", ["x", "rois"], ["y"], pooled_shape=[1, 1]),
+        ],
+        {"x": counting(1, 1, 1, 1), "box": np.zeros((1, 4), np.float32)},
+        {"batch": np.zeros((1, 1), np.float32)},
+    ),
+    "fed-per-channel-weights": Model(
+        CONVOLUTION,
+        {"x": np.ones((1, 1, 1, 1), np.uint8), "w": np.ones((2, 1, 1, 1), np.int8)},
+        {"s": ONE, "z": np.uint8(0), "ws": np.array([1, 2], np.float32), "wz": np.array([0, 0], np.int8)},
+    ),
+}
+
+
+def serialized(model: Model) -> bytes:
+    helper = onnx.helper
+    inputs = [
+        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
+        for name, x in model.inputs.items()
+    ]
+    constants = [onnx.numpy_helper.from_array(np.asarray(x), name) for name, x in model.constants.items()]
+    graph = helper.make_graph(
+        model.nodes, "fault", inputs, [helper.make_empty_tensor_value_info("y")], constants
+    )
+    written = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
+    return bytes(onnx.shape_inference.infer_shapes(written).SerializeToString())
+
+
+def on_the_emulator(content: bytes) -> Any:
+    """The CPU may take what the provider declines, as in an app. To decline is a fix too."""
+    settings = ort.SessionOptions()
+    settings.log_severity_level = 4
+    options = {"backend_path": qnn.get_qnn_htp_path(), "offload_graph_io_quantization": "0"}
+    options["soc_model"] = os.environ.get("SOC_MODEL", "57")
+    settings.add_provider_for_devices(
+        [each for each in ort.get_ep_devices() if each.ep_name == qnn.EP_NAME], options
+    )
+    return ort.InferenceSession(content, settings, enable_fallback=0)
+
+
+def is_there(name: str) -> bool:
+    model = FAULTS[name]
+    content = serialized(model)
+    (expected,) = ort.InferenceSession(content, providers=["CPUExecutionProvider"]).run(None, model.inputs)
+    try:
+        (actual,) = on_the_emulator(content).run(None, model.inputs)
+        shown, wrong = (
+            actual.ravel().round(3).tolist(),
+            not np.allclose(actual, expected, rtol=0.01, atol=0.01),
+        )
+    except Exception as error:
+        shown, wrong = str(error), True
+    print(
+        f"{name}: {'still there' if wrong else 'FIXED'}\n  CPU: {expected.ravel().tolist()}\n  HTP: {shown}"
+    )
+    return wrong
+
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(FAULTS):
+        print(f"no fault is named {min(unknown)}; there are {', '.join(FAULTS)}", file=sys.stderr)
+        sys.exit(2)
+    ort.register_execution_provider_library(qnn.EP_NAME, qnn.get_library_path())
+    still_there = [name for name in sys.argv[1:] or FAULTS if is_there(name)]
+    sys.exit(1 if still_there else 0)

@@ -1,0 +1,7 @@
+x = Input("x", ("TENSOR_QUANT8_ASYMM", [1, 1, 1, 1], 1.0, 0))
+scales = SymmPerChannelQuantParams(channelDim=0, scales=[1.0, 2.0])
+weights = Input("weights", ("TENSOR_QUANT8_SYMM_PER_CHANNEL", [2, 1, 1, 1], 0.0, 0), extraParams=scales)
+bias = Parameter("bias", ("TENSOR_INT32", [2]), [0, 0])
+y = Output("y", ("TENSOR_QUANT8_ASYMM", [1, 1, 1, 2], 4.0, 0))
+Model().Operation("CONV_2D", x, weights, bias, 0, 0, 0, 0, 1, 1, 0).To(y)
+Example({x: [4], weights: [1, 1], y: [1, 2]}).DisableLifeTimeVariation()

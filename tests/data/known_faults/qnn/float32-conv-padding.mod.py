@@ -1,0 +1,8 @@
+x, y = Input("x", ("TENSOR_FLOAT32", [1, 2, 2, 1])), Output("y", ("TENSOR_FLOAT32", [1, 2, 3, 1]))
+padded = Internal("padded", ("TENSOR_FLOAT32", [1, 2, 4, 1]))
+pads = Parameter("pads", ("TENSOR_INT32", [4, 2]), [0, 0, 0, 0, 2, 0, 0, 0])
+weights = Parameter("weights", ("TENSOR_FLOAT32", [1, 1, 2, 1]), [1, 2])
+bias = Parameter("bias", ("TENSOR_FLOAT32", [1]), [0])
+model = Model().Operation("PAD", x, pads).To(padded)
+model.Operation("CONV_2D", padded, weights, bias, 0, 0, 0, 0, 1, 1, 0).To(y)
+Example({x: [1, 2, 3, 4], y: [0, 2, 5, 0, 6, 11]}).DisableLifeTimeVariation()

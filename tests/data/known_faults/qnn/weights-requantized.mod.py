@@ -1,0 +1,6 @@
+x = Input("x", ("TENSOR_QUANT8_ASYMM", [1, 1, 1, 2], 1.0, 0))
+weights = Parameter("weights", ("TENSOR_QUANT8_ASYMM", [1, 1, 1, 2], 1.0, 200), [0, 201])
+bias = Parameter("bias", ("TENSOR_INT32", [1], 1.0, 0), [0])
+y = Output("y", ("TENSOR_QUANT8_ASYMM", [1, 1, 1, 1], 2.0, 0))
+Model().Operation("CONV_2D", x, weights, bias, 0, 0, 0, 0, 1, 1, 0).To(y)
+Example({x: [0, 100], y: [50]}).DisableLifeTimeVariation()
