@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from harness.formats.onnx.builder import Builder, real_type
+from harness.formats.onnx.builder import Builder, Inputs, integers, real_type
 from harness.formats.onnx.exporter import lowering
 from harness.formats.onnx.formulas import Value, join
 from harness.formats.onnx.helpers import cast, from_nchw, nchw_type, to_nchw
-from harness.formats.onnx.model import NotInOnnx
+from harness.formats.onnx.model import NotExported
 from harness.ir import Tensor, TensorType
+from harness.ir.attributes import Pair
 from harness.ir.ops.roi import Regions, RoiAlign, RoiPooling
 from harness.ir.signature import I64
 
@@ -20,30 +21,46 @@ def roi_align(op: RoiAlign, g: Builder) -> Tensor:
     # A region counts as a pixel wide at least, so it can overhang. NNAPI reads the edge there, and ONNX 0.
     larger = x.type.with_shape((*x.shape[:2], x.shape[2] + 1, x.shape[3] + 1))
     x = g.helper("Pad", [x], larger, pads=[0] * 6 + [1, 1], mode="edge")
-
-    def aligned(result: TensorType, samples: int) -> Tensor:
-        return g.emit(
-            "RoiAlign",
-            [x, boxes, batches],
-            result,
-            coordinate_transformation_mode="output_half_pixel",
-            output_height=result.shape[2],
-            output_width=result.shape[3],
-            sampling_ratio=samples,
-            spatial_scale=scale,
-        )
-
     rows, columns = op.samples
     if rows == columns:
-        return from_nchw(g, aligned(out, rows), op.layout)
+        return from_nchw(g, _aligned(g, [x, boxes, batches], out, rows, scale), op.layout)
     if not rows or not columns:
-        raise NotInOnnx(
-            "ONNX's RoiAlign cannot fix the samples along one axis and adapt those along the other"
+        x, boxes = _adapted(
+            Value(g, x), Value(g, boxes) * scale, batches, op.samples.index(0), op.regions.bins
         )
+        batches, scale, rows, columns = integers(np.arange(x.shape[0])), 1.0, rows or 1, columns or 1
     # RoiAlign has one count of samples for both axes, so each sample gets a bin, and a pool averages them.
     fine = real_type(out).with_shape((*out.shape[:2], out.shape[2] * rows, out.shape[3] * columns))
-    means = g.helper("AveragePool", [aligned(fine, 1)], out, kernel_shape=op.samples, strides=op.samples)
+    samples = _aligned(g, [x, boxes, batches], fine, 1, scale)
+    means = g.helper("AveragePool", [samples], out, kernel_shape=(rows, columns), strides=(rows, columns))
     return from_nchw(g, means, op.layout)
+
+
+def _aligned(g: Builder, inputs: Inputs, out: TensorType, samples: int, scale: float) -> Tensor:
+    return g.emit(
+        "RoiAlign",
+        inputs,
+        out,
+        coordinate_transformation_mode="output_half_pixel",
+        output_height=out.shape[2],
+        output_width=out.shape[3],
+        sampling_ratio=samples,
+        spatial_scale=scale,
+    )
+
+
+def _adapted(x: Value, boxes: Value, batches: Tensor, axis: int, bins: Pair) -> tuple[Tensor, Tensor]:
+    """Samples the one axis whose count adapts. Gives an image for each region, and its box in that."""
+    g = x.g
+    if boxes.tensor in g.unsized:
+        raise NotExported("ROI_ALIGN adapts its samples along one axis, and only the run counts its regions")
+    height, width = (bins[each] if each == axis else x.shape[2 + each] for each in (0, 1))
+    # A box of these corners has a sample on each pixel, so it copies an axis as it is.
+    whole = np.array([0, 0, width, height]) - 0.5
+    along = np.array([axis, 1 - axis] * 2)  # corners are (x, y), and axes (y, x)
+    first, second = (boxes * mask + whole * (1 - mask) for mask in (along, 1 - along))
+    out = TensorType(x.kind, (boxes.shape[0], x.shape[1], height, width))
+    return _aligned(g, [x.tensor, first.tensor, batches], out, 0, 1.0), second.tensor
 
 
 @lowering(RoiPooling)
