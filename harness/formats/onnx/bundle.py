@@ -2,14 +2,20 @@
 
 import contextlib
 
+from harness.errors import DeviceError
 from harness.formats.onnx.model import NotExported
 from harness.formats.onnx.protos import tensor_bytes
 from harness.formats.onnx.writer import lower
+from harness.imports import require_extra
 from harness.ir import Array, Case, Operand, Shape
 
 
 def bundle(case: Case, substitute_types: bool) -> dict[str, bytes]:
     """Each file's content, by its path. No type is ever substituted. Raises `NotExported`."""
+    try:
+        require_extra("onnx", "onnx")
+    except DeviceError as error:
+        raise DeviceError(f"cannot write an ONNX model: {error}") from None
     # The layout has no way to ignore an output, so the model goes without those.
     ignored = [position for position, output in enumerate(case.outputs) if output.ignored]
     has_answers = len(ignored) < len(case.outputs) and not case.multinomial_tolerance
