@@ -5,7 +5,7 @@ from enum import Enum, IntEnum
 from typing import Self
 
 from harness.ir.signature import Reader
-from harness.ir.types import Shape, Tensor
+from harness.ir.types import DataType, Shape, Tensor
 from harness.ir.validate import check_limits
 
 Pair = tuple[int, int]  # (height, width), or (before, after)
@@ -150,3 +150,14 @@ def check_scratch(name: str, like: Tensor, *shape: int) -> None:
 def check_filled(r: Reader, *tensors: Tensor) -> None:
     for tensor in tensors:
         r.require(tensor.type.size, "is empty", tensor)
+
+
+def read_real(r: Reader, role: str, like: Tensor) -> float:
+    """A float scalar that may be FLOAT32 even beside float16, which cannot hold an epsilon of 1e-12."""
+    return r.real(role, like if r.kind_at(r.count - r.remaining) is DataType.FLOAT16 else None)
+
+
+def check_broadcasts_to(r: Reader, x: Tensor, shape: Shape) -> None:
+    fits = all(extent in (1, full) for extent, full in zip(x.shape[::-1], shape[::-1], strict=False))
+    problem = f"has shape {list(x.shape)}, which does not broadcast to {list(shape)}"
+    r.require(fits and x.rank <= len(shape), problem, x)
