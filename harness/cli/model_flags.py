@@ -18,13 +18,12 @@ def either(formats: Sequence[ModelFormat]) -> str:
     return " or ".join(each.noun for each in formats)
 
 
-def _with_open_ends() -> list[ModelFormat]:
-    return [each for each in readable() if each.takes_shapes_and_outputs]
+def _heeding(flag: str) -> list[ModelFormat]:
+    return [each for each in readable() if flag in each.flags]
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("models").add_argument
-    graphs = either(_with_open_ends())
     add(
         "--input",
         dest="model_inputs",
@@ -41,7 +40,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
         type=_shape,
         default=[],
         metavar="[NAME=]SHAPE",
-        help=f"an input's shape in {graphs}, such as image=1,224,224,3",
+        help="an input's shape, where the model leaves it open, such as image=1,224,224,3",
     )
     add(
         "--output-node",
@@ -49,7 +48,14 @@ def declare(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME",
-        help=f"an output of {graphs} (default: those of test.info, or the nodes that nothing reads)",
+        help="an output of a GraphDef (default: those of test.info, or the nodes that nothing reads)",
+    )
+    add(
+        "--signature",
+        dest="model_signature",
+        default="",
+        metavar="NAME",
+        help="the one to test (default: all)",
     )
     add("--relaxed", dest="model_relaxed", action="store_true", help="allow float16 for a model's float32")
 
@@ -65,6 +71,7 @@ def read(options: argparse.Namespace) -> "ModelOptions":
         tuple(options.model_shapes),
         tuple(options.model_outputs),
         options.model_relaxed,
+        options.model_signature,
     )
 
 
@@ -72,11 +79,11 @@ def check(options: argparse.Namespace, sources: Sequence["Source"]) -> None:
     """Raises `ConfigError` for a flag that none of the sources would heed."""
     given, present = read(options), {format_of(source.path) for source in sources}
     for_models = {"--input": given.inputs, "--seed": given.seed, "--relaxed": given.relaxed}
-    for_ends = {"--input-shape": given.shapes, "--output-node": given.outputs}
-    for flags, heeding in ((for_models, readable()), (for_ends, _with_open_ends())):
-        for flag, value in flags.items():
-            if value and sources and present.isdisjoint(heeding):
-                raise ConfigError(f"{flag} is for {either(heeding)}, and no path is one")
+    for_some = {"--input-shape": given.shapes, "--output-node": given.outputs, "--signature": given.signature}
+    for flag, value in (for_models | for_some).items():
+        heeding = _heeding(flag) if flag in for_some else readable()
+        if value and sources and present.isdisjoint(heeding):
+            raise ConfigError(f"{flag} is for {either(heeding)}, and no path is one")
 
 
 def repeat(options: argparse.Namespace) -> list[str]:
@@ -89,6 +96,8 @@ def repeat(options: argparse.Namespace) -> list[str]:
         extents = ",".join(map(str, shape))
         flags.append(f"--input-shape={name}={extents}" if name else f"--input-shape={extents}")
     flags += [f"--output-node={each}" for each in given.outputs]
+    if given.signature:
+        flags.append(f"--signature={given.signature}")
     return [*flags, "--relaxed"] if given.relaxed else flags
 
 

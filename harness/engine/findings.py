@@ -25,6 +25,7 @@ class Finding:
     outcome: Outcome | None = None
     log: str = ""
     relaxed: bool = False  # whether the device computes float32 in float16
+    translated: bool = False  # whether it got our graph in place of the model's own file
 
     @property
     def case(self) -> Case:
@@ -47,13 +48,15 @@ class Finding:
             device=column,
             status=judgement.status,
             message=judgement.message,
-            operations=subject_operations(case),
+            operations=(case.operator,) if case.operator else subject_operations(case),
             type=subject_type(case),
             mode=self.task.mode,
             invalid=case.expect_failure,
             rejected_at=judgement.rejected_at,
             compared_nothing=judgement.compared_nothing,
             broken_rule=judgement.broken_rule,
+            oracle=case.oracle,
+            translated=self.translated,
             simulated=self.identity.simulated,
             serial=self.identity.details.get("serial", ""),
             computed_as=outcome.computed_as,

@@ -157,6 +157,10 @@ class DeviceSession:
         others = (judge(each, outcome, profile, overrides) for each in as_in_float16(eased))
         return next((each for each in others if each.status is Status.PASS), judgement)
 
+    def translates(self, case: Case) -> bool:
+        """Whether the device gets our graph in place of a model's own operators."""
+        return case.file is not None and case.file.format not in self.model_formats
+
     def skip_reason(self, task: Task) -> Judgement | None:
         for skip in self.rules.skips:
             if skip.covers(task.source.spec, task.case.name, task.mode):
@@ -215,7 +219,8 @@ class DeviceSession:
                     outcome, judgement = breach, Judgement(Status.FAIL, breach.message)
             if judgement.status.is_failure:
                 judgement = with_blame(task.unsigned or task.case, judgement)
-            yield Finding(task, judgement, backend.identity, outcome, relaxed=self.rules.relaxed)
+            translated = self.translates(task.case) and outcome.ending is not Ending.INEXPRESSIBLE
+            yield Finding(task, judgement, backend.identity, outcome, "", self.rules.relaxed, translated)
         next(outcomes, None)  # there is none, but this lets the backend finish
 
     def beside_control(self, failure: Finding) -> Finding:

@@ -99,6 +99,11 @@ class _ModelFile(_Record):
     buffer: _Index
 
 
+class _Tolerance(_Record):
+    atol: Annotated[float, msgspec.Meta(ge=0)]
+    rtol: Annotated[float, msgspec.Meta(ge=0)]
+
+
 class _Case(_Record):
     name: Annotated[str, msgspec.Meta(min_length=1)]
     graphs: list[_Graph]
@@ -110,6 +115,9 @@ class _Case(_Record):
     drift: list[_Drift] = msgspec.field(default_factory=list)
     tflite: _Index | None = None
     file: _ModelFile | None = None  # of any other format
+    oracle: str = ""
+    tolerance: _Tolerance | None = None
+    operator: str = ""
 
 
 class _Header(msgspec.Struct):
@@ -184,7 +192,7 @@ def _needs_version_3(case: Case) -> bool:
             return True
         if any(op.type not in OPERATION_CODES and op.type in signatures() for op in graph.operations):
             return True
-    return case.other_file is not None
+    return bool(case.other_file or case.oracle or case.tolerance or case.operator)
 
 
 def _parse(text: bytes) -> _File:
@@ -222,6 +230,10 @@ def _to_case(record: _Case, buffers: Sequence[bytes]) -> Case:
         drift = _to_drift(record.drift)
         case = Case(
             record.name, graphs, *flags, more_sets, drift, _buffer(record.tflite, buffers, '"tflite"')
+        )
+        tolerance = (record.tolerance.atol, record.tolerance.rtol) if record.tolerance else None
+        case = msgspec.structs.replace(
+            case, oracle=record.oracle, tolerance=tolerance, operator=record.operator
         )
         if record.file and (content := _buffer(record.file.buffer, buffers, '"file"')):
             case = case.with_file(ModelFile(record.file.format, content))
@@ -283,6 +295,8 @@ def _from_case(case: Case, buffers: dict[bytes, int]) -> _Case:
     record.more_sets = [_from_set(each, buffers) for each in case.more_sets]
     record.drift = _from_drift(case.drift)
     record.tflite = _index(case.tflite, buffers)
+    record.oracle, record.tolerance = case.oracle, _Tolerance(*case.tolerance) if case.tolerance else None
+    record.operator = case.operator
     if file := case.other_file:
         record.file = _ModelFile(file.format, buffers.setdefault(file.content, len(buffers)))
     if case.multinomial_tolerance:

@@ -4,11 +4,12 @@ import pkgutil
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from harness.ir import Array, Case, Job, Shape
-    from harness.ir.network import Layer, Network
+    from harness.ir.network import Excerpt, Layer, Network
 
 
 class Unwritable(Exception):
@@ -29,6 +30,15 @@ class ExportedModel(NamedTuple):
     as_declared: "Callable[[Sequence[Array]], tuple[Array, ...]]" = tuple
 
 
+class ReadOptions(NamedTuple):
+    """What the user said that decides which network a file gives. An input's name may be empty."""
+
+    shapes: "Mapping[str, Shape]" = MappingProxyType({})  # `--input-shape`
+    outputs: Sequence[str] = ()  # `--output-node`
+    signature: str = ""  # one of those that `ModelFormat.signatures` lists
+    arrays: "Sequence[tuple[str, Shape]]" = ()  # the shape of each array of `--input`
+
+
 class ModelFormat(NamedTuple):
     """A function is None where the format lacks it."""
 
@@ -38,11 +48,12 @@ class ModelFormat(NamedTuple):
     noun: str
     #: In lower case, and the usual one first.
     suffixes: tuple[str, ...]
-    #: From a path, `--input-shape` and `--output-node` to the network, and to the file's bytes if a backend
-    #: can run those. Raises `InputError`.
-    read: "Callable[[Path, Mapping[str, Shape], Sequence[str]], tuple[Network, bytes | None]] | None" = None
-    #: Whether `read` heeds those two flags.
-    takes_shapes_and_outputs: bool = False
+    #: From a path to the network, and to the file's bytes if a backend can run those. Raises `InputError`.
+    read: "Callable[[Path, ReadOptions], tuple[Network, bytes | None]] | None" = None
+    #: Which of `--input-shape`, `--output-node` and `--signature` it heeds.
+    flags: tuple[str, ...] = ()
+    #: The names of a file's entry points. The first is the main one, and its cases do not bear its name.
+    signatures: Callable[[Path], list[str]] | None = None
     #: Whether each layer is a case, as well as the whole model.
     has_layer_cases: bool = True
     #: From a case to the files of its folder, by name. With True, types may change to suit the format's own
@@ -52,11 +63,13 @@ class ModelFormat(NamedTuple):
     tensor_files: tuple[str, str] = ("inputN.npy", "outputN.npy")
     #: From a job with one set of inputs to its model. Raises `Unwritable`.
     export: "Callable[[Job], ExportedModel] | None" = None
-    #: From a file's bytes to those of a model of one of its layers, or to None if there can be none.
-    cut: "Callable[[bytes, Layer], bytes | None] | None" = None
+    #: From a file's bytes to a model of some of its layers, unchanged, or to None if there can be none.
+    cut: "Callable[[bytes, Network, Excerpt], bytes | None] | None" = None
     #: A layer's outputs for these inputs on the format's own reference kernels, or None if those cannot run
     #: it. It is called in a worker process, so it may crash.
     run_layer: "Callable[[bytes, Network, Layer, Sequence[Array]], list[Array] | None] | None" = None
+    #: What results call those kernels.
+    oracle: str = "the format's own kernels"
     #: The other files that `read` looks at.
     files_beside: Callable[[Path], list[Path]] | None = None
     #: A model's name, where that is not its file's stem.
@@ -80,15 +93,18 @@ FORMATS = [
         read=lazy("harness.formats.tflite.reader:read_file"),
         write=lazy("harness.formats.tflite.bundle:bundle"),
         export=lazy("harness.backends.tflite.exporting:export"),
-        cut=lazy("harness.formats.tflite.excerpt:cut_layer"),
+        flags=("--input-shape", "--signature"),
+        signatures=lazy("harness.formats.tflite.entry_points:signature_names"),
+        cut=lazy("harness.formats.tflite.excerpt:cut"),
         run_layer=lazy("harness.backends.tflite.single:run_operator"),
+        oracle="TFLite's reference kernels",
     ),
     ModelFormat(
         "graphdef",
         "a GraphDef",
         (".pbtxt", ".pb"),
         read=lazy("harness.formats.graphdef.importer:read_file"),
-        takes_shapes_and_outputs=True,
+        flags=("--input-shape", "--output-node"),
         has_layer_cases=False,
         files_beside=lazy("harness.formats.graphdef.info:find_info"),
         model_name=lazy("harness.formats.graphdef.info:model_name"),

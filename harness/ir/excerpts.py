@@ -37,7 +37,7 @@ def cut(
         graph_of(operands, [renumbered(op, kept) for op in operations], main.dialect),
         *(case.graphs[1:] if calls else ()),
     )
-    return replace(case, graphs=graphs, drift=()).with_file(None)
+    return replace(case, graphs=graphs, drift=(), operator="").with_file(None)
 
 
 def renumbered(operation: Operation, places: Mapping[int, int] | Sequence[int]) -> Operation:

@@ -155,7 +155,9 @@ class Case(_WithFile, msgspec.Struct, frozen=True):
     """One test: `graphs[0]` with its inputs and expected outputs, and the graphs that it refers to.
 
     `more_sets` run after that, in order, on the same compilation. A case that comes from a model has a
-    `drift` for each output, and a whole model may have its own `file`.
+    `drift` for each output, and may have its own `file`. `oracle` says what gave the expected values, if
+    neither a spec nor the reference did. `tolerance` is an atol and an rtol that replace the profile's.
+    `operator` is the file's own name for a model's layer, however many operations stand for it.
     """
 
     name: str
@@ -168,6 +170,9 @@ class Case(_WithFile, msgspec.Struct, frozen=True):
     drift: tuple[Drift, ...] = ()
     tflite: bytes | None = None
     other_file: ModelFile | None = None
+    oracle: str = ""
+    tolerance: tuple[float, float] | None = None
+    operator: str = ""
 
     @property
     def outputs(self) -> tuple[Operand, ...]:

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from harness.ir.graph import Operand, Operation
+from harness.ir.graph import Dialect, Operand, Operation
 
 
 class Layer(msgspec.Struct, frozen=True):
@@ -20,15 +20,24 @@ class Layer(msgspec.Struct, frozen=True):
     main: int = 0  # the position of the operation that the others only prepare or finish
     missing: str = ""
     hybrid: bool = False  # float here, but in the file its weights are 8-bit, and TFLite quantises its inputs
+    dialect: Dialect = Dialect.NNAPI  # whose rules its operations keep to
 
 
 class Network(msgspec.Struct, frozen=True):
     """Layers are in execution order. Only constants hold data, and every shape is whole.
 
-    A scalar tensor has the shape (1,), since NNAPI takes an empty shape for an unknown rank.
+    An importer may give a scalar the shape (1,), since NNAPI takes an empty shape for an unknown rank.
     """
 
     operands: tuple[Operand, ...]
+    layers: tuple[Layer, ...]
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+
+
+class Excerpt(msgspec.Struct, frozen=True):
+    """Some layers of a network, and the operands that a model of them has as its ends, in their order."""
+
     layers: tuple[Layer, ...]
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]

@@ -88,6 +88,9 @@ class DataType(StrEnum):
     TENSOR_QUANT8_ASYMM_SIGNED = "TENSOR_QUANT8_ASYMM_SIGNED", _I8, "int8"
     SUBGRAPH = "SUBGRAPH", _U32
     TENSOR_INT64 = "TENSOR_INT64", ElementType("int64", Number.INTEGER, 64), "int64"
+    TENSOR_UINT32 = "TENSOR_UINT32", _U32, "uint32"
+    TENSOR_UINT64 = "TENSOR_UINT64", ElementType("uint64", Number.INTEGER, 64, signed=False), "uint64"
+    TENSOR_FLOAT64 = "TENSOR_FLOAT64", ElementType("float64", Number.FLOAT, 64, mantissa_bits=52), "float64"
     TENSOR_BFLOAT16 = "TENSOR_BFLOAT16", _BF16, "bfloat16"
     TENSOR_QUANT4_ASYMM_SIGNED = "TENSOR_QUANT4_ASYMM_SIGNED", _I4, "int4"
 

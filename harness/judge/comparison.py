@@ -70,7 +70,7 @@ def _form_problem(want: Operand, got: Array) -> str | None:
 def wrong_elements(expected: Array, actual: Array, tolerance: Tolerance) -> tuple[Array, Array]:
     """Which elements are out of tolerance, and by how much each exceeds it. NaN exceeds it infinitely."""
     want, got = _as_numbers(expected), _as_numbers(actual)
-    if expected.dtype == np.int64:
+    if expected.dtype in (np.int64, np.uint64):
         # A float64 would lose their last bits. The difference of any two fits a uint64.
         high, low = (pick(expected, actual).astype(np.uint64) for pick in (np.maximum, np.minimum))
         excess = np.asarray(np.subtract(high, low).astype(np.float64) - tolerance.around(want))

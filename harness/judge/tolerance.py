@@ -60,7 +60,7 @@ class Override:
     bias: float | None = None
 
     def covers(self, case: Case) -> bool:
-        return self.operation in subject_operations(case) and (
+        return self.operation in (case.operator, *subject_operations(case)) and (
             not self.types or subject_type(case) in self.types
         )
 
@@ -87,6 +87,8 @@ def tolerance_for(
 ) -> Tolerance:
     """For an output of this kind. `strict` tells outputs apart by `position`; without it, by their kind."""
     tolerance = Tolerance(bitwise=True) if profile is Profile.EXACT else _cts(case, kind)
+    if case.tolerance and profile is not Profile.EXACT:
+        tolerance = Tolerance(*case.tolerance)
     if position is None:
         position = next((i for i, output in enumerate(case.outputs) if output.type.kind is kind), 0)
     if profile is not Profile.EXACT and case.drift and case.drift[position].largest:

@@ -22,9 +22,9 @@ class StandIns:
         self._worker: Worker | None = None
         self._refused: set[int] = set()
 
-    @property
-    def all_computed(self) -> bool:
-        return not self._refused
+    def computes(self, layer: Layer) -> bool:
+        """Whether the layer's outputs have been real ones so far."""
+        return layer.index not in self._refused
 
     def of(self, layer: Layer) -> StandIn:
         return partial(self._outputs, layer)

@@ -24,7 +24,7 @@ class InputSets:
         """Raises `InputError`. An input that holds data is a constant that must be fed, and keeps it."""
         self._network, self._seed, self._progress = network, options.seed, progress
         free = [i for i in network.inputs if not network.operands[i].data]
-        given = read_given(options.inputs, [network.operands[i] for i in free])
+        given = read_given(options.inputs, [network.operands[i] for i in free], options.signature)
         self._given = {free[position]: samples for position, samples in given.items()}
         self._sets = self._usable(max(map(len, given.values()), default=STYLES if free else 1))
         self.first = self._sets[0]

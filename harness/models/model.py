@@ -5,10 +5,22 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import replace
 
 from harness.formats.registry import ModelFormat
-from harness.ir import Array, Case, DataType, Drift, Graph, InvalidGraph, Lifetime, ModelFile, Operation
+from harness.ir import (
+    Array,
+    Case,
+    DataType,
+    Dialect,
+    Drift,
+    Graph,
+    InvalidGraph,
+    Lifetime,
+    ModelFile,
+    Operation,
+)
 from harness.ir.excerpts import cut
-from harness.ir.network import Layer, Network
+from harness.ir.network import Excerpt, Layer, Network
 from harness.ir.ops import signatures
+from harness.ir.subject import subject_operations
 from harness.ir.traits import Feature
 from harness.ir.validate import check_graphs
 from harness.judge.drift import with_drift
@@ -16,7 +28,7 @@ from harness.models.fallback_kernels import StandIns
 from harness.models.input_sets import InputSets
 from harness.models.options import ModelOptions
 from harness.reference.activations import InvalidOperation, activations
-from harness.reference.answers import with_main, with_reference_outputs
+from harness.reference.answers import with_main
 
 
 def _with_operation(layer: Layer, model_format: ModelFormat) -> Layer:
@@ -60,7 +72,10 @@ class LoadedModel:
         self._file = ModelFile(model_format.name, content) if content else None
         self._stand_ins, self._progress = stand_ins, progress
         operations = tuple(op for layer in self.layers for op in layer.operations)
-        self._graph = Graph(network.operands, operations, network.inputs, network.outputs)
+        self._network = network
+        self._graph = Graph(
+            network.operands, operations, network.inputs, network.outputs, _dialect(self.layers)
+        )
         check_graphs([self._graph])
         relaxed = options.relaxed and any(x.type.kind is DataType.TENSOR_FLOAT32 for x in network.operands)
         self._bare = Case(name, (self._graph,), relaxed=relaxed)
@@ -76,11 +91,19 @@ class LoadedModel:
         inside = {layer.index for layer in layers}
         # A driver cannot fuse away what another layer reads, so neither may it here.
         shown = {i for layer in self.layers if layer.index not in inside for i in layer.inputs}
-        case = cut(self._fed, [op for layer in layers for op in layer.operations], self._values, shown)
+        operations = [op for layer in layers for op in layer.operations]
+        fed = with_main(self._fed, replace(self._fed.graphs[0], dialect=_dialect(layers)))
+        case = cut(fed, operations, self._values, shown)
         case = replace(case, name=f"{self.name}_{name}", drift=(Drift(),) * len(case.outputs))
-        return (
-            _without_answers(case) if any(layer.missing for layer in layers) else with_reference_outputs(case)
-        )
+        if any(not self._stand_ins.computes(layer) for layer in layers):
+            return _without_answers(case, layers)
+        # `cut` keeps the operands in their order, which leads back from the case's to the network's.
+        main, kept = case.graphs[0], sorted({i for op in operations for i in op.inputs + op.outputs})
+        inputs, outputs = (tuple(kept[i] for i in side) for side in (main.inputs, main.outputs))
+        case = case.with_values({i: self._values[kept[i]] for i in main.outputs})
+        if len(layers) == 1 and not layers[0].missing and subject_operations(case) != (layers[0].operator,):
+            case = replace(case, operator=layers[0].operator)
+        return self._with_oracle(case, layers).with_file(self._cut(Excerpt(tuple(layers), inputs, outputs)))
 
     def whole(self) -> Case:
         """With its drift and its file. Where a layer has no answer even from its format, it has neither."""
@@ -90,22 +113,34 @@ class LoadedModel:
             self._bare.with_values(dict(zip(self._graph.inputs + self._graph.outputs, each, strict=True)))
             for each in sets
         ]
-        if not self._stand_ins.all_computed:
-            return _without_answers(replace(cases[0], name=name))
-        dynamically_quantized = {i for layer in self.layers if layer.hybrid for i in layer.inputs}
+        if refused := [layer for layer in self.layers if not self._stand_ins.computes(layer)]:
+            return _without_answers(replace(cases[0], name=name), refused)
         whole = replace(cases[0], name=name).with_file(self._file).followed_by(cases[1:])
-        return with_drift(whole, self._missing, self._progress, dynamically_quantized)
+        return self.measured(self._with_oracle(whole, self.layers), self.layers)
 
     def feed(self, inputs: Sequence[Array]) -> None:
         """From now on, parts get the values that these inputs lead to."""
         self._fed = self._holding(inputs)
         self._values = self._run(self._fed)
 
-    def measured(self, case: Case) -> Case:
-        """A part, with its drift."""
+    def measured(self, case: Case, layers: Sequence[Layer]) -> Case:
+        """The case of these layers, with its drift."""
         if all(output.ignored for output in case.outputs):
             return case
-        return with_drift(case, progress=self._progress)
+        owners = (layer for layer in layers for _ in layer.operations)
+        operations = list(zip(case.graphs[0].operations, owners, strict=True))
+        stand_ins = {op: self._stand_ins.of(layer) for op, layer in operations if layer.missing}
+        dynamically_quantized = {op.inputs[0] for op, layer in operations if layer.hybrid}
+        return with_drift(case, stand_ins, self._progress, dynamically_quantized)
+
+    def _with_oracle(self, case: Case, layers: Sequence[Layer]) -> Case:
+        return replace(case, oracle=self.format.oracle) if any(layer.missing for layer in layers) else case
+
+    def _cut(self, excerpt: Excerpt) -> ModelFile | None:
+        content = (
+            self._file and self.format.cut and self.format.cut(self._file.content, self._network, excerpt)
+        )
+        return ModelFile(self.format.name, content) if content else None
 
     def _outputs(self, values: Sequence[Array]) -> list[Array]:
         return [values[i] for i in self._graph.outputs]
@@ -125,9 +160,16 @@ class LoadedModel:
             raise InvalidGraph(f'layer {layer.index} ({layer.operator} "{layer.name}"): {error}') from None
 
 
-def _without_answers(case: Case) -> Case:
-    main = case.graphs[0]
+def _dialect(layers: Sequence[Layer]) -> Dialect:
+    return Dialect.NNAPI if all(layer.dialect is Dialect.NNAPI for layer in layers) else Dialect.GENERAL
+
+
+def _without_answers(case: Case, layers: Sequence[Layer]) -> Case:
+    """No device is offered it, since nothing can say what these layers should give."""
+    main, lacking = case.graphs[0], {layer.operations[0].missing for layer in layers if layer.missing}
+    reasons = {why: f"not tested: {why}, and the format's own kernels cannot run it" for why in lacking}
+    operations = (replace(op, missing=reasons.get(op.missing, op.missing)) for op in main.operations)
     operands = (
         replace(x, data=None, ignored=True) if x.lifetime is Lifetime.OUTPUT else x for x in main.operands
     )
-    return with_main(case, replace(main, operands=tuple(operands)))
+    return with_main(case, replace(main, operands=tuple(operands), operations=tuple(operations)))

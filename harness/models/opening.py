@@ -3,18 +3,20 @@
 import contextlib
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from harness import limits
-from harness.errors import InputError
+from harness.errors import InputError, suggest
 from harness.files import as_text
-from harness.formats.registry import ModelFormat, format_of
+from harness.formats.registry import ModelFormat, ReadOptions, format_of
 from harness.ir import InvalidGraph
 from harness.ir.network import Network
 from harness.models.fallback_kernels import StandIns
 from harness.models.model import LoadedModel
 from harness.models.options import ModelOptions
+from harness.models.user_inputs import shapes_given
 
 
 def _nothing() -> None:
@@ -28,18 +30,43 @@ def open_model(
     """Raises `InputError`. `progress` is called between the steps that take time."""
     with contextlib.ExitStack() as stack:
         with _naming(path, InputError, InvalidGraph):
-            if not os.path.isfile(path):  # noqa: PTH113 (Path's own raises for an overlong path)
-                raise InputError("it is not a regular file" if os.path.lexists(path) else "no such file")
-            if not (model_format := format_of(path)):
-                raise InputError("it is not a model")
+            model_format, names = _format(path), signatures_of(path)
             assert model_format.read
-            network, content = model_format.read(path, dict(options.shapes), options.outputs)
+            options = replace(options, signature=_chosen(options.signature, names, model_format))
+            asked = ReadOptions(
+                dict(options.shapes), options.outputs, options.signature, shapes_given(options.inputs)
+            )
+            network, content = model_format.read(path, asked)
             _check_size(network)
             stand_ins = stack.enter_context(contextlib.closing(StandIns(model_format, network, content)))
-            name = _name(path, model_format)
+            name = _name(path, model_format, options.signature if options.signature in names[1:] else "")
             model = LoadedModel(name, model_format, network, content, options, stand_ins, progress)
         with _naming(path, InvalidGraph):  # other inputs than the first can also break a layer
             yield model
+
+
+def signatures_of(path: Path) -> list[str]:
+    """Raises `InputError`."""
+    with _naming(path, InputError):
+        model_format = _format(path)
+        return model_format.signatures(path) if model_format.signatures else []
+
+
+def _format(path: Path) -> ModelFormat:
+    if not os.path.isfile(path):  # noqa: PTH113 (Path's own raises for an overlong path)
+        raise InputError("it is not a regular file" if os.path.lexists(path) else "no such file")
+    if not (model_format := format_of(path)):
+        raise InputError("it is not a model")
+    return model_format
+
+
+def _chosen(wanted: str, names: Sequence[str], model_format: ModelFormat) -> str:
+    if not (wanted and model_format.signatures):
+        return names[0] if names else ""
+    if wanted not in names:
+        advice = suggest(wanted, names) or f"; it has {', '.join(filter(None, names)) or 'none'}"
+        raise InputError(f'it has no signature "{wanted}"{advice}')
+    return wanted
 
 
 @contextlib.contextmanager
@@ -57,6 +84,6 @@ def _check_size(network: Network) -> None:
         raise InputError(f"its activations take {limits.in_mib(size)} together, over the limit of {limit}")
 
 
-def _name(path: Path, model_format: ModelFormat) -> str:
+def _name(path: Path, model_format: ModelFormat, signature: str) -> str:
     name = model_format.model_name(path) if model_format.model_name else path.stem
-    return re.sub(r"\s", "_", as_text(name)) or "model"
+    return re.sub(r"\s", "_", as_text(f"{name}_{signature}" if signature else name)) or "model"

@@ -10,3 +10,4 @@ class ModelOptions:
     shapes: tuple[tuple[str, tuple[int, ...]], ...] = ()  # by an input's name, which may be empty
     outputs: tuple[str, ...] = ()  # by name, in place of the file's own
     relaxed: bool = False
+    signature: str = ""  # the one entry point to test, in place of all

@@ -1,29 +1,33 @@
 """Reads the input values that a user gives with `--input`."""
 
+import contextlib
 import itertools
 import math
 import operator
 import os
 import zipfile
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from harness import limits
-from harness.errors import InputError, suggest
+from harness.errors import InputError
+from harness.formats.input_shapes import input_position
 from harness.ir import Array, Operand, Shape
 from harness.reference.fixed_point import round_half_away
 
 MOST_SAMPLES = 64
 
 
-def read_given(flags: Sequence[str], inputs: Sequence[Operand]) -> dict[int, list[Array]]:
+def read_given(
+    flags: Sequence[str], inputs: Sequence[Operand], signature: str = ""
+) -> dict[int, list[Array]]:
     """The samples for each input that is given, by its position. All have as many. Raises `InputError`."""
     given: dict[int, list[Array]] = {}
     for flag in flags:
         try:
-            for name, values in _arrays(flag, inputs):
-                position = _position(name, inputs, given)
+            for name, values in _arrays(flag, len(inputs) == 1):
+                position = input_position(name, [x.name for x in inputs], given, signature)
                 given[position] = _samples(values, inputs[position])
         except InputError as error:
             raise InputError(f"--input {flag}: {error}") from None
@@ -32,16 +36,23 @@ def read_given(flags: Sequence[str], inputs: Sequence[Operand]) -> dict[int, lis
     return given
 
 
+def shapes_given(flags: Sequence[str]) -> list[tuple[str, Shape]]:
+    """Each array's shape, with the name of its input. `read_given` complains of a bad file."""
+    with contextlib.suppress(InputError):
+        return [(name, values.shape) for flag in flags for name, values in _arrays(flag, False)]
+    return []
+
+
 def name_and_path(flag: str) -> tuple[str, str]:
     name, _, path = ("", "", flag) if os.path.lexists(flag) or "=" not in flag else flag.partition("=")
     return name, path
 
 
-def _arrays(flag: str, inputs: Sequence[Operand]) -> list[tuple[str, Array]]:
+def _arrays(flag: str, has_one_input: bool) -> list[tuple[str, Array]]:
     """Each array with the name of its input, or with none if it is for the next one."""
     name, path = name_and_path(flag)
     arrays = _load(path)
-    if len(arrays) == 1 and (name or len(inputs) == 1):  # whatever the array is called
+    if len(arrays) == 1 and (name or has_one_input):  # whatever the array is called
         return [(name, values) for values in arrays.values()]
     if name:
         raise InputError(f"it holds {len(arrays)} arrays, so leave the input's name out")
@@ -69,24 +80,6 @@ def _load(path: str) -> dict[str, Array]:
     if not arrays:
         raise InputError("it holds no array")
     return arrays
-
-
-def _position(name: str, inputs: Sequence[Operand], taken: Container[int]) -> int:
-    names = [operand.name for operand in inputs]
-    fitting = [at for at, each in enumerate(names) if each == name] or [
-        # The converter decorates the names that a Keras model gave.
-        at
-        for at, each in enumerate(names)
-        if name in ("", each.removeprefix("serving_default_").removesuffix(":0"))
-    ]
-    if not fitting:
-        advice = suggest(name, names) or f"; there are: {', '.join(names) or 'none'}"
-        raise InputError(f'the model has no input "{name}"{advice}')
-    if (position := next((at for at in fitting if at not in taken), None)) is None:
-        raise InputError(
-            f'input "{names[fitting[-1]]}" already has its values, and no other is left for these'
-        )
-    return position
 
 
 def _samples(values: Array, operand: Operand) -> list[Array]:

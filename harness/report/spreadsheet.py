@@ -12,6 +12,7 @@ COLUMNS = (
     *("spec", "case", "device", "mode", "status", "operations", "type", "labels", "tolerance"),
     *("change", "expected", "message", "diagnosis", "evidence", "computed_as", "rejected_at"),
     *("compile_ms", "execute_ms", "repeat", "artifacts", "broken_rule", "baseline_entries_not_run"),
+    *("oracle", "translated"),
 )
 _PART_LENGTH = 1 << 16
 
@@ -41,7 +42,9 @@ def csv_parts(summary: Summary) -> Iterator[bytes]:
             *(r.computed_as, r.rejected_at),
         )
         last = cell(r.repeat), cell(r.artifacts), cell(r.broken_rule), not_run
-        writer.writerow((*map(cell, words), r.compile_ms, r.execute_ms, *last))
+        writer.writerow(
+            (*map(cell, words), r.compile_ms, r.execute_ms, *last, cell(r.oracle), r.translated or "")
+        )
         if content.tell() > _PART_LENGTH:
             yield content.getvalue().encode()
             content = io.StringIO()

@@ -58,7 +58,9 @@ def caveat_of(result: Result) -> str:
         return "rejected as invalid"
     if result.compared_nothing:
         return "with nothing to compare"
-    return f"computed as {result.computed_as}" if result.computed_as else ""
+    if result.computed_as:
+        return f"computed as {result.computed_as}"
+    return "translated from the model's format" if result.translated else ""
 
 
 @dataclass

@@ -83,6 +83,8 @@ class Result(msgspec.Struct, frozen=True, omit_defaults=True):
     repeat: str = ""
     artifacts: str = ""
     broken_rule: str = ""  # the case is invalid by mistake, so its failure is not the device's
+    oracle: str = ""  # what gave the expected values, if neither the spec nor the reference did
+    translated: bool = False  # the device does not take the model's format, and got our graph in its place
 
     @property
     def key(self) -> tuple[str, str, str, str]:

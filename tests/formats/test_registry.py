@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 from harness.formats.cases import read_cases
-from harness.formats.registry import format_of
+from harness.formats.registry import ReadOptions, format_of
 from harness.formats.tflite.parser import parse
 from harness.ir import ModelFile
+from harness.ir.network import Excerpt
 from tests.support.cli import ROOT, harness, run
 from tests.support.models import write_model
 
@@ -50,10 +51,11 @@ def test_its_writer_is_a_choice_of_export(tmp_path, with_toy):
 def test_a_layer_cut_from_a_tflite_file_is_that_operator_alone(tmp_path):
     path = write_model(tmp_path)
     tflite = format_of(path)
-    network, content = tflite.read(path, {}, ())
+    network, content = tflite.read(path, ReadOptions())
     assert len(network.layers) > 1
     for layer in network.layers:
-        assert [node.operator for node in parse(tflite.cut(content, layer)).nodes] == [layer.operator]
+        alone = tflite.cut(content, network, Excerpt((layer,), layer.inputs, layer.outputs))
+        assert [node.operator for node in parse(alone).nodes] == [layer.operator]
 
 
 def test_the_registry_imports_neither_a_format_nor_numpy():

@@ -7,7 +7,7 @@ from harness.formats.registry import FORMATS, ModelFormat, Unwritable, lazy
 OPERATIONS = {"neg": "NEG", "abs": "ABS"}  # and "double", which only the format's own kernels have
 
 
-def read(path, _shapes, _outputs):
+def read(path, _options):
     from harness.ir import DataType, Lifetime, Operand, TensorType
     from harness.ir.builder import GraphBuilder
     from harness.ir.network import Layer, Network

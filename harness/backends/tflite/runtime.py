@@ -1,5 +1,6 @@
 """Runs models in the interpreter of a Python package."""
 
+import contextlib
 import importlib
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -72,18 +73,19 @@ class Runtime:
     def compute(
         self, content: bytes, inputs: Mapping[int, Array], outputs: Sequence[int]
     ) -> list[Array] | None:
-        """Runs a file for its values alone, with inputs of any shape. None if TFLite refuses or fails."""
-        try:
-            interpreter = self._create(content, self.load_external())
-            for index, values in inputs.items():
-                interpreter.resize_tensor_input(index, values.shape)
-            interpreter.allocate_tensors()
-            for index, values in inputs.items():
-                interpreter.set_tensor(index, values)
-            interpreter.invoke()
-            return [np.asarray(interpreter.get_tensor(index)) for index in outputs]
-        except _TFLITE_ERRORS:
-            return None
+        """Runs a file on the reference kernels, or else on the optimised ones. None if neither can."""
+        resolvers = self._module.OpResolverType
+        for resolver in (resolvers.BUILTIN_REF, resolvers.BUILTIN_WITHOUT_DEFAULT_DELEGATES):
+            with contextlib.suppress(*_TFLITE_ERRORS):
+                interpreter = self._module.Interpreter(
+                    model_content=content, num_threads=1, experimental_op_resolver_type=resolver
+                )
+                interpreter.allocate_tensors()
+                for index, values in inputs.items():
+                    interpreter.set_tensor(index, values)
+                interpreter.invoke()
+                return [np.asarray(interpreter.get_tensor(index)) for index in outputs]
+        return None
 
     def load_external(self) -> list[object]:
         """A new instance of the external delegate, if there is one, so that no model sees another's state."""

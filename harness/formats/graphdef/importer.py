@@ -17,6 +17,7 @@ from harness.formats.graphdef.info import InfoLine
 from harness.formats.graphdef.node import BadNode, NodeDef, Port, quoted
 from harness.formats.graphdef.ops import converters
 from harness.formats.graphdef.structure import Structure
+from harness.formats.registry import ReadOptions
 from harness.ir import InvalidGraph, Lifetime, Operation, Shape
 from harness.ir.network import Layer, Network
 
@@ -37,9 +38,9 @@ def read_network(path: Path, shapes: Mapping[str, Shape], outputs: Sequence[str]
         return _Import(graph, ends).network()
 
 
-def read_file(path: Path, shapes: Mapping[str, Shape], outputs: Sequence[str]) -> tuple[Network, None]:
+def read_file(path: Path, options: ReadOptions) -> tuple[Network, None]:
     """No backend runs a GraphDef's own bytes."""
-    return read_network(path, shapes, outputs), None
+    return read_network(path, options.shapes, options.outputs), None
 
 
 class _Import:

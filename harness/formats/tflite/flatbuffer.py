@@ -14,7 +14,7 @@ from harness.ir import Array, TensorType
 
 IDENTIFIER = b"TFL3"
 SCHEMA_VERSION = 3
-_BUFFER_ALIGNMENT = 16  # kernels read constants in place, with vector loads
+BUFFER_ALIGNMENT = 16  # kernels read constants in place, with vector loads
 _LAST_ONE_BYTE_CODE = 127
 
 
@@ -88,7 +88,7 @@ class _Packer:
 
     def _buffer(self, data: Array) -> int:
         """The buffer's position in the model, not its offset."""
-        self._out.Prep(_BUFFER_ALIGNMENT, data.nbytes)
+        self._out.Prep(BUFFER_ALIGNMENT, data.nbytes)
         self._buffers.append(self._table("Buffer", {"Data": self._out.CreateByteVector(data.tobytes())}))
         return len(self._buffers) - 1
 

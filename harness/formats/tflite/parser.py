@@ -23,17 +23,24 @@ from harness.ir.validate import check_limits
 Table = Any
 
 # What that code raises when an offset leads out of the file.
-_OUT_OF_BOUNDS = (struct.error, IndexError, TypeError, ValueError, OverflowError)
+OUT_OF_BOUNDS = (struct.error, IndexError, TypeError, ValueError, OverflowError)
 _PYTHON_NUMBER = 32  # bytes
 _LONGEST_NAME = 1000
+_MOST_SIGNATURES = 256
 _MOST_CUSTOM_OPTIONS = 64
 _LONGEST_CUSTOM_OPTIONS = 1024  # longer ones are a vendor's compiled program
 
 
-def parse(content: bytes, budget: MemoryBudget | None = None) -> Subgraph:
-    """The main subgraph. Its constants are views of `content` where they can be. Raises `InputError`."""
+def parse(content: bytes, budget: MemoryBudget | None = None, subgraph: int = 0) -> Subgraph:
+    """Its constants are views of `content` where they can be. Raises `InputError`."""
     _check_header(content)
-    return _Parser(content, budget or MemoryBudget(len(content))).main()
+    return _Parser(content, budget or MemoryBudget(len(content))).subgraph(subgraph)
+
+
+def signatures(content: bytes) -> dict[str, int]:
+    """Each signature's subgraph. Raises `InputError`."""
+    _check_header(content)
+    return _Parser(content, MemoryBudget(len(content))).signatures()
 
 
 def _check_header(content: bytes) -> None:
@@ -76,13 +83,18 @@ class _Parser:
         self._model = schema().Model.GetRootAs(content, 0)
         self._buffers: list[Array] = []
 
-    def main(self) -> Subgraph:
+    def signatures(self) -> dict[str, int]:
+        with self._reading("the model"):
+            every = map(self._model.SignatureDefs, _count(self._model, "SignatureDefs", _MOST_SIGNATURES))
+            return {self._text(each.SignatureKey()): each.SubgraphIndex() for each in every}
+
+    def subgraph(self, number: int) -> Subgraph:
         with self._reading("the model"):
             if (version := self._model.Version()) != SCHEMA_VERSION:
                 raise InputError(f"has schema version {version}, not {SCHEMA_VERSION}, so it may be corrupt")
-            if not self._model.SubgraphsLength():
-                raise InputError("has no subgraph")
-            main = self._model.Subgraphs(0)
+            if not 0 <= number < self._model.SubgraphsLength():
+                raise InputError(f"has no subgraph {number}" if number else "has no subgraph")
+            main = self._model.Subgraphs(number)
             buffers = _count(self._model, "Buffers", 2 * limits.MODEL_TENSORS)
             codes = [self._code(self._model.OperatorCodes(i)) for i in _count(self._model, "OperatorCodes")]
             tensors, operators = _count(main, "Tensors"), _count(main, "Operators")
@@ -108,7 +120,7 @@ class _Parser:
         """Errors inside are worded to follow the name of the place."""
         try:
             yield
-        except _OUT_OF_BOUNDS:
+        except OUT_OF_BOUNDS:
             size = len(self._content)
             raise InputError(
                 f"it is truncated or corrupt: {place} reaches beyond its {size:,} bytes"
@@ -138,6 +150,8 @@ class _Parser:
         if 0 < operator.CustomOptionsLength() <= _LONGEST_CUSTOM_OPTIONS:
             return OptionTable(CUSTOM, _flexible_numbers(operator.CustomOptionsAsNumpy().tobytes()))
         name, table = _member(operator, "BuiltinOptions", "BuiltinOptions")
+        if table is None:
+            name, table = _member(operator, "BuiltinOptions2", "BuiltinOptions2")
         if table is None:
             return None
         fields: dict[str, float | tuple[int, ...]] = {}
@@ -253,7 +267,7 @@ def _flexible_numbers(raw: bytes) -> Mapping[str, float]:
     """The numbers in a FlexBuffers map. A custom operator's options can also be any other bytes."""
     from flatbuffers import flexbuffers
 
-    with suppress(*_OUT_OF_BOUNDS, KeyError, AssertionError):
+    with suppress(*OUT_OF_BOUNDS, KeyError, AssertionError):
         entries = flexbuffers.GetRoot(raw).AsMap
         if len(entries) <= _MOST_CUSTOM_OPTIONS:
             pairs = ((entries.Keys[i].AsKey, entries.Values[i]) for i in range(len(entries)))

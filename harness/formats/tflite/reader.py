@@ -10,6 +10,8 @@ import numpy as np
 from harness import limits
 from harness.errors import InputError
 from harness.files import read_bytes
+from harness.formats.registry import ReadOptions
+from harness.formats.tflite.entry_points import entry_point
 from harness.formats.tflite.flatbuffer import is_builtin
 from harness.formats.tflite.flow import check_flow, describe
 from harness.formats.tflite.folding import fold
@@ -44,6 +46,7 @@ class ImportedFile(NamedTuple):
     network: Network
     graph: Subgraph
     wirings: dict[int, Wiring]  # by the operator's position
+    writers: dict[int, int]  # the position of the operator that writes each tensor
 
 
 def read_network(content: bytes) -> Network:
@@ -55,8 +58,8 @@ def read_network(content: bytes) -> Network:
     return read(content).network
 
 
-def read_file(path: Path, *_: object) -> tuple[Network, bytes]:
-    content = read_bytes(path, limits.MODEL_BYTES)
+def read_file(path: Path, options: ReadOptions) -> tuple[Network, bytes]:
+    content = entry_point(read_bytes(path, limits.MODEL_BYTES), options)
     return read_network(content), content
 
 
@@ -94,7 +97,8 @@ class _Importer:
         outputs = tuple(self._outputs())
         computed = [i for i in outputs if not self._builder.operands[i].lifetime.is_constant]
         network = Network(self._builder.graph(computed).operands, tuple(self._layers), inputs, outputs)
-        return ImportedFile(network, self._graph, self._wirings)
+        writers = {i: position for position, node in enumerate(self._graph.nodes) for i in node.outputs}
+        return ImportedFile(network, self._graph, self._wirings, writers)
 
     def _places(self, values: Iterable[Value]) -> tuple[int, ...]:
         indexes = tuple(place(value, self._builder, self._budget) for value in values)

@@ -54,16 +54,19 @@ class Trials:
         """In the order of the parts. If the device computes them all, that takes one compilation."""
         cases = {layers: self._case(layers) for layers in parts}
         apart = [layers for layers, case in cases.items() if not self._may_share(case)]
-        trials = [self._alone(layers, cases.pop(layers)) for layers in apart] + list(self._split(cases))
+        trials = [trial for layers in apart for trial in self._split({layers: cases.pop(layers)})]
+        trials += self._split(cases)
         order = {layers: position for position, layers in enumerate(parts)}
         return sorted(trials, key=lambda trial: order[trial.layers])
 
     def _case(self, layers: Part) -> Case:
         case = self._model.part(layers)
-        return self._model.measured(case) if len(layers) == 1 else case
+        return self._model.measured(case, layers) if len(layers) == 1 else case
 
     def _may_share(self, case: Case) -> bool:
-        return not (foreign_operations(case.graphs) or self._session.skip_reason(Task.of(case)))
+        """Only our own graphs can stand side by side, so a device that takes the file's operators cannot."""
+        is_own = case.file is not None and not self._session.translates(case)
+        return not (is_own or foreign_operations(case.graphs) or self._session.skip_reason(Task.of(case)))
 
     def _split(self, cases: dict[Part, Case]) -> Iterator[Trial]:
         """A graph that is refused or dies is tried again by kind of operation, and then in halves."""
@@ -110,12 +113,13 @@ class Trials:
         """Measuring a chain's drift takes several runs of it, so that waits until the chain needs one."""
         if len(layers) == 1 or finding.judgement.status is not Status.FAIL or not finding.outcome:
             return finding
-        return self._judged(self._model.measured(finding.task.case), finding.outcome, finding.log)
+        return self._judged(self._model.measured(finding.task.case, layers), finding.outcome, finding.log)
 
     def _judged(self, case: Case, outcome: Outcome, log: str) -> Finding:
         session = self._session
+        judgement, translated = session.judge(case, outcome), session.translates(case)
         return Finding(
-            Task.of(case), session.judge(case, outcome), session.identity, outcome, log, session.rules.relaxed
+            Task.of(case), judgement, session.identity, outcome, log, session.rules.relaxed, translated
         )
 
 
