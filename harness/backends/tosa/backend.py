@@ -117,6 +117,8 @@ def _not_converted(done: FinishedCommand, model: ExportedModel, seconds: float) 
 def _not_executed(done: FinishedCommand, seconds: float) -> Outcome:
     if custom := _CUSTOM.search(done.stderr):
         return _declined(f"{REFERENCE_MODEL} lacks the custom operator {custom[1]}", done)
+    if "shape exceeds maximum rank" in done.stderr:  # it aborts, but over a limit that TOSA allows it
+        return _declined(f"{REFERENCE_MODEL} does not take a tensor of this rank", done)
     failure = failure_of(REFERENCE_MODEL, done, seconds)
     if failure.ending is not Ending.ERROR or not (check := _FAILED_CHECK.search(done.stderr)):
         return failure
