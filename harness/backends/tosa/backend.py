@@ -1,5 +1,6 @@
 """Runs Arm's three tools on each job, and tells their refusals from their failures."""
 
+import dataclasses
 import json
 import re
 import time
@@ -75,7 +76,9 @@ class TosaBackend(ProgramBackend):
         )
 
     def _not_serialized(self, done: FinishedCommand, files: JobFiles, seconds_left: float) -> Outcome:
-        failure = failure_of(SERIALIZER, done, self.deadlines.compile, Phase.COMPILE)
+        # When it crashes, the cause comes before this plea, and a stack of bare addresses after it.
+        brief = dataclasses.replace(done, stderr=done.stderr.partition("PLEASE submit a bug report")[0])
+        failure = replace(failure_of(SERIALIZER, brief, self.deadlines.compile, Phase.COMPILE), log=done.log)
         if done.code is None:
             return failure
         # The converter succeeds even if it leaves operators as they were, and those fail here in many ways.
