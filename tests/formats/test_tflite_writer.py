@@ -8,7 +8,7 @@ from harness.formats.tflite.builder import Builder, integers
 from harness.formats.tflite.flatbuffer import schema
 from harness.formats.tflite.model import ABSENT, FlatModel, OptionTable
 from harness.ir import DataType, Tensor
-from harness.ir.signature import F16, F32, I8, I32, PER_CHANNEL, U8
+from harness.ir.signature import BOOL8, F16, F32, I8, I32, PER_CHANNEL, U8
 from tests.support.graphs import constant, result, single, tensor, typed
 
 
@@ -93,6 +93,63 @@ def test_a_per_channel_bias_states_its_scales():
     main = read(lower(per_channel_conv(I8).graphs).model).Subgraphs(0)
     bias = main.Tensors(main.Operators(0).Inputs(2))
     assert bias.Quantization().ScaleAsNumpy().tolist() == [1.0, 0.5]
+
+
+def test_a_fed_per_channel_bias_states_its_scales_without_a_cast():
+    weights = constant(PER_CHANNEL, np.ones((2, 1, 1, 1)), axis=0, scales=[0.5, 0.25])
+    case = unary("CONV_2D", ones(I8, 1, 2, 2, 1), weights, tensor(I32, [1, 2]), 1, 1, 1, 0)
+    assert operators(case) == [("CONV_2D", 3)]
+    main = read(lower(case.graphs).model).Subgraphs(0)
+    assert main.Tensors(main.Inputs(1)).Quantization().ScaleAsNumpy().tolist() == [0.5, 0.25]
+
+
+def real(slot, stored):
+    return (np.asarray(stored, float) - slot.type.zero_point) * slot.type.scale
+
+
+@pytest.mark.parametrize(
+    ("case", "operator"),
+    [
+        (
+            unary("FULLY_CONNECTED", ones(I8, 1, 2), tensor(I8, [[3, 4]], 1, -7), tensor(I32, [0], 1), 0),
+            "SUB",
+        ),
+        (single("LESS", [tensor(U8, [1], 4, 3), tensor(U8, [1], 2, 9)], result(BOOL8)), "MUL"),
+        (single("MAXIMUM", [tensor(I8, [1], 2.0**20, 5), ones(I8, 1)], result(I8, (), 1)), "MUL"),
+    ],
+    ids=["a filter's zero point", "compared scales", "a saturating scale"],
+)
+def test_stored_values_are_requantised_by_arithmetic_that_is_right_in_real_values(case, operator):
+    """Vendors' compilers would take a CAST to keep the real values instead."""
+    assert "CAST" not in dict(operators(case))
+    main = lower(case.graphs).model.subgraphs[0]
+    node = main.nodes[0]
+    assert node.operator == operator
+    x, other, out = (main.slots[index] for index in (*node.inputs, *node.outputs))
+    stored, apply = np.arange(128), {"SUB": np.subtract, "MUL": np.multiply}[operator]
+    np.testing.assert_array_equal(apply(real(x, stored), real(other, other.data)), real(out, stored))
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        unary("PAD_V2", ones(F32, 2), constant(I32, [[1, 0]]), 5.0),
+        unary("MAX_POOL_2D", ones(I8, 1, 4, 4, 1), 1, 0, 0, 0, 1, 1, 2, 2, 0),
+    ],
+    ids=["the operation", "a helper"],
+)
+def test_the_value_of_padv2_is_a_scalar_of_known_rank(case):
+    assert operators(case)[0][0] == "PADV2"
+    main = read(lower(case.graphs).model).Subgraphs(0)
+    value = main.Tensors(main.Operators(0).Inputs(2))
+    assert (value.ShapeLength(), value.HasRank()) == (0, True)
+
+
+@pytest.mark.parametrize("shape", [(3,), (1, 1, 3), (1, 1, 1, 3)])
+def test_a_constant_alpha_has_every_axis_but_the_batch(shape):
+    case = unary("PRELU", ones(F32, 2, 2, 2, 3), constant(F32, np.ones(shape)))
+    main = read(lower(case.graphs).model).Subgraphs(0)
+    assert main.Tensors(main.Operators(0).Inputs(1)).ShapeAsNumpy().tolist() == [1, 1, 3]
 
 
 def test_tensor_inputs_are_fed_and_scalar_inputs_are_written_in():
