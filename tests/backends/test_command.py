@@ -20,7 +20,7 @@ from harness.backends.registry import create_backend
 from harness.devices.leases import FOLDER_VARIABLE, Lease
 from harness.ir.signature import F32
 from tests.support import manual
-from tests.support.cli import HARNESS, ROOT, harness, run, write_spec
+from tests.support.cli import HARNESS, ROOT, Finished, harness, run, write_spec
 from tests.support.graphs import entry, expected, single, tensor
 from tests.support.models import write_model
 
@@ -348,3 +348,42 @@ feed = {x.name: np.load(f"{inputs}/{i}.npy") for i, x in enumerate(session.get_i
 np.save(f"{outputs}/0.npy", session.run(None, feed)[0])
 """)
     assert judged(folder, f'exec "{sys.executable}" sim.py "$@"', format="onnx") == ("pass", "")
+
+
+@pytest.fixture
+def faulty(folder):
+    """The manual's simulator, but for an extra 1,000 in the first element of its first output, if a float."""
+    manual.write_files(ROOT / "docs" / "simulators.md", folder)
+    (folder / "faulty.py").write_text("""
+import sys, numpy as np, sim
+sim.simulate(*sys.argv[1:])
+values = np.load(path := f"{sys.argv[3]}/0.npy")
+if values.dtype.kind == "f":
+    values.flat[0] += 1000
+np.save(path, values)
+""")
+    configure(folder, f'exec "{sys.executable}" faulty.py "$@"')
+    return folder
+
+
+def test_fuzzing_finds_a_simulators_fault_and_nothing_else(faulty):
+    done = harness("fuzz", "--device", "sim", "--count", 20, "--out", "out", cwd=faulty)
+    results = Finished(done.returncode, done.stdout, done.stderr, faulty / "out").results
+    assert done.returncode == 1
+    assert all(" has 1 of " in r["message"] for r in results if r["status"] == "fail")
+    assert {"pass", "fail"} <= {r["status"] for r in results} <= {"pass", "fail", "unsupported"}
+
+
+def test_reduce_shrinks_a_simulators_fault(faulty):
+    (faulty / "wide.mod.py").write_text('Check("abs", "float32", Op("ABS", Random([3, 4])), repeat="")')
+    done = harness("reduce", "wide.mod.py", "--device", "sim", "--out", "small", cwd=faulty)
+    assert done.returncode == 0, done.stderr
+    (small,) = api.load(faulty / "small" / "reduced.mod.py")
+    assert small.graphs[0].operands[0].array().size == 1
+    with api.open_device("sim", faulty / "devices.yaml") as device:
+        assert device.check(small).status == "fail"
+
+
+def test_a_crash_costs_one_case(folder):
+    with opened(folder, f"test -e once && {ANSWER} && exit; touch once; kill -KILL $$") as device:
+        assert [api.judge(CASE, device.run(CASE)).status for _ in range(2)] == ["crash", "pass"]
