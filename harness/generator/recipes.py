@@ -12,12 +12,15 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from harness.generator.draw import Draw, holding
-from harness.ir import Operand, Shape, Tensor, TensorType, float32
+from harness.ir import Lifetime, Operand, Shape, Tensor, TensorType, float32
 from harness.ir.attributes import Layout, Scheme
 from harness.ir.ops import (
     arithmetic,
+    attention,
     blocks,
     convolution,
+    functions,
+    indexing,
     linear,
     logic,
     lookup,
@@ -29,6 +32,8 @@ from harness.ir.ops import (
     resize,
     shaping,
     slicing,
+    spreading,
+    standardization,
 )  # fmt: skip
 from harness.ir.signature import BOOL8, I32, Signature
 
@@ -71,7 +76,7 @@ def _binary(d: Draw, x: Operand) -> list[Argument]:
     return [x, x if d.chance(0.05) else _beside(d, x, 2 ** d.real(-2, 3))]
 
 
-@recipe(arithmetic.Div)
+@recipe(arithmetic.Div, functions.FloorMod)
 def _div(d: Draw, x: Operand) -> list[Argument]:
     """Integer divisors are small, and include 0. Floats keep clear of it."""
     divisor = _beside(d, x, 3 if x.type.kind.is_float else 0.3)
@@ -221,10 +226,72 @@ def _instance(d: Draw, x: Operand) -> list[Argument]:
     return [x, d.real(-3, 3), d.real(-5, 5), 10 ** d.real(-5, 0), d.chance()]
 
 
+def _learnt(d: Draw, x: Operand, shape: Shape) -> Operand:
+    """A scale or a bias."""
+    return _omitted(x) if d.chance(0.2) else d.tensor(x.type.kind, shape, 1.5, d.lifetime())
+
+
+def _omitted(like: Operand) -> Operand:
+    return holding(like.type, [], Lifetime.OMITTED)
+
+
+def _epsilon(d: Draw) -> float:
+    return 10 ** d.real(-2, 0)  # a smaller one magnifies the rounding of a few nearly equal values
+
+
+@recipe(standardization.LayerNormalization)
+def _layer_normalization(d: Draw, x: Operand) -> list[Argument]:
+    axis = d.pick(_axis(d, x), len(x.type.shape) - 1)
+    shape = x.type.shape[d.pick(axis, axis, -1) :]
+    return [x, _learnt(d, x, shape), _learnt(d, x, shape), _either_end(d, x, axis), _epsilon(d)]
+
+
+@recipe(standardization.RmsNormalization)
+def _rms_normalization(d: Draw, x: Operand) -> list[Argument]:
+    _, scale, _, *scalars = _layer_normalization(d, x)
+    return [x, scale, *scalars]
+
+
+@recipe(standardization.GroupNormalization)
+def _group_normalization(d: Draw, x: Operand) -> list[Argument]:
+    layout, channels = _image(d, x)
+    learnt = (_learnt(d, x, (channels,)) for _ in range(2))
+    return [x, *learnt, d.divisor(channels, channels), _epsilon(d), layout.value]
+
+
 @recipe(reduction.Reduction)
 def _reduction(d: Draw, x: Operand) -> list[Argument]:
     rank = len(x.type.shape)
     return [x, d.parameter(d.integers(-rank, rank - 1, [d.integer(1, d.pick(1, rank + 1))]))]  # with repeats
+
+
+# Attention
+
+
+def _broadcasting_to(d: Draw, shape: Shape) -> Shape:
+    return tuple(d.pick(n, n, 1) for n in shape[d.integer(0, len(shape)) :])
+
+
+@recipe(attention.Attention)
+def _attention(d: Draw, x: Operand) -> list[Argument]:
+    *batches, heads, queries, depth = (1,) * (3 - len(x.type.shape)) + x.type.shape
+    kind, cache = x.type.kind, (*batches, d.divisor(heads, heads), d.pick(queries, d.integer(1, 9)))
+    key, value = (d.tensor(kind, (*cache, n), 1.5, d.lifetime()) for n in (depth, d.pick(depth, 3)))
+    seen = d.integers(0, 3, (*_broadcasting_to(d, (*batches, heads, queries)), cache[-1])) > 0
+    added = d.tensor(kind, seen.shape, 2, d.lifetime())
+    if kind.is_float:
+        added = holding(added.type, np.where(seen, added.array(), -np.inf), added.lifetime)
+    mask = d.pick(_omitted(x), holding(TensorType(BOOL8), seen, d.lifetime()), added)
+    scale = d.pick(1, d.real(0.3, 1.5)) / math.sqrt(depth)
+    return [x, key, value, mask, d.chance(0.4), scale, d.pick(0.0, 0.0, d.real(0.5, 3))]
+
+
+@recipe(attention.RotaryEmbedding)
+def _rotary_embedding(d: Draw, x: Operand) -> list[Argument]:
+    *outer, depth = x.type.shape
+    most = max(depth // 2, 1)
+    shape = (*_broadcasting_to(d, tuple(outer)), d.pick(most, d.integer(1, most)))
+    return [x, *(d.tensor(x.type.kind, shape, 1, d.lifetime()) for _ in range(2))]
 
 
 # Moving data
@@ -284,6 +351,54 @@ def _gather(d: Draw, x: Operand) -> list[Argument]:
     axis = _axis(d, x)
     indices = d.integers(0, x.type.shape[axis] - 1, d.shape(d.pick(1, 1, 2, 3), 4))
     return [x, _either_end(d, x, axis), d.parameter(indices)]
+
+
+def _index_rows(d: Draw, extents: Shape, shape: Shape, distinct: bool = False) -> Operand:
+    """A row of indices into these extents for each element of `shape`. Some count from the end."""
+    places = d.rng.choice(math.prod(extents), shape, replace=not distinct)
+    rows = np.stack(np.unravel_index(places, extents), -1)
+    return d.parameter(rows - extents * d.integers(0, d.pick(0, 0, 1), rows.shape))
+
+
+@recipe(indexing.GatherNd)
+def _gather_nd(d: Draw, x: Operand) -> list[Argument]:
+    shape, shared = x.type.shape, d.pick(0, _axis(d, x))
+    extents = shape[shared : d.integer(shared + 1, len(shape))]
+    return [
+        x,
+        _index_rows(d, extents, (*shape[:shared], *d.shape(d.integer(0 if shared else 1, 2), 4))),
+        shared,
+    ]
+
+
+@recipe(indexing.GatherElements)
+def _gather_elements(d: Draw, x: Operand) -> list[Argument]:
+    axis, shape = _axis(d, x), [d.pick(n, n, d.integer(1, n)) for n in x.type.shape]
+    shape[axis], extent = d.integer(1, 6), x.type.shape[axis]
+    return [x, _either_end(d, x, axis), d.parameter(d.integers(d.pick(0, -extent), extent - 1, shape))]
+
+
+@recipe(indexing.ScatterNd)
+def _scatter_nd(d: Draw, x: Operand) -> list[Argument]:
+    depth, combine = _axis(d, x) + 1, d.pick(indexing.Combine.REPLACE, *indexing.Combine)
+    extents, rows = x.type.shape[:depth], d.shape(d.integer(1, 2), 3)
+    distinct = combine is indexing.Combine.REPLACE
+    if distinct and math.prod(rows) > math.prod(extents):
+        rows = (math.prod(extents),)
+    updates = _like(d, d.pick(x.type, d.type(x.type.kind, 2)), (*rows, *x.type.shape[depth:]))
+    return [x, _index_rows(d, extents, rows, distinct), updates, combine]
+
+
+@recipe(indexing.DynamicUpdateSlice)
+def _dynamic_update_slice(d: Draw, x: Operand) -> list[Argument]:
+    update = _like(d, x.type, [d.pick(n, d.integer(1, n)) for n in x.type.shape])
+    return [x, update, d.parameter([d.integer(-1, n) for n in x.type.shape])]  # some need clamping
+
+
+@recipe(spreading.BroadcastTo)
+def _broadcast_to(d: Draw, x: Operand) -> list[Argument]:
+    shape = [d.integer(1, 4) if n == 1 else d.pick(n, n, n, 1) for n in x.type.shape]
+    return [x, d.parameter([*d.shape(d.integer(0, 1), 3), *shape])]
 
 
 @recipe(shaping.Reshape)

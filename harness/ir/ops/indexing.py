@@ -5,7 +5,7 @@ from typing import Self
 
 from harness import limits
 from harness.ir.ops.movement import check_range
-from harness.ir.signature import INTEGER, MOVABLE, Reader, Signature
+from harness.ir.signature import BOOL8, INTEGER, MOVABLE, Reader, Signature
 from harness.ir.traits import Arithmetic, Domain, direct
 from harness.ir.types import Shape, Tensor, TensorType
 
@@ -92,7 +92,8 @@ class ScatterNd(Signature, name="SCATTER_ND"):
     """The input, with an update combined into the element or slice that each row of the indices picks.
 
     Operands: input, indices [..., depth], updates, reduction (an int of `Combine`).
-    Updates are applied in order. The input, the updates and the result each have their own quantisation.
+    The input, the updates and the result each have their own quantisation. No two rows should REPLACE one
+    element: the reference keeps the later, but a device need not.
     """
 
     kinds = MOVABLE
@@ -110,7 +111,10 @@ class ScatterNd(Signature, name="SCATTER_ND"):
         x, indices = r.tensor("input", cls.kinds, _WITH_AN_AXIS), r.tensor("indices", INTEGER, _WITH_AN_AXIS)
         updates = r.tensor("updates", x.kind)
         r.shaped(updates, *_indexed(r, indices, x.shape))
-        return cls(x, indices, updates, r.choice("reduction", Combine), r.output_from(x, x.shape))
+        reduction = r.choice("reduction", Combine)
+        if x.kind is BOOL8 and reduction is not Combine.REPLACE:
+            r.fail(f"is {reduction.name}, but bools can only be replaced", "reduction")
+        return cls(x, indices, updates, reduction, r.output_from(x, x.shape))
 
 
 class DynamicUpdateSlice(Signature, name="DYNAMIC_UPDATE_SLICE"):

@@ -1,5 +1,6 @@
 """Operations that carry each element along axes: as copies, or into a running sum."""
 
+from itertools import zip_longest
 from typing import Self
 
 from harness import limits
@@ -30,9 +31,7 @@ class BroadcastTo(Signature, name="BROADCAST_TO"):
 
 def _broadcast(r: Reader, x: Tensor, shape: Tensor) -> Shape:
     asked = shape.values.tolist()
-    pairs = list(
-        zip([1] * (len(asked) - x.rank) + [*x.shape], [1] * (x.rank - len(asked)) + asked, strict=True)
-    )
+    pairs = list(zip_longest(x.shape[::-1], asked[::-1], fillvalue=1))[::-1]
     fits = all(own == wanted or 1 in (own, wanted) for own, wanted in pairs)
     r.require(fits, f"is {asked}, which does not broadcast with {list(x.shape)}", shape)
     return tuple(wanted if own == 1 else own for own, wanted in pairs)
