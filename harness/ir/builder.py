@@ -138,6 +138,9 @@ class _Inference(Reader):
 
     choose: ChooseType
 
+    def declares(self, kinds: Kinds) -> bool:
+        return False
+
     def output(self, kinds: Kinds | DataType, shape: Sequence[int] | None) -> TensorType:
         options, position = (kinds,) if isinstance(kinds, DataType) else kinds, len(self.results)
         is_extra = position >= self.output_count

@@ -61,6 +61,7 @@ class Signature(Record):
     # Where the operands are that have a special part.
     data_input: ClassVar[int | None] = 0  # None if only its outputs have the type of its data
     domain_input: ClassVar[int] = 0  # the one that `traits.domain` is about
+    weights_input: ClassVar[int | None] = None  # the one that may be quantised in a way of its own
     # Those in eighths of a pixel when quantised, with their types. Outputs count from the end.
     coordinates: ClassVar[tuple[tuple[int, DataType], ...]] = ()
 
@@ -119,7 +120,11 @@ class Reader:
 
     def decode(self, signature: type[S]) -> S:
         """Decodes the whole operation. `results` then holds the outputs' types, with their shapes."""
-        decoded = signature.read(self)
+        try:
+            decoded = signature.read(self)
+        except InvalidGraph:
+            self._check_nnapi_kind(signature)  # which is the likelier cause
+            raise
         if len(self._roles) != len(self._inputs):
             self.fail(f"has {self.count} inputs, but this form takes {len(self._roles)}")
         if len(self.results) != len(self._operation.outputs):
@@ -142,8 +147,17 @@ class Reader:
         return not any(restrictions.missing_type(graph.operands[i].type) for i in op.inputs + op.outputs)
 
     def collapsed(self, shape: Shape) -> Shape:
-        """The shape of a result that may have lost every axis. NNAPI has no tensor of rank 0."""
-        return (1,) if not shape and self.is_nnapi else shape
+        """The shape of a result that may have lost every axis. NNAPI has no tensor of rank 0.
+
+        Any other graph may do without one too, by declaring a vector.
+        """
+        if shape:
+            return shape
+        return (1,) if self.is_nnapi or self.declared_output().shape in ((1,), (0,)) else ()
+
+    def declares(self, kinds: Kinds) -> bool:
+        """Whether the graph declares the next output as one of these types."""
+        return self.declared_output().kind in kinds
 
     def confirm(self, shapes: Sequence[Shape]) -> None:
         """Checks the shapes that were computed, since some depend on values and cannot be inferred."""
@@ -303,8 +317,9 @@ class Reader:
         fixed = source.kind.is_quantized and restrictions.output_quantization(name, source)
         if fixed and self.is_nnapi:
             return self.output_quantized(source.kind, shape, *fixed)
-        fewer = kinds and restrictions.output_kinds(name, source)
-        return self.output(fewer if fewer and self.is_nnapi else kinds or source.kind, shape)
+        if kinds and self.is_nnapi:
+            kinds = restrictions.output_kinds(name, source)
+        return self.output(kinds or source.kind, shape)
 
     def output_quantized(
         self, kind: DataType, shape: Sequence[int] | None, scale: float, zero_point: int
@@ -347,6 +362,12 @@ class Reader:
         if kind is not kinds and kind not in _as_kinds(kinds):
             self.fail(f"is {kind}, but must be {_either(_as_kinds(kinds))}", role)
         return tensor
+
+    def _check_nnapi_kind(self, signature: type[Signature]) -> None:
+        position, kinds = signature.data_input, restrictions.KINDS.get(signature.name)
+        data = self._taken[position] if position is not None and position < len(self._taken) else None
+        if data is not None and kinds and self.is_nnapi:
+            self.typed(data, kinds)
 
     def _with_shape(self, declared: TensorType, shape: Shape) -> TensorType:
         return declared.with_shape(shape, static=(not shape or 0 in shape) and not self.is_nnapi)

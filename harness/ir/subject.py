@@ -1,11 +1,20 @@
 """What a case is about, apart from the scaffolding that variations add."""
 
-from harness.ir.graph import Case, Graph, Lifetime, Operation
+from harness.ir.graph import Case, Dialect, Graph, Lifetime, Operation
 from harness.ir.ops import signatures
-from harness.ir.types import DataType
+from harness.ir.types import DataType, TensorType
 
 _LABELS = tuple(kind.label for kind in DataType if kind.is_tensor)
-TYPE_LABELS = (*_LABELS, "relaxed", "uint8-per-channel", "int8-per-channel")
+_ACTIVATIONS = (
+    *(kind.label for kind in DataType if kind.label and (kind.is_float or kind.is_quantized)),
+    "relaxed",
+)
+_WEIGHTS = [f"-w{bits}{scales}" for bits in (4, 8, 16) for scales in ("", "-per-channel", "-blocks")]
+TYPE_LABELS = (
+    *_LABELS,
+    "relaxed",
+    *(x + weights for x in _ACTIVATIONS for weights in ("-per-channel", *_WEIGHTS)),
+)
 
 
 def subject(graph: Graph) -> tuple[Operation, ...]:
@@ -22,18 +31,55 @@ def subject_operations(case: Case) -> tuple[str, ...]:
 
 
 def subject_type(case: Case) -> str:
-    """A short name for the type that the last subject operation works on, such as `uint8`."""
+    """A short name for the type that the last subject operation works on, such as `uint8`.
+
+    Weights of another type than their activations are named wherever they are, as in `float32-w4-blocks`.
+    """
     main = case.graphs[0]
     try:
+        if mixed := _mixed_weights(main):
+            return _label(case, mixed[0]) + mixed[1]
         op = subject(main)[-1]
         kind = _data_kind(main, op)
         filters = [main.operands[i].type for i in op.inputs[1:2]]
     except IndexError:
         return "other"
-    label = kind.label or "other"
     if any(each.channel_scales for each in filters):
-        return f"{label}-per-channel"
-    return "relaxed" if case.relaxed and kind is DataType.TENSOR_FLOAT32 else label
+        return f"{kind.label or 'other'}-per-channel"
+    return _label(case, kind)
+
+
+def _label(case: Case, kind: DataType) -> str:
+    return "relaxed" if case.relaxed and kind is DataType.TENSOR_FLOAT32 else kind.label or "other"
+
+
+def _mixed_weights(graph: Graph) -> tuple[DataType, str] | None:
+    """The activations' type and the label of the weights, for the narrowest that NNAPI has no form of."""
+    types = [x.type for x in graph.operands]
+    if graph.dialect is Dialect.NNAPI and not any(each.blocks or each.kind.code is None for each in types):
+        return None
+    stored = {op.outputs[0]: op.inputs[0] for op in graph.operations if op.type == "DEQUANTIZE"}
+    found = []
+    for op in reversed(graph.operations):
+        signature = signatures().get(op.type)
+        if signature is None or signature.weights_input is None:
+            continue
+        index = op.inputs[signature.weights_input]
+        if index in stored and graph.operands[stored[index]].lifetime.is_constant:
+            index = stored[index]
+        kind = types[op.outputs[0] if signature.traits.moves_data else op.inputs[0]].kind
+        if label := _weights_label(kind, types[index]):
+            found.append((types[index].kind.element.bits, kind, label))
+    return min(found, key=lambda each: each[0])[1:] if found else None
+
+
+def _weights_label(activations: DataType, weights: TensorType) -> str:
+    bits, axes = weights.kind.element.bits, weights.scaled_axes
+    is_usual = weights.kind is activations or (weights.channel_scales and activations.element.bits == 8)
+    if not weights.kind.is_quantized or (is_usual and not weights.blocks):
+        return ""
+    has_blocks = weights.blocks and (len(axes) > 1 or any(weights.blocks.shape[axis] > 1 for axis in axes))
+    return f"-w{bits}{'-blocks' if has_blocks else '-per-channel' if axes else ''}"
 
 
 def _data_kind(graph: Graph, op: Operation) -> DataType:

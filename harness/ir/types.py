@@ -143,14 +143,25 @@ class Blocks(msgspec.Struct, frozen=True):
     scales: tuple[float, ...]
     zero_points: tuple[int, ...]
 
+    @classmethod
+    def per_channel(
+        cls, shape: Shape, axis: int, scales: Sequence[float], zero_points: Sequence[int] = ()
+    ) -> Self:
+        """A block for each index along one axis of a tensor of this shape."""
+        block = tuple(1 if i == axis else extent for i, extent in enumerate(shape))
+        return cls(block, tuple(map(float32, scales)), tuple(map(int, zero_points)) or (0,) * len(scales))
+
     def counts(self, shape: Shape) -> Shape:
         """How many blocks a tensor of this shape has along each axis."""
         return tuple(math.ceil(extent / size) for extent, size in zip(shape, self.shape, strict=True))
 
     def spread(self, values: Sequence[float], shape: Shape) -> Array:
         """From a value for each block to one for each element."""
-        places = (np.arange(extent) // size for extent, size in zip(shape, self.shape, strict=True))
-        return np.asarray(np.reshape(values, self.counts(shape))[np.ix_(*places)])
+        spread = np.reshape(values, self.counts(shape))
+        for axis, (extent, size) in enumerate(zip(shape, self.shape, strict=True)):
+            if 1 < size < extent:
+                spread = spread.take(np.arange(extent) // size, axis)
+        return np.broadcast_to(spread, shape)
 
 
 class TensorType(msgspec.Struct, frozen=True):
@@ -199,6 +210,17 @@ class TensorType(msgspec.Struct, frozen=True):
         if self.blocks or other.blocks:
             return False
         return not self.kind.is_quantized or (self.scale, self.zero_point) == (other.scale, other.zero_point)
+
+    @property
+    def scaled_axes(self) -> tuple[int, ...]:
+        """Those along which the scale changes."""
+        if self.blocks:
+            return tuple(axis for axis, count in enumerate(self.blocks.counts(self.shape)) if count > 1)
+        return (self.channel_axis or 0,) if self.channel_scales else ()
+
+    def is_uniform_within(self, channel_axis: int) -> bool:
+        """Whether the elements of each channel share a scale."""
+        return self.scaled_axes in ((), (channel_axis,))
 
     def with_shape(self, shape: Shape, static: bool = False) -> "TensorType":
         if static and self.kind.is_tensor and (not shape or 0 in shape):

@@ -111,7 +111,7 @@ def _type_problem(t: TensorType) -> str | None:
     if t.kind.is_quantized and not t.channel_scales:
         if not 0 < t.scale < math.inf:
             return f"its scale must be above 0, not {t.scale:g}"
-    elif t.scale and not (t.kind is DataType.TENSOR_INT32 and 0 < t.scale < math.inf):
+    elif t.scale and not (t.kind.is_tensor and t.kind.is_integer and 0 < t.scale < math.inf):
         return f"its scale must be 0, not {t.scale:g}"
     return _zero_point_problem(t.kind, [t.zero_point])
 

@@ -36,9 +36,11 @@ def with_drift(
 ) -> Case:
     """The case with a drift for each output of each input set. It must expect the reference's values.
 
-    `dynamically_quantized` are the float operands that a correct device may quantise to 8 bits first.
+    A correct device may quantise the floats that meet quantised weights to 8 bits first.
+    `dynamically_quantized` are further operands of which that is true.
     """
     main = case.graphs[0]
+    dynamically_quantized = _dynamic_range(main) | dynamically_quantized
     perturbable, report = _perturbable(main) | dynamically_quantized, progress or (lambda: None)
 
     def measured(each: Case) -> Case:
@@ -53,6 +55,18 @@ def with_drift(
 
     first, *others = map(measured, case.each_set())
     return first.followed_by(others)
+
+
+def _dynamic_range(graph: Graph) -> set[int]:
+    """The float operands that are multiplied by quantised weights."""
+    found = set()
+    for op in graph.operations:
+        signature = signatures().get(op.type)
+        if signature and signature.traits.accumulates and signature.weights_input is not None:
+            x, weights = op.inputs[0], op.inputs[signature.weights_input]
+            if graph.operands[x].type.kind.is_float and graph.operands[weights].type.kind.is_quantized:
+                found.add(x)
+    return found
 
 
 def _perturbable(graph: Graph) -> set[int]:
@@ -106,6 +120,7 @@ class _Noise:
 
 
 def _requantized(values: Array, levels: float) -> Array:
+    """With one symmetric scale, which is the coarsest way. A zero point or a scale per row loses less."""
     step = float(np.abs(values[np.isfinite(values)]).max(initial=0)) / levels
     return np.asarray(np.rint(values / step) * step, values.dtype) if step else values
 

@@ -80,6 +80,8 @@ def only_moves(graph: Graph, op: Operation, declared: TensorType) -> bool:
     if signature is None or not signature.traits.is_exact:
         return False
     operands = [graph.operands[i] for i in op.inputs]
+    if declared.kind.is_float and any(x.type.kind.is_quantized for x in operands):
+        return False  # it dequantises what it looks up
     integers = [x.data for x in operands if x.type.kind is DataType.INT32]
     if signature.has("activation") and integers[-1:] != [bytes(4)]:
         return False  # the bounds of an activation, which is the last integer, are rounded

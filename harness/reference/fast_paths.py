@@ -19,12 +19,14 @@ from harness.reference.machine import Machine, OutputStage
 _FEW_RESULTS = 1024
 
 
-def for_products(m: Machine, x: Tensor, weights: Tensor, bias: Tensor) -> Machine:
-    """A machine with the results of `m`, for an operation that sums products of these 8-bit or float values.
+def for_products(m: Machine, x: Tensor, weights: Tensor, bias: Tensor, out: TensorType) -> Machine:
+    """A machine with the results of `m`, for an operation that sums products of these values.
 
     Any subclass is kept as it is, so a fault still finds wide integers at every step.
     """
-    if type(m) is not Machine or not x.kind.is_quantized:
+    if type(m) is not Machine or not x.kind.is_quantized or weights.type.blocks:
+        return m
+    if any(each.kind.element.bits != 8 for each in (x, weights, out)) or bias.kind.itemsize > 4:
         return m
     return _InFloats(m.rounding, _reach(x) * _reach(weights), weights.type.size // bias.type.size)
 

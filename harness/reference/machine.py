@@ -75,6 +75,10 @@ class Machine:
             scales = scales.reshape([-1 if axis == x.type.channel_axis else 1 for axis in range(x.rank)])
         return np.asarray(self.centered(x) * scales)
 
+    def numbers(self, x: Tensor) -> Array:
+        """As `real`, but integers stay integers."""
+        return self.real(x) if x.kind.is_quantized else self.load(x)
+
     # Layout
 
     def to_nhwc(self, image: Array, layout: Layout) -> Array:
@@ -221,7 +225,11 @@ class Machine:
         offset = self.load(bias)
 
         def stage(total: Array) -> Array:
-            return self.store(self.from_accumulator(total + offset, scale, out), out, activation).values
+            sums = total + offset
+            result = (
+                self.from_real(sums, out) if bias.kind.is_float else self.from_accumulator(sums, scale, out)
+            )
+            return self.store(result, out, activation).values
 
         return stage
 

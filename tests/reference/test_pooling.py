@@ -55,7 +55,7 @@ IMAGE = tensor(F32, np.ones((1, 3, 3, 1)))
         (
             "L2_POOL_2D",
             [row(U8, [1], 1), SAME, 1, 1, 1, 1, 0],
-            "is TENSOR_QUANT8_ASYMM, but must be TENSOR_FLOAT32, ",
+            "is TENSOR_QUANT8_ASYMM, but must be TENSOR_FLOAT32 or TENSOR_FLOAT16",
         ),
         ("MAX_POOL_2D", [IMAGE, 3, 1, 1, 1, 1, 0], "is 3, but must be 1 (SAME) or 2 (VALID)"),
         ("MAX_POOL_2D", [IMAGE, VALID, 1, 1, 4, 1, 0], "too small for a window of (1, 4)"),

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from harness.ir import InvalidGraph, Lifetime
 from harness.ir.nnapi.fit import nnapi_kinds
 from harness.ir.ops import signatures
-from harness.ir.signature import BF16, BOOL8, F32, I4, I8, I16, I32, I64, SYMM8, U8, U16
+from harness.ir.signature import BF16, BOOL8, F32, I4, I8, I16, I32, I64, PER_CHANNEL, SYMM8, U8, U16
 from tests.support.generators import random_case
 from tests.support.graphs import blockwise, compute, constant, general, result, single, tensor
 
@@ -44,7 +44,9 @@ def float_cases(operation):
 def with_types_beyond_nnapi(chosen):
     for name, signature in signatures().items():
         if chosen(signature) and F32 in signature.kinds:
-            yield from ((name, kind) for kind in signature.kinds if kind not in nnapi_kinds(name))
+            yield from (
+                (name, kind) for kind in signature.kinds if kind not in (*nnapi_kinds(name), PER_CHANNEL)
+            )
 
 
 # PAD_V2's value is a scalar whose type goes with the data's.
@@ -220,3 +222,13 @@ def test_any_shape_of_data_is_computed_or_refused(operation, shape):
             assert operation in str(error) or "operand" in str(error)
         else:
             assert [y.dtype for y in outputs] == [y.type.kind.dtype for y in case.outputs]
+
+
+def test_quantize_changes_a_quantisation():
+    assert run("QUANTIZE", [tensor(I16, [-32768, 300, 32767], 0.01)], result(U8, (), 2, 10)) == [0, 12, 174]
+
+
+@pytest.mark.parametrize(("declared", "shape"), [((), ()), ((1,), (1,)), ((0,), (1,))])
+def test_a_result_without_axes_may_be_declared_as_a_vector(declared, shape):
+    inputs = [tensor(I64, [BIG, 2]), constant(I64, [0]), False]
+    assert run("REDUCE_SUM", inputs, result(I64, declared)) == np.full(shape, BIG + 2).tolist()

@@ -15,6 +15,7 @@ _QUANT8 = _U8, _I8 = DataType.TENSOR_QUANT8_ASYMM, DataType.TENSOR_QUANT8_ASYMM_
 _I32 = DataType.TENSOR_INT32
 _NUMERIC = (*_FLOAT, _I32, *_QUANT8)
 _CONVERTIBLE = (*_FLOAT, _I32, _U8)
+_CONVOLUTIONS = "CONV_2D DEPTHWISE_CONV_2D GROUPED_CONV_2D TRANSPOSE_CONV_2D"
 
 
 def _each(operations: str, value: T) -> dict[str, T]:
@@ -26,9 +27,17 @@ KINDS: "dict[str, Kinds]" = {
     **_each(
         """BATCH_TO_SPACE_ND CHANNEL_SHUFFLE CONCATENATION DEPTH_TO_SPACE HARD_SWISH LOGISTIC PAD PAD_V2 PRELU
         REDUCE_MAX REDUCE_MIN RELU RELU1 RELU6 RSQRT SOFTMAX SPACE_TO_BATCH_ND SPACE_TO_DEPTH SQUEEZE
-        STRIDED_SLICE TANH TRANSPOSE""",
+        STRIDED_SLICE TANH TRANSPOSE AVERAGE_POOL_2D MAX_POOL_2D RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR MEAN
+        L2_NORMALIZATION FULLY_CONNECTED """
+        + _CONVOLUTIONS,
         _FLOAT + _QUANT8,
     ),
+    **_each(
+        """ELU EXP FLOOR INSTANCE_NORMALIZATION L2_POOL_2D LOCAL_RESPONSE_NORMALIZATION LOG LOG_SOFTMAX POW
+        QUANTIZE REDUCE_PROD REDUCE_SUM SIN SQRT""",
+        _FLOAT,
+    ),
+    **_each("ABS DIV NEG", (*_FLOAT, _I32)),
     **_each(
         """ADD ARGMAX ARGMIN EMBEDDING_LOOKUP EXPAND_DIMS GATHER MAXIMUM MINIMUM MIRROR_PAD MUL PACK RESHAPE
         REVERSE SELECT SLICE SPLIT SUB TILE TOPK_V2""",
@@ -80,11 +89,13 @@ def output_quantization(operation: str, x: Tensor) -> tuple[float, int] | None:
     return (x.scale, x.zero_point) if operation in _UNSCALED else None
 
 
-def output_kinds(operation: str, x: Tensor) -> "Kinds | None":
-    """The types that NNAPI converts `x` to, where they are fewer than the signature's."""
+def output_kinds(operation: str, x: Tensor) -> "Kinds":
+    """The types that NNAPI gives the result of `x`, where the signature has a choice."""
+    if operation == "DEQUANTIZE":
+        return _FLOAT
     if operation == "CAST":
         return _CONVERTIBLE if x.kind in _CONVERTIBLE else (x.kind,)
-    return _QUANT8 if operation == "QUANTIZE" else None
+    return _QUANT8 if operation == "QUANTIZE" else (x.kind,)
 
 
 def check(r: "Reader", op: "Signature", data: Tensor, operands: list[Tensor]) -> None:
@@ -112,7 +123,21 @@ def _product_is_scaled_down(r: "Reader", op: Any) -> None:
         )
 
 
+def _filter_like_input(r: "Reader", op: Any) -> None:
+    kind = op.input.kind
+    r.typed(op.filter, (kind, DataType.TENSOR_QUANT8_SYMM_PER_CHANNEL) if kind.is_quantized else (kind,))
+
+
+def _weights_like_input(r: "Reader", op: Any) -> None:
+    r.typed(op.weights, (op.input.kind,))
+
+
+def _bias_like_sums(r: "Reader", op: Any) -> None:
+    r.typed(op.bias, (_I32 if op.input.kind.is_quantized else op.input.kind,))
+
+
 def _same_batches(r: "Reader", op: Any) -> None:
+    r.typed(op.b, (op.a.kind,))
     r.ranked(op.b, op.a.rank)
     r.shaped(op.b, *op.a.shape[:-2], *op.b.shape[-2:])
 
@@ -130,6 +155,8 @@ def _axis_from_the_start(r: "Reader", op: Any) -> None:
 _RULES: "dict[str, list[Callable[[Reader, Any], None]]]" = {
     **_each("ADD DIV SUB", [_no_integer_activation]),
     "MUL": [_no_integer_activation, _product_is_scaled_down],
+    **_each(_CONVOLUTIONS, [_filter_like_input, _bias_like_sums]),
+    "FULLY_CONNECTED": [_weights_like_input, _bias_like_sums],
     "BATCH_MATMUL": [_same_batches],
     "SELECT": [_same_shapes],
     **_each("CONCATENATION PACK", [_axis_from_the_start]),

@@ -61,7 +61,7 @@ class Gelu(ActivationFunction, name="GELU"):
 
 
 class Elu(Signature, name="ELU"):
-    kinds = REAL
+    kinds = REAL + QUANTIZED
     traits = direct(Arithmetic.FUNCTION)
 
     input: Tensor

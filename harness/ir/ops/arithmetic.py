@@ -4,7 +4,6 @@ from typing import Self
 
 from harness.ir.attributes import Activation
 from harness.ir.signature import (
-    INTEGER,
     NUMBERS,
     QUANTIZED,
     REAL,
@@ -44,7 +43,6 @@ class Mul(FusedArithmetic, name="MUL"):
 
 
 class Div(FusedArithmetic, name="DIV"):
-    kinds = REAL + INTEGER
     traits = direct(Arithmetic.FUNCTION, Feature.VECTORIZED).on(Domain.NOT_ZERO)
     domain_input = 1
 
@@ -77,7 +75,7 @@ class Minimum(Extremum, name="MINIMUM"):
 class Pow(Binary, name="POW"):
     """`a` is the base and `b` the exponent."""
 
-    kinds = REAL
+    kinds = REAL + QUANTIZED
     traits = direct(Arithmetic.FUNCTION).on(Domain.BASE)
 
 

@@ -24,7 +24,7 @@ class Cast(Conversion, name="CAST"):
 
 
 class Quantize(Conversion, name="QUANTIZE"):
-    kinds, targets = REAL, QUANTIZED
+    kinds, targets = REAL + QUANTIZED, QUANTIZED
 
 
 class Dequantize(Conversion, name="DEQUANTIZE"):

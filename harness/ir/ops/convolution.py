@@ -16,10 +16,10 @@ from harness.ir.attributes import (
     read_padding,
     read_pair,
 )
+from harness.ir.ops.weights import product_output, read_bias, read_weights
 from harness.ir.signature import (
     I32,
-    PER_CHANNEL,
-    QUANT8,
+    QUANTIZED,
     REAL,
     Kinds,
     Reader,
@@ -30,8 +30,9 @@ from harness.ir.types import DataType, Tensor, TensorType
 
 
 class Convolution(Signature):
-    kinds = REAL + QUANT8
+    kinds = REAL + QUANTIZED
     traits = accumulating(Arithmetic.DOT, Feature.VECTORIZED | Feature.PADS)
+    weights_input = 1
     channel_axis: ClassVar[int] = 0  # of the filter's output channels, which may have a scale each
 
     input: Tensor
@@ -132,26 +133,20 @@ class TransposeConv2D(Convolution, name="TRANSPOSE_CONV_2D"):
         if wanted and padding is Scheme.SAME:
             if not wanted.known:
                 window = replace(window, padding=((0, 0), (0, 0)))
-                return cls(x, weights, bias, window, activation, layout, r.output(x.kind, None), wanted)
+                return cls(x, weights, bias, window, activation, layout, product_output(r, x, None), wanted)
             r.require((wanted.values >= 0).all(), "must not be negative", wanted)
             window = _fitted(window, layout.split(wanted.values.tolist())[1:3])
         size = _spread(r, x, layout, window)
-        output = r.output(x.kind, layout.join(batches, *size, filters))
+        output = product_output(r, x, layout.join(batches, *size, filters))
         return cls(x, weights, bias, window, activation, layout, output, wanted)
 
 
 def read_weighted(r: Reader, kinds: Kinds, channel_axis: int) -> tuple[Tensor, Tensor, Tensor]:
     """An image, a filter whose output channels are along `channel_axis`, and a bias."""
     x = r.tensor("input", kinds, 4)
-    weights = r.tensor("filter", (x.kind, PER_CHANNEL) if x.kind.is_quantized else x.kind, 4)
+    weights = read_weights(r, "filter", x, 4)
     check_filled(r, weights)
-    bias = r.tensor("bias", I32 if x.kind.is_quantized else x.kind, 1)
-    r.shaped(bias, weights.shape[channel_axis])
-    if weights.kind is PER_CHANNEL and weights.type.channel_axis != channel_axis:
-        r.fail(f"has its scales along axis {weights.type.channel_axis}, not {channel_axis}", weights)
-    if weights.kind in QUANT8:
-        r.quantized(bias, x.scale * weights.scale, 0)
-    return x, weights, bias
+    return x, weights, read_bias(r, x, weights, channel_axis)
 
 
 def _read_tail(r: Reader) -> tuple[Activation, Layout, Pair]:
@@ -176,7 +171,7 @@ def _slide(
     window.check(r, x, (height, width))
     rows, columns = window.positions((height, width))
     check_scratch("a row of patches", x, batches, columns, *window.size, channels)
-    return window, r.output(x.kind, layout.join(batches, rows, columns, *bias.shape))
+    return window, product_output(r, x, layout.join(batches, rows, columns, *bias.shape))
 
 
 def _read_cropping(r: Reader) -> Padding:

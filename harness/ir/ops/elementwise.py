@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from harness.ir.signature import INTEGER, QUANTIZED, REAL, Reader, Signature
+from harness.ir.signature import NUMBERS, QUANTIZED, REAL, Reader, Signature
 from harness.ir.traits import Arithmetic, Domain, direct
 from harness.ir.types import Tensor, TensorType
 
@@ -20,16 +20,16 @@ class Unary(Signature):
 
 
 class Function(Unary):
-    kinds = REAL
+    kinds = REAL + QUANTIZED
     traits = direct(Arithmetic.FUNCTION)
 
 
 class Abs(Function, name="ABS"):
-    kinds = REAL + INTEGER
+    kinds = NUMBERS
 
 
 class Neg(Function, name="NEG"):
-    kinds = REAL + INTEGER
+    kinds = NUMBERS
 
 
 class Floor(Function, name="FLOOR"):
@@ -53,5 +53,4 @@ class Sqrt(Function, name="SQRT"):
 
 
 class Rsqrt(Function, name="RSQRT"):
-    kinds = REAL + QUANTIZED
     traits = Function.traits.on(Domain.POSITIVE)

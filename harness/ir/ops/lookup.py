@@ -9,22 +9,34 @@ from harness.ir.signature import (
     INTEGER,
     MOVABLE,
     NUMBERS,
+    PER_CHANNEL,
+    QUANTIZED,
+    REAL,
     U8,
     Reader,
     Signature,
 )
 from harness.ir.traits import Arithmetic, Domain, direct
-from harness.ir.types import Tensor, TensorType
+from harness.ir.types import Shape, Tensor, TensorType
 
 
 def _check_least_rank(r: Reader, x: Tensor, least: int) -> None:
     r.require(x.rank >= least, f"has rank {x.rank}, but must have rank {least} or more", x)
 
 
+def _looked_up(r: Reader, table: Tensor, shape: Shape) -> TensorType:
+    """A quantised table gives its stored values, or floats. Scales per channel cannot follow the values."""
+    has_several_scales = table.kind is PER_CHANNEL or (table.type.blocks and not r.declares(QUANTIZED))
+    if has_several_scales or (table.kind.is_quantized and r.declares(REAL) and not r.is_nnapi):
+        return r.output(REAL, shape)
+    return r.output_like(table, shape)
+
+
 class Gather(Signature, name="GATHER"):
-    kinds = MOVABLE
+    kinds = (*MOVABLE, PER_CHANNEL)
     traits = direct(Arithmetic.MOVE).on(Domain.INDEX)
     domain_input = 2
+    weights_input = 0
 
     input: Tensor
     axis: int
@@ -38,13 +50,13 @@ class Gather(Signature, name="GATHER"):
         indices = r.tensor("indices", INTEGER)
         check_range(r, indices, 0, x.shape[axis] - 1)
         shape = (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :])
-        return cls(x, axis, indices, r.output_like(x, shape))
+        return cls(x, axis, indices, _looked_up(r, x, shape))
 
 
 class EmbeddingLookup(Signature, name="EMBEDDING_LOOKUP"):
-    kinds = MOVABLE
+    kinds = (*MOVABLE, PER_CHANNEL)
     traits = direct(Arithmetic.MOVE).on(Domain.INDEX)
-    data_input = 1
+    data_input = weights_input = 1
 
     lookups: Tensor
     values: Tensor
@@ -56,7 +68,7 @@ class EmbeddingLookup(Signature, name="EMBEDDING_LOOKUP"):
         values = r.tensor("values", cls.kinds)
         _check_least_rank(r, values, 2)
         check_range(r, lookups, 0, values.shape[0] - 1)
-        return cls(lookups, values, r.output_like(values, lookups.shape + values.shape[1:]))
+        return cls(lookups, values, _looked_up(r, values, lookups.shape + values.shape[1:]))
 
 
 class HashtableLookup(Signature, name="HASHTABLE_LOOKUP"):

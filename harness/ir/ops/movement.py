@@ -3,7 +3,7 @@
 from typing import Self
 
 from harness.ir.signature import (
-    I32,
+    INTEGER,
     MOVABLE,
     Reader,
     Signature,
@@ -13,8 +13,8 @@ from harness.ir.types import Tensor, TensorType
 
 
 def read_integers(r: Reader, role: str, *shape: int) -> Tensor:
-    """The next input: an int32 tensor of exactly this shape."""
-    tensor = r.tensor(role, I32)
+    """The next input: an integer tensor of exactly this shape."""
+    tensor = r.tensor(role, INTEGER)
     r.shaped(tensor, *shape)
     return tensor
 
@@ -104,7 +104,7 @@ class Tile(Signature, name="TILE"):
     @classmethod
     def read(cls, r: Reader) -> Self:
         x = r.tensor("input", cls.kinds)
-        multiples = r.tensor("multiples", I32, 1)
+        multiples = r.tensor("multiples", INTEGER, 1)
         r.shaped(multiples, x.rank)
         shape = None
         if multiples.known:
@@ -124,7 +124,7 @@ class Transpose(Signature, name="TRANSPOSE"):
     @classmethod
     def read(cls, r: Reader) -> Self:
         x = r.tensor("input", cls.kinds)
-        permutation = r.optional("permutation", I32)
+        permutation = r.optional("permutation", INTEGER)
         r.shaped(permutation, x.rank)
         shape = None
         if permutation is None:

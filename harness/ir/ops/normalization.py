@@ -4,7 +4,6 @@ from typing import Self
 
 from harness.ir.attributes import Layout, read_positive
 from harness.ir.signature import (
-    QUANT8,
     QUANTIZED,
     REAL,
     Reader,
@@ -37,7 +36,7 @@ class Softmax(Signature, name="SOFTMAX"):
 
 
 class LogSoftmax(Signature, name="LOG_SOFTMAX"):
-    kinds = REAL
+    kinds = REAL + QUANTIZED
     traits = accumulating(Arithmetic.FUNCTION)
 
     input: Tensor
@@ -52,7 +51,7 @@ class LogSoftmax(Signature, name="LOG_SOFTMAX"):
 
 
 class L2Normalization(Signature, name="L2_NORMALIZATION"):
-    kinds = REAL + QUANT8
+    kinds = REAL + QUANTIZED
     traits = accumulating(Arithmetic.FUNCTION, Feature.VECTORIZED)
 
     input: Tensor
@@ -66,7 +65,7 @@ class L2Normalization(Signature, name="L2_NORMALIZATION"):
 
 
 class LocalResponseNormalization(Signature, name="LOCAL_RESPONSE_NORMALIZATION"):
-    kinds = REAL
+    kinds = REAL + QUANTIZED
     traits = direct(Arithmetic.FUNCTION, Feature.VECTORIZED)  # its sum only divides, so errors stay relative
 
     input: Tensor
@@ -87,7 +86,7 @@ class LocalResponseNormalization(Signature, name="LOCAL_RESPONSE_NORMALIZATION")
 
 
 class InstanceNormalization(Signature, name="INSTANCE_NORMALIZATION"):
-    kinds = REAL
+    kinds = REAL + QUANTIZED
     traits = accumulating(Arithmetic.FUNCTION, Feature.VECTORIZED)
 
     input: Tensor

@@ -4,7 +4,7 @@ from typing import Self
 
 from harness.ir.attributes import Activation, Layout, Window, image_shape, read_padding, read_pair
 from harness.ir.signature import (
-    QUANT8,
+    QUANTIZED,
     REAL,
     Reader,
     Signature,
@@ -14,7 +14,7 @@ from harness.ir.types import Tensor, TensorType
 
 
 class Pool2D(Signature):
-    kinds = REAL + QUANT8
+    kinds = REAL + QUANTIZED
     traits = accumulating(Arithmetic.SUM, Feature.VECTORIZED)
 
     input: Tensor
@@ -45,7 +45,7 @@ class AveragePool2D(Pool2D, name="AVERAGE_POOL_2D"):
 
 
 class L2Pool2D(Pool2D, name="L2_POOL_2D"):
-    kinds = REAL
+    pass
 
 
 class MaxPool2D(Pool2D, name="MAX_POOL_2D"):

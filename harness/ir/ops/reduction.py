@@ -7,10 +7,8 @@ import numpy as np
 
 from harness.ir.signature import (
     BOOL8,
-    I32,
     INTEGER,
     NUMBERS,
-    QUANT8,
     QUANTIZED,
     REAL,
     Reader,
@@ -41,7 +39,7 @@ class Reduction(Signature):
     @classmethod
     def read(cls, r: Reader) -> Self:
         x = r.tensor("input", cls.kinds)
-        axes = r.tensor("axes", I32, 1)
+        axes = r.tensor("axes", INTEGER, 1)
         keep_dims = cls._read_keep_dims(r)
         shape = None
         if axes.known:
@@ -65,7 +63,7 @@ class Reduction(Signature):
 
 
 class Mean(Reduction, name="MEAN"):
-    kinds = REAL + QUANT8
+    kinds = REAL + QUANTIZED
     traits = accumulating(Arithmetic.SUM, Feature.VECTORIZED)
     has_identity = False
 
@@ -75,23 +73,23 @@ class Mean(Reduction, name="MEAN"):
 
 
 class ReduceSum(Reduction, name="REDUCE_SUM"):
-    kinds = REAL
+    kinds = NUMBERS
     traits = accumulating(Arithmetic.SUM)
 
 
 class ReduceProd(Reduction, name="REDUCE_PROD"):
-    kinds = REAL
+    kinds = NUMBERS
     traits = accumulating(Arithmetic.OTHER)
 
 
 class ReduceMax(Reduction, name="REDUCE_MAX"):
-    kinds = REAL + QUANTIZED
+    kinds = NUMBERS
     traits = direct(Arithmetic.SELECT)
     has_identity = False
 
 
 class ReduceMin(Reduction, name="REDUCE_MIN"):
-    kinds = REAL + QUANTIZED
+    kinds = NUMBERS
     traits = direct(Arithmetic.SELECT)
     has_identity = False
 

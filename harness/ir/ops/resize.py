@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 
 from harness.ir.attributes import Layout, Pair, Sampling, image_shape, read_pair, read_positive
 from harness.ir.signature import (
-    QUANT8,
+    QUANTIZED,
     REAL,
     Reader,
     Signature,
@@ -15,7 +15,7 @@ from harness.ir.types import DataType, Tensor, TensorType, float32
 
 
 class Resize(Signature):
-    kinds = REAL + QUANT8
+    kinds = REAL + QUANTIZED
     _input_counts: ClassVar[tuple[int, ...]]
 
     input: Tensor

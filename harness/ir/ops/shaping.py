@@ -10,6 +10,7 @@ from harness.ir.signature import (
     F32,
     FLOAT,
     I32,
+    INTEGER,
     MOVABLE,
     Reader,
     Signature,
@@ -22,7 +23,7 @@ _FILLED_BY = {DataType.FLOAT32: F32, DataType.FLOAT16: F16, DataType.INT32: I32}
 
 
 def _read_shape(r: Reader, least: int) -> Tensor:
-    shape = r.tensor("shape", I32, 1)
+    shape = r.tensor("shape", INTEGER, 1)
     rank = shape.shape[0]
     if rank > limits.RANK or (not rank and r.is_nnapi):
         r.fail(f"has {rank} extents, but must have from 1 to {limits.RANK}", shape)
@@ -53,7 +54,7 @@ def _reshaped(r: Reader, x: Tensor, shape: Tensor) -> Shape:
     result = tuple(x.type.size // given if extent == _INFERRED else extent for extent in asked)
     if math.prod(result) != x.type.size:
         r.fail(f"is {asked}, which does not fit the input's {x.type.size} elements", shape)
-    return result
+    return r.collapsed(result)
 
 
 class Squeeze(Signature, name="SQUEEZE"):
@@ -67,7 +68,7 @@ class Squeeze(Signature, name="SQUEEZE"):
     @classmethod
     def read(cls, r: Reader) -> Self:
         x = r.tensor("input", cls.kinds)
-        axes = r.optional("axes", I32, 1)
+        axes = r.optional("axes", INTEGER, 1)
         return cls(x, axes, r.output_like(x, _squeezed(r, x, axes) if axes is None or axes.known else None))
 
 

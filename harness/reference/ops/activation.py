@@ -45,6 +45,6 @@ def gelu(op: Gelu, m: Machine) -> Tensor:
 
 @kernel(Elu)
 def elu(op: Elu, m: Machine) -> Tensor:
-    x = m.load(op.input)
+    x = m.real(op.input)
     # `fmin` drops the NaN that an alpha of 0 makes of an exponential that overflowed.
-    return m.store(np.maximum(0, x) + np.fmin(0, op.alpha * np.expm1(x)), op.output)
+    return m.store(m.from_real(np.maximum(0, x) + np.fmin(0, op.alpha * np.expm1(x)), op.output), op.output)

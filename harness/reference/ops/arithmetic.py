@@ -26,9 +26,9 @@ def mul(op: Mul, m: Machine) -> Tensor:
 
 @kernel(Div)
 def div(op: Div, m: Machine) -> Tensor:
-    a, b = m.load(op.a), m.load(op.b)
+    a, b = m.numbers(op.a), m.numbers(op.b)
     # NNAPI leaves an integer divided by 0 undefined, and AOSP's runtime gives 0.
-    quotient = a / b if op.a.kind.is_float else np.where(b == 0, 0, a // b)
+    quotient = np.where(b == 0, 0, a // b) if op.a.kind.is_integer else m.from_real(a / b, op.output)
     return m.store(quotient, op.output, op.activation)
 
 
@@ -44,7 +44,7 @@ def minimum(op: Minimum, m: Machine) -> Tensor:
 
 @kernel(Pow)
 def power(op: Pow, m: Machine) -> Tensor:
-    return m.store(np.power(m.load(op.a), m.load(op.b)), op.output)
+    return m.store(m.from_real(np.power(m.real(op.a), m.real(op.b)), op.output), op.output)
 
 
 @kernel(Prelu)

@@ -32,7 +32,7 @@ def quantize(op: Quantize, m: Machine) -> Tensor:
     scale = blocks.spread(blocks.scales, out.shape) if blocks else out.scale
     zero_point = blocks.spread(blocks.zero_points, out.shape) if blocks else out.zero_point
     # The runtime divides in float32, where 0.25 is a tie between two steps of 0.1.
-    steps = (m.load(op.input) / scale).astype(np.float32)
+    steps = (m.real(op.input) / scale).astype(np.float32)
     return m.store(m.round(steps) + zero_point, out)
 
 

@@ -1,7 +1,9 @@
 """Convolutions. Every kind, float or quantised, shares one core, which works on centred values."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,6 +13,9 @@ from harness.ir.ops.convolution import Conv2D, Convolution, DepthwiseConv2D, Gro
 from harness.reference.fast_paths import for_products
 from harness.reference.machine import Machine
 from harness.reference.ops import kernel
+from harness.reference.weights import channel_scales, terms
+
+C = TypeVar("C", bound=Convolution)
 
 # The core takes a few rows at a time, since a copy of every patch can be many times the size of the image.
 _BAND_ELEMENTS = 1 << 18  # of 8 bytes
@@ -18,27 +23,27 @@ _BAND_ELEMENTS = 1 << 18  # of 8 bytes
 
 @kernel(Conv2D)
 def conv_2d(op: Conv2D, m: Machine) -> Tensor:
-    m = for_products(m, op.input, op.filter, op.bias)
+    op, m = _prepared(op, m)
     return _convolve(op, m, _patches(op, m), partial(_dense, m, m.centered(op.filter)))
 
 
 @kernel(DepthwiseConv2D)
 def depthwise_conv_2d(op: DepthwiseConv2D, m: Machine) -> Tensor:
-    m = for_products(m, op.input, op.filter, op.bias)
+    op, m = _prepared(op, m)
     weights = m.centered(op.filter).reshape(*op.window.size, -1, op.multiplier)
     return _convolve(op, m, _patches(op, m), lambda patches: m.weighted_sum(patches, weights))
 
 
 @kernel(GroupedConv2D)
 def grouped_conv_2d(op: GroupedConv2D, m: Machine) -> Tensor:
-    m = for_products(m, op.input, op.filter, op.bias)
+    op, m = _prepared(op, m)
     return _convolve(op, m, _patches(op, m), partial(_dense, m, m.centered(op.filter), groups=op.groups))
 
 
 @kernel(TransposeConv2D)
 def transpose_conv_2d(op: TransposeConv2D, m: Machine) -> Tensor:
     """A full convolution, with the filter turned round, of the image with its pixels a stride apart."""
-    m = for_products(m, op.input, op.filter, op.bias)
+    op, m = _prepared(op, m)
     image = m.to_nhwc(m.centered(op.input), op.layout)
     batches, height, width, channels = image.shape
     (rows, columns), (stride_y, stride_x) = op.window.size, op.window.stride
@@ -55,6 +60,13 @@ def transpose_conv_2d(op: TransposeConv2D, m: Machine) -> Tensor:
     return _convolve(op, m, cropped, partial(_dense, m, m.centered(op.filter)[:, ::-1, ::-1]))
 
 
+def _prepared(op: C, m: Machine) -> tuple[C, Machine]:
+    x, weights, bias = terms(m, op.input, op.filter, op.bias, op.channel_axis, op.output)
+    if weights is not op.filter:
+        op = replace(op, input=x, filter=weights, bias=bias)
+    return op, for_products(m, x, weights, bias, op.output)
+
+
 def _patches(op: Convolution, m: Machine) -> Array:
     return m.centered_patches(op.input, op.layout, op.window)
 
@@ -69,7 +81,8 @@ def _dense(m: Machine, weights: Array, patches: Array, groups: int = 1) -> Array
 
 def _convolve(op: Convolution, m: Machine, patches: Array, apply_filter: Callable[[Array], Array]) -> Tensor:
     """`apply_filter` gives the sums of products of some patches, in NHWC order."""
-    stage = m.output_stage(op.bias, op.input.scale * m.scales(op.filter), op.output, op.activation)
+    scales = op.input.scale * channel_scales(m, op.filter, op.channel_axis)
+    stage = m.output_stage(op.bias, scales, op.output, op.activation)
     (batches, rows, columns), [filters] = patches.shape[:3], op.bias.shape
     row_bytes = max(patches[:, :1].size, batches * columns * filters, 1) * patches.itemsize
     step = max(8 * _BAND_ELEMENTS // row_bytes, 1)

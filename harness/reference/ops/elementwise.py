@@ -10,7 +10,6 @@ from harness.reference.ops import kernel
 _FUNCTIONS: dict[type[Unary], np.ufunc] = {
     Abs: np.absolute,
     Neg: np.negative,
-    Floor: np.floor,
     Exp: np.exp,
     Log: np.log,
     Sin: np.sin,
@@ -20,7 +19,14 @@ _FUNCTIONS: dict[type[Unary], np.ufunc] = {
 
 @kernel(*_FUNCTIONS)
 def function(op: Unary, m: Machine) -> Tensor:
-    return m.store(_FUNCTIONS[type(op)](m.load(op.input)), op.output)
+    return m.store(m.from_real(_FUNCTIONS[type(op)](m.numbers(op.input)), op.output), op.output)
+
+
+@kernel(Floor)
+def floor(op: Floor, m: Machine) -> Tensor:
+    # Ten steps of 0.7 are 7 in float32, and just below it in float64.
+    x = m.real(op.input).astype(np.float32).astype(np.float64)
+    return m.store(m.from_real(np.floor(x), op.output), op.output)
 
 
 @kernel(Rsqrt)

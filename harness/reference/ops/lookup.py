@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from harness.ir import Array, Tensor
+from harness.ir import Array, Tensor, TensorType
 from harness.ir.ops.lookup import EmbeddingLookup, Gather, HashtableLookup, TopK
 from harness.reference.machine import Machine
 from harness.reference.ops import kernel
@@ -10,12 +10,17 @@ from harness.reference.ops import kernel
 
 @kernel(Gather)
 def gather(op: Gather, m: Machine) -> Tensor:
-    return m.store(m.load(op.input).take(op.indices.values, op.axis), op.output)
+    return _take(op.input, op.indices, op.axis, op.output, m)
 
 
 @kernel(EmbeddingLookup)
 def embedding_lookup(op: EmbeddingLookup, m: Machine) -> Tensor:
-    return m.store(m.load(op.values)[op.lookups.values], op.output)
+    return _take(op.values, op.lookups, 0, op.output, m)
+
+
+def _take(table: Tensor, indices: Tensor, axis: int, out: TensorType, m: Machine) -> Tensor:
+    values = m.real(table) if out.kind.is_float else m.load(table)
+    return m.store(values.take(indices.values, axis), out)
 
 
 @kernel(HashtableLookup)

@@ -32,7 +32,9 @@ def log_softmax(op: LogSoftmax, m: Machine) -> Tensor:
         logits = (x - x.max(op.axis, keepdims=True, initial=-np.inf)) * op.beta
         return np.asarray(logits - np.log(total(np.exp(logits), (op.axis,), m)))
 
-    return m.store(stepwise(formula, m.load(op.input), (op.axis,), op.input), op.output)
+    return m.store(
+        m.from_real(stepwise(formula, m.real(op.input), (op.axis,), op.input), op.output), op.output
+    )
 
 
 @kernel(L2Normalization)
@@ -44,11 +46,11 @@ def l2_normalization(op: L2Normalization, m: Machine) -> Tensor:
 
 @kernel(LocalResponseNormalization)
 def local_response_normalization(op: LocalResponseNormalization, m: Machine) -> Tensor:
-    x = m.load(op.input)
+    x = m.real(op.input)
     radius = min(op.radius, x.shape[op.axis] - 1)
     squares = m.pad(x * x, [(radius, radius) if axis == op.axis else (0, 0) for axis in range(x.ndim)], 0)
     sqr_sum = m.sum(sliding_window_view(squares, 2 * radius + 1, op.axis), -1)
-    return m.store(x / np.power(op.bias + op.alpha * sqr_sum, op.beta), op.output)
+    return m.store(m.from_real(x / np.power(op.bias + op.alpha * sqr_sum, op.beta), op.output), op.output)
 
 
 @kernel(InstanceNormalization)
@@ -60,5 +62,6 @@ def instance_normalization(op: InstanceNormalization, m: Machine) -> Tensor:
         sigma = np.sqrt(variance.astype(np.float64) + op.epsilon).astype(x.dtype)
         return np.asarray(deviation * op.gamma / sigma + op.beta)
 
-    image = m.to_nhwc(m.load(op.input), op.layout)
-    return m.store(m.from_nhwc(stepwise(formula, image, _PIXELS, op.input), op.layout), op.output)
+    image = m.to_nhwc(m.real(op.input), op.layout)
+    result = m.from_real(stepwise(formula, image, _PIXELS, op.input), op.output)
+    return m.store(m.from_nhwc(result, op.layout), op.output)

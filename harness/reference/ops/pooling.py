@@ -25,10 +25,10 @@ def average_pool_2d(op: AveragePool2D, m: Machine) -> Tensor:
 
 @kernel(L2Pool2D)
 def l2_pool_2d(op: L2Pool2D, m: Machine) -> Tensor:
-    image = m.to_nhwc(m.load(op.input), op.layout)
+    image = m.to_nhwc(m.real(op.input), op.layout)
     squares = m.window_sum(np.square(image), op.window)
     root = np.sqrt(m.divide(squares, m.pool_divisor(image, op.window)))
-    return m.store(m.from_nhwc(root, op.layout), op.output, op.activation)
+    return m.store(m.from_nhwc(m.from_real(root, op.output), op.layout), op.output, op.activation)
 
 
 @kernel(MaxPool2D)

@@ -48,7 +48,8 @@ def mean(op: Mean, m: Machine) -> Tensor:
 @kernel(ReduceSum)
 def reduce_sum(op: ReduceSum, m: Machine) -> Tensor:
     axes = op.reduced_axes
-    return _store(stepwise(lambda x: total(x, axes, m), m.load(op.input), axes, op.input), op, m)
+    sums = stepwise(lambda x: total(x, axes, m), m.numbers(op.input), axes, op.input)
+    return _store(m.from_real(sums, op.output), op, m)
 
 
 @kernel(ReduceProd)
@@ -60,7 +61,7 @@ def reduce_prod(op: ReduceProd, m: Machine) -> Tensor:
         # A zero wins over an infinity, so that an overflow before it does not give NaN.
         return np.where((factors == 0).any(0), 0, factors.cumprod(0)[-1] if len(factors) else 1)
 
-    return _store(stepwise(product, m.load(op.input), axes, op.input), op, m)
+    return _store(m.from_real(stepwise(product, m.numbers(op.input), axes, op.input), op.output), op, m)
 
 
 @kernel(*_SELECTIONS)
@@ -90,7 +91,7 @@ def stepwise(formula: Callable[[Array], Array], values: Array, axes: Axes, sourc
 
 def total(x: Array, axes: Axes, m: Machine) -> Array:
     """A sum for the formulas of `stepwise`. The axes stay, with an extent of 1."""
-    if x.dtype == np.float64:
+    if x.dtype in (np.float64, np.int64):
         return m.sum(x, axes, keepdims=True)
     sums = m.running_sum(_terms(x, axes), 0)
     # Dividing by an infinity would hide the overflow.
