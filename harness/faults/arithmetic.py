@@ -7,6 +7,7 @@ from harness.faults.base import FaultyMachine
 from harness.faults.reach import QUANTIZABLE, QUANTIZED, RESCALING, computing, having, of_family, where
 from harness.ir import Array, Tensor, TensorType
 from harness.ir.attributes import Activation
+from harness.ir.ops.attention import RotaryEmbedding
 from harness.ir.ops.conversion import Cast, Dequantize, Quantize
 from harness.ir.ops.convolution import Convolution
 from harness.ir.ops.detection import HeatmapMaxKeypoint
@@ -74,7 +75,7 @@ class NarrowAccumulator(FaultyMachine):
     _plain_sums = computing(Arithmetic.SUM)
     operations = QUANTIZABLE & (
         computing(Arithmetic.DOT, Arithmetic.SUM) | (RESCALING & where(lambda each: each.traits.accumulates))
-    )
+    ) - of_family(RotaryEmbedding)  # whose sums have two terms
 
     def sum(self, values: Array, axes: int | tuple[int, ...], keepdims: bool = False) -> Array:
         return self._narrowed(super().sum(values, axes, keepdims))

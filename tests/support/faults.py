@@ -12,7 +12,7 @@ from harness.ir.signature import BOOL8, F32, I8, I16, I32, U8, U16
 from harness.reference import Interpreter, Rounding
 from harness.reference.answers import with_reference_outputs
 from tests.support.generators import Draw
-from tests.support.graphs import constant, result, single, tensor
+from tests.support.graphs import constant, omitted, result, single, tensor
 
 
 def faulty(case, *faults, rounding=Rounding.DOUBLE):
@@ -131,9 +131,16 @@ def deep_cases(operation):
     row, signed = tensor(U8, np.full((1, 196), 255), 1), tensor(I8, np.full((1, 196), 127), 1, -128)
     bias, alike = constant(I32, [0], 1), result(U8, (), 1)
     pixel = replace(row, type=row.type.with_shape((1, 1, 1, 196)))
+    head, keys = tensor(U8, np.full((1, 1, 196), 255), 1), tensor(U8, [[[0] * 196, [255] * 196]], 1)
+    uneven, standard = tensor(U8, [[255, 225] * 98], 1), result(U8, (), 1 / 64, 128)
     inputs, output = {
         "AVERAGE_POOL_2D": ([x, 2, 1, 1, 14, 14, 0], alike),
         "BATCH_MATMUL": ([signed, signed, False, True], result(I8, (), 1e5)),
+        "ATTENTION": ([head, keys, tensor(U8, [[[0], [255]]], 1), omitted(U8), False, 1.0, 0.0], alike),
+        "CUMSUM": ([row, 1, False, False], result(U8, (), 200)),
+        "GROUP_NORMALIZATION": ([uneven, omitted(U8), omitted(U8), 1, 1.0, False], standard),
+        "LAYER_NORMALIZATION": ([uneven, omitted(U8), omitted(U8), 1, 1.0], standard),
+        "RMS_NORMALIZATION": ([row, omitted(U8), 1, 1.0], standard),
         "CONV_2D": ([x, x, bias, 2, 1, 1, 0], out),
         "DEPTHWISE_CONV_2D": ([x, x, bias, 2, 1, 1, 1, 0], out),
         "FULLY_CONNECTED": ([row, row, bias, 0], out),

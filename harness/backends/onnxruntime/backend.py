@@ -106,6 +106,8 @@ class OnnxRuntimeBackend(Backend):
             try:
                 outputs = session.run(None, model.inputs)
             except Exception as error:
+                if type(error).__name__ == "NotImplemented":  # some kernels look at their type only now
+                    return [_refusal(error)]
                 return [Outcome(Ending.ERROR, f"it took the model, then failed to run it: {_plain(error)}")]
             outcomes.append(
                 replace(compiled, outputs=tuple(outputs), execute_seconds=time.perf_counter() - started)

@@ -12,8 +12,9 @@ from harness.reference.ops import kernel
 @kernel(Attention)
 def attention(op: Attention, m: Machine) -> Tensor:
     shared = op.query.shape[-3] // op.key.shape[-3]
-    key, value = (m.real(x).repeat(shared, -3) for x in (op.key, op.value))
-    scores = m.matmul(m.real(op.query), key.swapaxes(-1, -2)) * op.scale
+    key, value = m.centered(op.key).repeat(shared, -3), m.real(op.value).repeat(shared, -3)
+    unit = op.query.scale * op.key.scale if op.query.kind.is_quantized else 1
+    scores = m.matmul(m.centered(op.query), key.swapaxes(-1, -2)) * (unit * op.scale)
     if op.softcap:
         scores = op.softcap * np.tanh(scores / op.softcap)
     if op.mask is not None:

@@ -17,9 +17,9 @@ def broadcast_to(op: BroadcastTo, m: Machine) -> Tensor:
 def cumsum(op: Cumsum, m: Machine) -> Tensor:
     order = np.s_[:: -1 if op.reverse else 1]
     terms = np.moveaxis(m.centered(op.input), op.axis, 0)[order]
-    if op.exclusive:  # subtracting each element from its sum would lose the small ones before it
-        terms = np.concatenate([np.zeros_like(terms[:1]), terms[:-1]])
-    sums = np.moveaxis(terms.cumsum(0)[order], 0, op.axis)
+    before = np.concatenate([np.zeros_like(terms[:1]), terms[:-1].cumsum(0)])
+    # The last step is the machine's, so that a fault in its sums reaches each of these.
+    sums = np.moveaxis(m.sum(np.stack([before] if op.exclusive else [before, terms]), 0)[order], 0, op.axis)
     return m.store(
         m.from_real(sums * op.input.scale, op.output) if op.input.kind.is_quantized else sums, op.output
     )

@@ -1,5 +1,7 @@
 """Element-wise functions that NNAPI lacks."""
 
+import numpy as np
+
 from harness.formats.onnx.builder import Builder, real_type
 from harness.formats.onnx.exporter import lowering
 from harness.formats.onnx.formulas import Value
@@ -38,6 +40,8 @@ def squared_difference(op: ops.SquaredDifference, g: Builder) -> Tensor:
 @lowering(ops.FloorMod)
 def floor_mod(op: ops.FloorMod, g: Builder) -> Tensor:
     a, b = Value(g, op.a), Value(g, op.b)
+    if op.b.kind.is_quantized and g.is_constant(op.b):  # ONNX Runtime fails on one of int8 that is shared
+        b = b.like((op.b.values.astype(np.int64) - op.b.zero_point) * op.b.scale)
     if not op.b.kind.is_float and not (g.is_constant(op.b) and (op.b.values != op.b.zero_point).all()):
         # Without NaN, the remainder by 0 is 0. ONNX leaves it undefined, so such an element becomes 0 % 1.
         undefined = b.equals(0)
