@@ -11,6 +11,7 @@ from harness.ir.ops.attention import RotaryEmbedding
 from harness.ir.ops.conversion import Cast, Dequantize, Quantize
 from harness.ir.ops.convolution import Convolution
 from harness.ir.ops.detection import HeatmapMaxKeypoint
+from harness.ir.ops.functions import Sign
 from harness.ir.ops.lstm import Lstm, SequenceLstm
 from harness.ir.ops.normalization import Softmax
 from harness.ir.signature import F32, PER_CHANNEL
@@ -22,7 +23,7 @@ class RequantizeTruncates(FaultyMachine):
 
     name = "requantize-truncates"
     types = QUANTIZED
-    operations = RESCALING
+    operations = RESCALING - of_family(Sign)  # whose three results cannot show a bias
 
     def requantize(self, accumulator: Array, multiplier: ArrayLike) -> Array:
         return self.round(np.trunc(accumulator * np.asarray(multiplier, np.float64)))

@@ -78,8 +78,11 @@ def _binary(d: Draw, x: Operand) -> list[Argument]:
 
 @recipe(arithmetic.Div, functions.FloorMod)
 def _div(d: Draw, x: Operand) -> list[Argument]:
-    """Integer divisors are small, and include 0. Floats keep clear of it."""
-    divisor = _beside(d, x, 3 if x.type.kind.is_float else 0.3)
+    """Integer divisors are small, and include 0. Others keep clear of it."""
+    divisor = _beside(d, x, 0.3 if x.type.kind.is_integer else 3)
+    if x.type.kind.is_quantized:
+        stored, zero = divisor.array(), divisor.type.zero_point
+        return [x, holding(divisor.type, np.where(stored == zero, zero ^ 1, stored), divisor.lifetime)]
     clear = divisor.array() + np.copysign(0.3, divisor.array())
     return [x, holding(divisor.type, clear, divisor.lifetime) if x.type.kind.is_float else divisor]
 

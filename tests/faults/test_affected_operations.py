@@ -37,6 +37,8 @@ def fine_cases(operation):
     """Those whose generators never give values that float16 would spoil enough."""
     if operation == "QUANTIZE":
         yield with_reference_outputs(single(operation, [tensor(F32, [1e5])], result(U8, (), 1e3)))
+    if operation == "SIGN":
+        yield with_reference_outputs(single(operation, [tensor(F32, [1e-9])], result(F32)))
     if operation == "LSH_PROJECTION":
         inputs = [tensor(F32, [range(1, 17)]), tensor(I32, [1]), tensor(F32, [1e-9]), 2]
         yield with_reference_outputs(single(operation, inputs, result(I32)))

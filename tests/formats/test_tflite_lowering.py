@@ -17,7 +17,7 @@ from harness import api
 from harness.api import Status
 from harness.formats.tflite import Inexpressible, NotInTFLite, lower, serialize
 from harness.formats.tflite.exporter import lowerings
-from harness.ir import Case, DataType, Graph, Lifetime, Operand, Operation
+from harness.ir import OPERATION_CODES, Case, DataType, Graph, Lifetime, Operand, Operation
 from harness.ir.ops import signatures
 from harness.ir.signature import BOOL8, F16, F32, I8, I16, I32, PER_CHANNEL, U8
 from harness.reference.answers import with_reference_outputs
@@ -125,7 +125,9 @@ def test_a_model_keeps_its_type_and_computes_its_own_result(judged, name):
         else:
             main = lowered.model.subgraphs[0]
             written = {slot.type.kind for slot in main.slots}
-            assert written <= kinds(case) | {I32, BOOL8}
+            # TFLite has no quantised kernel for most of what NNAPI lacks, and the result says so.
+            dequantized = name not in OPERATION_CODES and lowered.computed_as == "float32"
+            assert written <= kinds(case) | {I32, BOOL8} | ({F32} if dequantized else set())
             assert not all(node.helper for node in main.nodes)
             assert {i for node in main.nodes for i in node.outputs} >= set(main.outputs)
             assert serialize(lowered.model)[4:8] == b"TFL3"

@@ -1,5 +1,7 @@
 """Every operation declares its traits, and its kernel bears them out."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
 
@@ -20,8 +22,8 @@ def undeclared(signature):
 
 
 def float_cases(operation):
-    cases = (random_case(operation, seed) for seed in range(30))
-    return [case for case in cases if case.outputs[0].type.kind is F32][:4]
+    cases = (random_case(operation, seed) for seed in range(60))
+    return list(islice((case for case in cases if case.outputs[0].type.kind is F32), 4))
 
 
 @pytest.mark.parametrize("operation", signatures())

@@ -1,5 +1,7 @@
 """The reference on int64, bfloat16, int4, scales per block, scalars and empty tensors."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
 from msgspec.structs import replace
@@ -35,8 +37,8 @@ def in_type(case, kind):
 
 
 def float_cases(operation):
-    cases = (random_case(operation, seed) for seed in range(40))
-    found = [case for case in cases if F32 in {x.type.kind for x in case.graphs[0].operands}][:3]
+    cases = (random_case(operation, seed) for seed in range(100))
+    found = list(islice((case for case in cases if F32 in {x.type.kind for x in case.graphs[0].operands}), 3))
     assert found
     return found
 

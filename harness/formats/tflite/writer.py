@@ -73,6 +73,8 @@ class _Lowerer:
             g.output(result)
         _name_uniquely(model)
         _unquantize_around_casts(g.subgraph)
+        if any(node.helper and node.operator == "DEQUANTIZE" for node in g.subgraph.nodes):
+            self._computed_as.add("float32")  # by a lowering, for want of a quantised kernel
         fed = tuple(operand.array() for operand in inputs if _is_fed(operand))
         return Lowered(model, fed, ", ".join(sorted(self._computed_as)))
 

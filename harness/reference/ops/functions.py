@@ -21,11 +21,6 @@ _FUNCTIONS: dict[type[Unary], Callable[[Array], Array]] = {
 _STEPS: dict[type[Unary], np.ufunc] = {ops.Ceil: np.ceil, ops.Round: np.rint, ops.Sign: np.sign}
 
 
-def numbers(x: Tensor, m: Machine) -> Array:
-    """Its real values, where integers and bools stay whole, since a float64 cannot hold every int64."""
-    return m.real(x) if x.kind.is_quantized else m.load(x)
-
-
 def _dequantized(x: Tensor, m: Machine) -> Array:
     """For a function that jumps. Ten steps of 0.1 are 1 in float32, and just above it in float64."""
     return m.real(x).astype(np.float32).astype(np.float64) if x.kind.is_quantized else m.load(x)
@@ -54,7 +49,7 @@ def hard_sigmoid(op: ops.HardSigmoid, m: Machine) -> Tensor:
 
 @kernel(ops.SquaredDifference)
 def squared_difference(op: ops.SquaredDifference, m: Machine) -> Tensor:
-    return m.store(m.from_real(np.square(numbers(op.a, m) - numbers(op.b, m)), op.output), op.output)
+    return m.store(m.from_real(np.square(m.numbers(op.a) - m.numbers(op.b)), op.output), op.output)
 
 
 @kernel(ops.FloorMod)

@@ -6,7 +6,6 @@ from harness.ir import Tensor
 from harness.ir.ops.indexing import Combine, DynamicUpdateSlice, GatherElements, GatherNd, ScatterNd
 from harness.reference.machine import Machine
 from harness.reference.ops import kernel
-from harness.reference.ops.functions import numbers
 
 _COMBINE: dict[Combine, np.ufunc] = {
     Combine.ADD: np.add,
@@ -31,11 +30,11 @@ def gather_elements(op: GatherElements, m: Machine) -> Tensor:
 
 @kernel(ScatterNd)
 def scatter_nd(op: ScatterNd, m: Machine) -> Tensor:
-    result, places = numbers(op.input, m).copy(), tuple(np.moveaxis(op.indices.values, -1, 0))
+    result, places = m.numbers(op.input).copy(), tuple(np.moveaxis(op.indices.values, -1, 0))
     if op.reduction is Combine.REPLACE:
-        result[places] = numbers(op.updates, m)
+        result[places] = m.numbers(op.updates)
     else:
-        _COMBINE[op.reduction].at(result, places, numbers(op.updates, m))
+        _COMBINE[op.reduction].at(result, places, m.numbers(op.updates))
     return m.store(m.from_real(result, op.output), op.output)
 
 
