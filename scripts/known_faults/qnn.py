@@ -6,6 +6,8 @@ It exits with 1 while one of them is there, and with 0 once all are fixed. SOC_M
 
 import os
 import sys
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from typing import Any, NamedTuple
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -17,6 +19,7 @@ import onnxruntime_qnn as qnn
 from onnx.helper import make_node as node
 
 ONE = np.float32(1)
+UINT8 = {"s": ONE, "z": np.uint8(0)}
 
 
 class Model(NamedTuple):
@@ -27,8 +30,8 @@ class Model(NamedTuple):
     constants: dict[str, Any]
 
 
-def counting(*shape: int) -> Any:
-    return np.arange(1, 1 + np.prod(shape), dtype=np.float32).reshape(shape)
+def counting(*shape: int, dtype: Any = np.float32) -> Any:
+    return np.arange(1, 1 + np.prod(shape), dtype=dtype).reshape(shape)
 
 
 def quantized(operator: str, *inputs: str, **attributes: Any) -> list[Any]:
@@ -102,6 +105,67 @@ FAULTS = {
         {"x": np.ones((1, 1, 1, 1), np.uint8), "w": np.ones((2, 1, 1, 1), np.int8)},
         {"s": ONE, "z": np.uint8(0), "ws": np.array([1, 2], np.float32), "wz": np.array([0, 0], np.int8)},
     ),
+    "clip-dropped": Model(
+        [
+            node("DequantizeLinear", ["x", "s", "z"], ["real"]),
+            node("Add", ["real", "real"], ["sum"]),
+            node("QuantizeLinear", ["sum", "s", "z"], ["stored"]),
+            node("DequantizeLinear", ["stored", "s", "z"], ["rounded"]),
+            node("Clip", ["rounded", "low", "high"], ["result"]),
+            node("QuantizeLinear", ["result", "s", "z"], ["y"]),
+        ],
+        {"x": np.array([99], np.uint8)},
+        {"s": ONE / 32, "z": np.uint8(131), "low": np.float32(0), "high": np.float32(6)},
+    ),
+    "sub-offset": Model(
+        [
+            node("DequantizeLinear", ["a", "s", "z"], ["left"]),
+            node("DequantizeLinear", ["b", "s", "bz"], ["right"]),
+            node("Sub", ["left", "right"], ["result"]),
+            node("QuantizeLinear", ["result", "ys", "yz"], ["y"]),
+        ],
+        {"a": np.array([0], np.uint8), "b": np.array([208], np.uint8)},
+        {**UINT8, "bz": np.uint8(128), "ys": np.float32(8), "yz": np.uint8(250)},
+    ),
+    "reduce-max": Model(quantized("ReduceMax", axes=[0, 1]), {"x": np.array([[3], [74]], np.uint8)}, UINT8),
+    "max-pool-last-column": Model(
+        [node("MaxPool", ["x"], ["y"], kernel_shape=[2, 2], strides=[2, 2], pads=[0, 1, 0, 0])],
+        {"x": counting(1, 2, 2, 3, dtype=np.float16)},
+        {},
+    ),
+    "average-pool-one-channel": Model(
+        quantized("AveragePool", kernel_shape=[1, 2], pads=[0, 0, 0, 1]),
+        {"x": np.full((1, 1, 1, 2), 60, np.uint8)},
+        UINT8,
+    ),
+    "float-average-pool": Model(
+        [node("AveragePool", ["x"], ["y"], kernel_shape=[2, 2], pads=[0, 0, 1, 1])],
+        {"x": np.full((1, 2, 2, 2), 60, np.float16)},
+        {},
+    ),
+    "average-pool-crash": Model(
+        quantized("AveragePool", kernel_shape=[3, 3], strides=[2, 2], pads=[0, 1, 1, 1]),
+        {"x": np.full((1, 2, 8, 1), 60, np.uint8)},
+        UINT8,
+    ),
+    "conv-one-column": Model(
+        [node("Conv", ["x", "w"], ["y"], strides=[1, 2])],
+        {"x": counting(1, 1, 2, 1, dtype=np.float16)},
+        {"w": counting(2, 1, 1, 1, dtype=np.float16)},
+    ),
+    "depthwise-stride-2": Model(
+        [
+            node("DequantizeLinear", ["w", "s", "z"], ["weights"]),
+            *quantized("Conv", "weights", group=2, strides=[2, 2]),
+        ],
+        {"x": np.array([10, 20], np.uint8).reshape(1, 2, 1, 1)},
+        {**UINT8, "w": np.array([3, 4], np.uint8).reshape(2, 1, 1, 1)},
+    ),
+    "depthwise-dilated": Model(
+        [node("Conv", ["x", "w"], ["y"], dilations=[2, 1], strides=[2, 1])],
+        {"x": counting(1, 1, 3, 1)},
+        {"w": counting(1, 1, 2, 1)},
+    ),
 }
 
 
@@ -131,18 +195,31 @@ def on_the_emulator(content: bytes) -> Any:
     return ort.InferenceSession(content, settings, enable_fallback=0)
 
 
+def emulated(name: str) -> Any:
+    """The output, or the error's text."""
+    ort.register_execution_provider_library(qnn.EP_NAME, qnn.get_library_path())
+    model = FAULTS[name]
+    try:
+        return on_the_emulator(serialized(model)).run(None, model.inputs)[0]
+    except Exception as error:
+        return str(error)
+
+
 def is_there(name: str) -> bool:
     model = FAULTS[name]
-    content = serialized(model)
-    (expected,) = ort.InferenceSession(content, providers=["CPUExecutionProvider"]).run(None, model.inputs)
-    try:
-        (actual,) = on_the_emulator(content).run(None, model.inputs)
-        shown, wrong = (
-            actual.ravel().round(3).tolist(),
-            not np.allclose(actual, expected, rtol=0.01, atol=0.01),
-        )
-    except Exception as error:
-        shown, wrong = str(error), True
+    # A process for each, since one fault is a crash and others show what an earlier model left in memory.
+    with ProcessPoolExecutor(1) as process:
+        try:
+            actual = process.submit(emulated, name).result()
+        except BrokenProcessPool:
+            actual = "the process died"
+    cpu = ort.InferenceSession(serialized(model), providers=["CPUExecutionProvider"])
+    (expected,) = cpu.run(None, model.inputs)
+    if isinstance(actual, str):
+        shown, wrong = actual, True
+    else:
+        shown = str(actual.ravel().round(3).tolist())
+        wrong = not np.allclose(actual, expected, rtol=0.01, atol=0.01)
     print(
         f"{name}: {'still there' if wrong else 'FIXED'}\n  CPU: {expected.ravel().tolist()}\n  HTP: {shown}"
     )
@@ -153,6 +230,5 @@ if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(FAULTS):
         print(f"no fault is named {min(unknown)}; there are {', '.join(FAULTS)}", file=sys.stderr)
         sys.exit(2)
-    ort.register_execution_provider_library(qnn.EP_NAME, qnn.get_library_path())
     still_there = [name for name in sys.argv[1:] or FAULTS if is_there(name)]
     sys.exit(1 if still_there else 0)

@@ -17,7 +17,8 @@ pytestmark = pytest.mark.skipif(not find_spec("onnxruntime_qnn"), reason="it nee
 SPECS = ROOT / "tests/data/known_faults/qnn"
 BASELINE = ROOT / "tests/data/qnn.baseline"
 FAULTS = sorted(path.name.removesuffix(".mod.py") for path in SPECS.iterdir())
-ERRORS = {"scaled-softmax", "roi-pool", "fed-per-channel-weights"}
+ERRORS = ("scaled-softmax", "roi-pool", "fed-per-channel-weights", "depthwise-dilated")
+STATUSES = dict.fromkeys(FAULTS, "fail") | dict.fromkeys(ERRORS, "error") | {"average-pool-crash": "crash"}
 FIXED = "Is it fixed? Then docs/known-faults.md and tests/data/qnn.baseline are out of date."
 
 
@@ -30,7 +31,7 @@ def test_each_known_fault_is_still_there_on_each_chip_and_not_on_the_cpu(tmp_pat
     done = run(tmp_path, SPECS, "--device", "onnxruntime,qnn-htp,v79", config=config)
     assert statuses(done, "onnxruntime") == dict.fromkeys(FAULTS, "pass")
     for column in ("qnn-htp", "v79"):
-        assert statuses(done, column) == {n: "error" if n in ERRORS else "fail" for n in FAULTS}, FIXED
+        assert statuses(done, column) == STATUSES, FIXED
     assert "soc_model 57" in done.stdout and "soc_model 69" in done.stdout
 
 

@@ -1,0 +1,5 @@
+x, y = Input("x", ("TENSOR_FLOAT16", [1, 1, 2, 1])), Output("y", ("TENSOR_FLOAT16", [1, 2, 2, 1]))
+weights = Parameter("weights", ("TENSOR_FLOAT16", [2, 1, 1, 1]), [1, 2])
+bias = Parameter("bias", ("TENSOR_FLOAT16", [2]), [0, 0])
+Model().Operation("CONV_2D", x, weights, bias, 0, 0, 0, 0, 2, 1, 0, True).To(y)
+Example({x: [1, 2], y: [1, 2, 2, 4]}).DisableLifeTimeVariation()

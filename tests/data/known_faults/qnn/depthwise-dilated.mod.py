@@ -1,0 +1,5 @@
+x, y = Input("x", ("TENSOR_FLOAT32", [1, 1, 3, 1])), Output("y", ("TENSOR_FLOAT32", [1, 1, 1, 1]))
+weights = Parameter("weights", ("TENSOR_FLOAT32", [1, 2, 1, 1]), [1, 2])
+bias = Parameter("bias", ("TENSOR_FLOAT32", [1]), [0])
+Model().Operation("DEPTHWISE_CONV_2D", x, weights, bias, 0, 0, 0, 0, 1, 2, 1, 0, True, 1, 2).To(y)
+Example({x: [1, 2, 3], y: [7]}).DisableLifeTimeVariation()

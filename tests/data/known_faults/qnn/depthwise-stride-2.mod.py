@@ -1,0 +1,6 @@
+kind = ("TENSOR_QUANT8_ASYMM", [1, 2, 1, 1], 1.0, 0)
+x, y = Input("x", kind), Output("y", kind)
+weights = Parameter("weights", ("TENSOR_QUANT8_ASYMM", [1, 1, 1, 2], 1.0, 0), [3, 4])
+bias = Parameter("bias", ("TENSOR_INT32", [2], 1.0, 0), [0, 0])
+Model().Operation("DEPTHWISE_CONV_2D", x, weights, bias, 0, 0, 0, 0, 2, 2, 1, 0, True).To(y)
+Example({x: [10, 20], y: [30, 80]}).DisableLifeTimeVariation()
