@@ -34,6 +34,8 @@ DIFFERING = {
     "REDUCE_SUM": ((F16,), 0.05),
     "ROI_ALIGN": ((F16, F32), 0.25),  # a test below bounds the error
 }
+# The model is valid, and the CPU provider finds only as it runs that it lacks this form.
+NO_KERNEL = "MLFloat16 data type is not supported with ScatterND"
 
 
 def first_input(case):
@@ -59,6 +61,9 @@ def test_an_operation_passes_the_checker_and_agrees_with_the_reference(device, m
             assert judgement.message.startswith("a limit of the target: ONNX's")
             continue
         onnx.checker.check_model(export(case.job()).content, full_check=True)
+        if judgement.status is Status.ERROR:
+            assert NO_KERNEL in judgement.message, f"seed {seed}: {judgement.message}"
+            continue
         allowed = (Status.PASS, Status.FAIL) if first_input(case).type.kind in types else (Status.PASS,)
         assert judgement.status in allowed, f"seed {seed}: {judgement.message}"
     assert counts[Status.FAIL] <= share * len(SEEDS)
