@@ -106,8 +106,8 @@ class OnnxRuntimeBackend(Backend):
             try:
                 outputs = session.run(None, model.inputs)
             except Exception as error:
-                if type(error).__name__ == "NotImplemented":  # some kernels look at their type only now
-                    return [_refusal(error)]
+                if "data type is not supported" in str(error):  # ScatterND looks at its type only now
+                    return [Outcome(Ending.DECLINED, f"a limit of the target: {_plain(error)}")]
                 return [Outcome(Ending.ERROR, f"it took the model, then failed to run it: {_plain(error)}")]
             outcomes.append(
                 replace(compiled, outputs=tuple(outputs), execute_seconds=time.perf_counter() - started)

@@ -56,6 +56,9 @@ def test_an_operation_passes_the_checker_and_agrees_with_the_reference(device, m
         case = with_reference_outputs(random_case(name, seed))
         judgement = device.check(case)
         counts[judgement.status] += 1
+        if judgement.status is Status.UNSUPPORTED and name == "SCATTER_ND":
+            assert "MLFloat16 data type is not supported" in judgement.message  # with a reduction
+            continue
         if judgement.status is Status.UNSUPPORTED:
             assert name in ("BOX_WITH_NMS_LIMIT", "WHILE"), f"seed {seed}: {judgement.message}"
             assert judgement.message.startswith("a limit of the target: ONNX's")
