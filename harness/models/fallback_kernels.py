@@ -21,10 +21,15 @@ class StandIns:
         self._format, self._network, self._content = model_format, network, content
         self._worker: Worker | None = None
         self._refused: set[int] = set()
+        self._fatal: set[int] = set()
 
     def computes(self, layer: Layer) -> bool:
         """Whether the layer's outputs have been real ones so far."""
         return layer.index not in self._refused
+
+    def forget_refusals(self) -> None:
+        """Other inputs may suit a kernel. One that died is not tried again, since that takes seconds."""
+        self._refused = set(self._fatal)
 
     def of(self, layer: Layer) -> StandIn:
         return partial(self._outputs, layer)
@@ -54,6 +59,7 @@ class StandIns:
             (outputs,) = self._worker.stream(seconds, _compute, layer, list(inputs))
         except WorkerFailure:
             self._worker = None
+            self._fatal.add(layer.index)
             return None
         return outputs
 

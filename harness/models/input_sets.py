@@ -1,73 +1,100 @@
 """The sets of inputs that a model runs on: the user's samples, or seeded ones that get unlike answers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from msgspec.structs import replace
 
 from harness.errors import InputError
-from harness.ir import Array, DataType, TensorType
+from harness.ir import Array, InvalidGraph, TensorType
 from harness.ir.network import Network
 from harness.ir.traits import Domain
 from harness.models.domains import domain_of, into_domain
 from harness.models.options import ModelOptions
-from harness.models.seeding import STYLES, seeded
+from harness.models.seeding import STYLES, Fallback, seeded, with_fallback
 from harness.models.user_inputs import read_given
 
 SEEDED_SETS = 4
 
 _LARGEST_INTEGER = 20
 
+#: From a model's inputs to its outputs, and to how many layers gave a NaN or could not be computed.
+Answer = Callable[[Sequence[Array]], tuple[list[Array], int]]
+
 
 class InputSets:
-    def __init__(self, network: Network, options: ModelOptions, progress: Callable[[], None]) -> None:
+    def __init__(self, network: Network, options: ModelOptions, answer: Answer) -> None:
         """Raises `InputError`. An input that holds data is a constant that must be fed, and keeps it."""
-        self._network, self._seed, self._progress = network, options.seed, progress
+        self._network, self._seed, self._answer = network, options.seed, answer
         free = [i for i in network.inputs if not network.operands[i].data]
         given = read_given(options.inputs, [network.operands[i] for i in free], options.signature)
         self._given = {free[position]: samples for position, samples in given.items()}
-        self._sets = self._usable(max(map(len, given.values()), default=STYLES if free else 1))
-        self.first = self._sets[0]
+        self._fallbacks = list(Fallback)
+        sets = self._usable(max(map(len, given.values()), default=STYLES if free else 1))
+        chosen = range(len(sets)) if given else _most_unlike([outputs for _, outputs in sets])
+        #: The inputs of each set, and the outputs that they lead to.
+        self.sets = [sets[number] for number in chosen]
 
-    def choose(self, answer: Callable[[Sequence[Array]], list[Array]]) -> list[list[Array]]:
-        """The inputs of each set, followed by the outputs that `answer` gives for them."""
-        outputs = list(map(answer, self._sets))
-        chosen = range(len(outputs)) if self._given else _most_unlike(outputs)
-        return [self._sets[number] + outputs[number] for number in chosen]
-
-    def _usable(self, count: int) -> list[list[Array]]:
-        """A seeded set that cannot be brought into an operation's domain is left out, if others can."""
+    def _usable(self, count: int) -> list[tuple[list[Array], list[Array]]]:
+        """A seeded set is left out where it leaves an operation's domain, if others do not."""
         sets, refusals = [], []
         for number in range(count):
-            self._progress()
             try:
-                sets.append(self._set(number))
+                sets.append(self._best(number))
             except InputError as error:
                 refusals.append(error)
         if refusals and (self._given or not sets):
             raise refusals[0]
-        return sets
+        fewest = min(flaws for *_, flaws in sets)
+        return [(inputs, outputs) for inputs, outputs, flaws in sets if self._given or flaws == fewest]
 
-    def _set(self, number: int) -> list[Array]:
+    def _best(self, number: int) -> tuple[list[Array], list[Array], int]:
+        """The first draw with no flaw, or else the one with the fewest. Raises `InvalidGraph` too."""
+        tried, problem = [], None
+        for fallback, inputs in self._draws(number):
+            try:
+                outputs, flaws = self._answer(inputs)
+            except InvalidGraph as error:
+                problem = error
+                continue
+            tried.append((flaws, fallback, inputs, outputs))
+            if not flaws:
+                break
+        if not tried:
+            assert problem
+            raise problem
+        flaws, fallback, inputs, outputs = min(tried, key=lambda each: each[:2])
+        if flaws:  # a custom operator, say, which no further search will mend
+            self._fallbacks = [fallback]
+        return inputs, outputs, flaws
+
+    def _draws(self, number: int) -> Iterator[tuple[Fallback, list[Array]]]:
         operands = list(self._network.operands)
         for index, samples in self._given.items():
             operands[index] = replace(operands[index], data=samples[number].tobytes())
-        inputs = [operands[i] for i in self._network.inputs]
-        if all(x.data for x in inputs):
-            return [x.array() for x in inputs]
-        rng = np.random.RandomState([self._seed, number])
-        drawn = [x.array() if x.data else self._drawn(x.type, number, rng) for x in inputs]
-        moved = into_domain(replace(self._network, operands=tuple(operands)), drawn, rng)
-        return [x.array() if x.data else values for x, values in zip(inputs, moved, strict=True)]
+        network = replace(self._network, operands=tuple(operands))
+        inputs, seen = [operands[i] for i in network.inputs], set()
+        for fallback in self._fallbacks:
+            rng = np.random.RandomState([self._seed, number])
+            drawn = [x.array() if x.data else self._drawn(x.type, number, rng, fallback) for x in inputs]
+            if (key := tuple(each.tobytes() for each in drawn)) in seen:
+                continue
+            seen.add(key)
+            moved = drawn if all(x.data for x in inputs) else into_domain(network, drawn, rng)
+            yield fallback, [x.array() if x.data else each for x, each in zip(inputs, moved, strict=True)]
 
-    def _drawn(self, declared: TensorType, number: int, rng: np.random.RandomState) -> Array:
-        if declared.kind is DataType.TENSOR_INT32 and not _may_index(self._network):
-            return rng.randint(-_LARGEST_INTEGER, _LARGEST_INTEGER + 1, declared.shape, np.int32)
-        return seeded(declared, number % STYLES, rng)
+    def _drawn(
+        self, declared: TensorType, number: int, rng: np.random.RandomState, fallback: Fallback
+    ) -> Array:
+        kind = declared.kind
+        if kind.is_integer and fallback is Fallback.NONE and not _may_index(self._network):
+            least = -_LARGEST_INTEGER * kind.element.signed
+            return rng.randint(least, _LARGEST_INTEGER + 1, declared.shape, np.int32).astype(kind.dtype)
+        return with_fallback(seeded(declared, number % STYLES, rng), declared, number, fallback)
 
 
 def _may_index(network: Network) -> bool:
-    """Whether an integer could be an index, for which 0 is the one safe start."""
+    """Whether an integer could be an index or a mask, for which only 0 and 1 are safe."""
     return any(
         layer.missing or any(domain_of(op) is Domain.INDEX for op in layer.operations)
         for layer in network.layers

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
 from msgspec.structs import replace
 
 from harness.formats.registry import ModelFormat
@@ -80,8 +81,8 @@ class LoadedModel:
         relaxed = options.relaxed and any(x.type.kind is DataType.TENSOR_FLOAT32 for x in network.operands)
         self._bare = Case(name, (self._graph,), relaxed=relaxed)
         self._missing = {each.operations[0]: stand_ins.of(each) for each in self.layers if each.missing}
-        self._inputs = InputSets(network, options, progress)
-        self.feed(self._inputs.first)
+        self._sets = InputSets(network, options, self._answer).sets
+        self.feed(self._sets[0][0])
 
     def part(self, layers: Sequence[Layer]) -> Case:
         """Some layers, fed what reaches them in the whole model. Its drift is 0 until it is `measured`."""
@@ -108,11 +109,8 @@ class LoadedModel:
     def whole(self) -> Case:
         """With its drift and its file. Where a layer has no answer even from its format, it has neither."""
         name = f"{self.name}_whole" if self.format.has_layer_cases else self.name
-        sets = self._inputs.choose(lambda inputs: self._outputs(self._run(self._holding(inputs))))
-        cases = [
-            self._bare.with_values(dict(zip(self._graph.inputs + self._graph.outputs, each, strict=True)))
-            for each in sets
-        ]
+        ends = self._graph.inputs + self._graph.outputs
+        cases = [self._bare.with_values(dict(zip(ends, x + y, strict=True))) for x, y in self._sets]
         if refused := [layer for layer in self.layers if not self._stand_ins.computes(layer)]:
             return _without_answers(replace(cases[0], name=name), refused)
         whole = replace(cases[0], name=name).with_file(self._file).followed_by(cases[1:])
@@ -121,6 +119,7 @@ class LoadedModel:
     def feed(self, inputs: Sequence[Array]) -> None:
         """From now on, parts get the values that these inputs lead to."""
         self._fed = self._holding(inputs)
+        self._stand_ins.forget_refusals()
         self._values = self._run(self._fed)
 
     def measured(self, case: Case, layers: Sequence[Layer]) -> Case:
@@ -142,8 +141,14 @@ class LoadedModel:
         )
         return ModelFile(self.format.name, content) if content else None
 
-    def _outputs(self, values: Sequence[Array]) -> list[Array]:
-        return [values[i] for i in self._graph.outputs]
+    def _answer(self, inputs: Sequence[Array]) -> tuple[list[Array], int]:
+        self._stand_ins.forget_refusals()
+        values = self._run(self._holding(inputs))
+        flaws = sum(
+            not self._stand_ins.computes(layer) or any(_has_nan(values[i]) for i in layer.outputs)
+            for layer in self.layers
+        )
+        return [values[i] for i in self._graph.outputs], flaws
 
     def _holding(self, inputs: Sequence[Array]) -> Case:
         return self._bare.with_values(dict(zip(self._graph.inputs, inputs, strict=True)))
@@ -158,6 +163,10 @@ class LoadedModel:
         except InvalidOperation as error:
             layer = next(each for each in self.layers if error.operation in each.operations)
             raise InvalidGraph(f'layer {layer.index} ({layer.operator} "{layer.name}"): {error}') from None
+
+
+def _has_nan(values: Array) -> bool:
+    return values.dtype.kind in "fV" and bool(np.isnan(values).any())
 
 
 def _dialect(layers: Sequence[Layer]) -> Dialect:

@@ -1,5 +1,7 @@
 """Seeded inputs. White noise alone drives most networks to one answer, so they also have slow patterns."""
 
+from enum import IntEnum, auto
+
 import numpy as np
 
 from harness.ir import Array, DataType, TensorType
@@ -33,6 +35,29 @@ def seeded(declared: TensorType, style: int, rng: np.random.RandomState) -> Arra
     low, high = kind.bounds
     middle = declared.zero_point if centred and low < declared.zero_point < high else (low + high) / 2
     return np.asarray(np.clip(np.rint(middle + unit * (high - low) / 2), low, high), kind.dtype)
+
+
+class Fallback(IntEnum):
+    """What to try in turn, until no layer gives a NaN or fails."""
+
+    NONE = auto()
+    ONES = auto()  # integers and truth values are 1: a mask that hides nothing
+    ZEROS = auto()  # or 0: the first index, or a mask of the other sense
+    POSITIVE = auto()  # and real values are above 0, for an operator whose domain we do not know
+
+
+def with_fallback(values: Array, declared: TensorType, number: int, fallback: Fallback) -> Array:
+    """Integers start as a tokeniser's attention mask does: 1s, and in later sets some 0s for padding."""
+    kind = declared.kind
+    if kind.is_float and fallback is Fallback.POSITIVE:
+        return np.asarray((1 + 3 * np.abs(values)) / 4, kind.dtype)
+    if kind.is_float or kind.is_quantized or (fallback is Fallback.NONE and not kind.is_integer):
+        return values
+    filled = np.full(declared.shape, fallback <= Fallback.ONES, kind.dtype)
+    if fallback is Fallback.NONE and declared.shape:
+        length = declared.shape[-1]
+        filled[..., length - length * (number % STYLES) // (2 * STYLES) :] = 0
+    return filled
 
 
 def _pattern(shape: tuple[int, ...], cells: int, rng: np.random.RandomState) -> Array:
