@@ -1,5 +1,7 @@
 """A model as an importer gives it: layers over operands, with no input values and no expected ones."""
 
+from collections.abc import Iterable
+
 import msgspec
 
 from harness.ir.graph import Dialect, Operand, Operation
@@ -41,3 +43,7 @@ class Excerpt(msgspec.Struct, frozen=True):
     layers: tuple[Layer, ...]
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
+
+
+def dialect_of(layers: Iterable[Layer]) -> Dialect:
+    return Dialect.NNAPI if all(layer.dialect is Dialect.NNAPI for layer in layers) else Dialect.GENERAL

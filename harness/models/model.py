@@ -10,7 +10,6 @@ from harness.ir import (
     Array,
     Case,
     DataType,
-    Dialect,
     Drift,
     Graph,
     InvalidGraph,
@@ -19,7 +18,7 @@ from harness.ir import (
     Operation,
 )
 from harness.ir.excerpts import cut
-from harness.ir.network import Excerpt, Layer, Network
+from harness.ir.network import Excerpt, Layer, Network, dialect_of
 from harness.ir.ops import signatures
 from harness.ir.subject import subject_operations
 from harness.ir.traits import Feature
@@ -75,7 +74,7 @@ class LoadedModel:
         operations = tuple(op for layer in self.layers for op in layer.operations)
         self._network = network
         self._graph = Graph(
-            network.operands, operations, network.inputs, network.outputs, _dialect(self.layers)
+            network.operands, operations, network.inputs, network.outputs, dialect_of(self.layers)
         )
         check_graphs([self._graph])
         relaxed = options.relaxed and any(x.type.kind is DataType.TENSOR_FLOAT32 for x in network.operands)
@@ -93,7 +92,7 @@ class LoadedModel:
         # A driver cannot fuse away what another layer reads, so neither may it here.
         shown = {i for layer in self.layers if layer.index not in inside for i in layer.inputs}
         operations = [op for layer in layers for op in layer.operations]
-        fed = with_main(self._fed, replace(self._fed.graphs[0], dialect=_dialect(layers)))
+        fed = with_main(self._fed, replace(self._fed.graphs[0], dialect=dialect_of(layers)))
         case = cut(fed, operations, self._values, shown)
         case = replace(case, name=f"{self.name}_{name}", drift=(Drift(),) * len(case.outputs))
         if any(not self._stand_ins.computes(layer) for layer in layers):
@@ -167,10 +166,6 @@ class LoadedModel:
 
 def _has_nan(values: Array) -> bool:
     return values.dtype.kind in "fV" and bool(np.isnan(values).any())
-
-
-def _dialect(layers: Sequence[Layer]) -> Dialect:
-    return Dialect.NNAPI if all(layer.dialect is Dialect.NNAPI for layer in layers) else Dialect.GENERAL
 
 
 def _without_answers(case: Case, layers: Sequence[Layer]) -> Case:

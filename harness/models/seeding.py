@@ -47,7 +47,7 @@ class Fallback(IntEnum):
 
 
 def with_fallback(values: Array, declared: TensorType, number: int, fallback: Fallback) -> Array:
-    """Integers start as a tokeniser's attention mask does: 1s, and in later sets some 0s for padding."""
+    """Integers start as a tokeniser's attention mask does: 1s, and then some 0s for padding."""
     kind = declared.kind
     if kind.is_float and fallback is Fallback.POSITIVE:
         return np.asarray((1 + 3 * np.abs(values)) / 4, kind.dtype)
@@ -56,7 +56,7 @@ def with_fallback(values: Array, declared: TensorType, number: int, fallback: Fa
     filled = np.full(declared.shape, fallback <= Fallback.ONES, kind.dtype)
     if fallback is Fallback.NONE and declared.shape:
         length = declared.shape[-1]
-        filled[..., length - length * (number % STYLES) // (2 * STYLES) :] = 0
+        filled[..., length - length * ((number + 2) % STYLES) // (2 * STYLES) :] = 0
     return filled
 
 

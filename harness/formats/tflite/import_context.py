@@ -11,6 +11,7 @@ from harness.formats.tflite.memory_budget import MemoryBudget
 from harness.ir import (
     Array,
     DataType,
+    Dialect,
     InvalidGraph,
     Lifetime,
     Operand,
@@ -25,7 +26,7 @@ _OPERAND_BYTES = 512  # about what its objects take
 
 
 class NoCounterpart(Exception):
-    """NNAPI cannot express the operator in this form. The message is a clause that says why."""
+    """Our operations cannot express the operator in this form. The message is a clause that says why."""
 
 
 @dataclass(eq=False)
@@ -92,6 +93,11 @@ class ImportContext:
     @property
     def out(self) -> TensorType:
         return self.outputs[0]
+
+    @property
+    def is_general(self) -> bool:
+        """Whether NNAPI's forms have been tried already, and could not say it."""
+        return self.builder.dialect is Dialect.GENERAL
 
     def input(self, position: int) -> Value:
         if (value := self.optional(position)) is None:
@@ -163,7 +169,9 @@ class ImportContext:
         except InvalidGraph as error:
             raise NoCounterpart(str(error)) from None
         results = []
-        for out, shape in zip(outs, (each.shape for each in inferred), strict=True):
+        for out, shape in zip(
+            outs, ((1,) if x.static and x.size else x.shape for x in inferred), strict=True
+        ):
             if not shape and self.dynamic:
                 raise NoCounterpart("the shape of its result is only known when the model runs")
             if 0 in (shape or out.shape):

@@ -82,6 +82,7 @@ class _Parser:
         self._budget = budget
         self._model = schema().Model.GetRootAs(content, 0)
         self._buffers: list[Array] = []
+        self._main: Table = None
 
     def signatures(self) -> dict[str, int]:
         with self._reading("the model"):
@@ -94,7 +95,7 @@ class _Parser:
                 raise InputError(f"has schema version {version}, not {SCHEMA_VERSION}, so it may be corrupt")
             if not 0 <= number < self._model.SubgraphsLength():
                 raise InputError(f"has no subgraph {number}" if number else "has no subgraph")
-            main = self._model.Subgraphs(number)
+            main = self._main = self._model.Subgraphs(number)
             buffers = _count(self._model, "Buffers", 2 * limits.MODEL_TENSORS)
             codes = [self._code(self._model.OperatorCodes(i)) for i in _count(self._model, "OperatorCodes")]
             tensors, operators = _count(main, "Tensors"), _count(main, "Operators")
@@ -169,7 +170,7 @@ class _Parser:
             raise InputError(f"has rank {len(shape):,}; the limit is {limits.RANK}")
         dynamic = -1 in shape + self._numbers(tensor, "ShapeSignature")
         shape = tuple(1 if extent == -1 else extent for extent in shape)
-        declared, foreign = nearest_type(element, shape, self._quantization(tensor.Quantization()))
+        declared, foreign = nearest_type(element, shape, self._quantization(tensor.Quantization(), shape))
         try:
             check_limits("", declared)
         except InvalidGraph as error:
@@ -214,11 +215,33 @@ class _Parser:
             return np.frombuffer(self._content, "u1", buffer.Size(), buffer.Offset())
         return _vector(buffer, "Data")
 
-    def _quantization(self, table: Table) -> Quantization:
+    def _quantization(self, table: Table, shape: Shape) -> Quantization:
         if table is None:
             return Quantization()
+        name, details = _member(table, "Details", "QuantizationDetails")
+        if name == "BlockwiseQuantization" and shape:
+            given = self._numbers(details, "BlockShape") if hasattr(details, "BlockShape") else ()
+            block = given or (*[1] * (len(shape) - 1), details.BlockSize())
+            return Quantization(
+                self._listed(details.Scales()), self._listed(details.ZeroPoints()), block=block
+            )
         scales, zero_points = self._numbers(table, "Scale"), self._numbers(table, "ZeroPoint")
         return Quantization(scales, zero_points, table.QuantizedDimension(), bool(table.DetailsType()))
+
+    def _listed(self, index: int) -> tuple[Any, ...]:
+        """The numbers in another tensor, as which a blockwise one keeps its scales and zero points."""
+        if index == ABSENT:
+            return ()
+        if not 0 <= index < self._main.TensorsLength():
+            raise InputError(f"has its scales or zero points in tensor {index}, which does not exist")
+        tensor = self._main.Tensors(index)
+        element, stored = _names("TensorType").get(tensor.Type(), ""), self._buffer(tensor.Buffer())
+        self._budget.spend(len(stored) * _PYTHON_NUMBER // 2)
+        if element == "BFLOAT16":
+            return tuple((stored.view("<u2").astype("<u4") << 16).view("<f4").tolist())
+        if element not in ("FLOAT32", "FLOAT16", "INT8", "UINT8", "INT32", "INT64"):
+            raise InputError(f"has scales or zero points of the type {element or tensor.Type()}")
+        return tuple(stored.view(element_of(element).dtype).tolist())
 
     def _sparsity(self, table: Table) -> Sparsity:
         levels = []

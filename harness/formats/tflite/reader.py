@@ -1,5 +1,6 @@
-"""Reads a `.tflite` file as a network of NNAPI operations."""
+"""Reads a `.tflite` file as a network of our operations."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -22,15 +23,16 @@ from harness.formats.tflite.importer.recurrent import STATEFUL
 from harness.formats.tflite.memory_budget import MemoryBudget
 from harness.formats.tflite.model import ABSENT, Node, Subgraph
 from harness.formats.tflite.parser import parse
-from harness.ir import InvalidGraph, Lifetime
+from harness.ir import Dialect, InvalidGraph, Lifetime
 from harness.ir.builder import GraphBuilder
-from harness.ir.network import Layer, Network
-from harness.ir.signature import I16, PER_CHANNEL, QUANT8
+from harness.ir.network import Layer, Network, dialect_of
+from harness.ir.signature import PER_CHANNEL
 from harness.ir.validate import check_limits
 
 #: The operator of a layer that the file lacks. It copies an input, a constant or another output to an output.
 COPY = "(copy)"
 
+_COMPOSITE = "STABLEHLO_COMPOSITE"
 _CONTROL_FLOW = ("IF", "WHILE", "CALL_ONCE", "CALL")
 
 
@@ -53,7 +55,7 @@ def read_network(content: bytes) -> Network:
     """One layer for each operator of the main subgraph that is not folded away. Raises `InputError`.
 
     Shapes are worked out from those of the inputs, where an open extent is 1. A variable starts at zero.
-    int64 becomes int32. Quantised weights of a float operator become floats, and the layer is `hybrid`.
+    int64 becomes int32. Each layer has a form of NNAPI's where one will do, so that phones can run it.
     """
     return read(content).network
 
@@ -69,18 +71,21 @@ def read(content: bytes) -> ImportedFile:
     graph = parse(content, budget)
     check_flow(graph)
     with np.errstate(all="ignore"):
-        return _Importer(graph, budget).read()
+        return _Importer(content, graph, budget, GraphBuilder()).read()
 
 
 class _Importer:
-    def __init__(self, graph: Subgraph, budget: MemoryBudget) -> None:
+    def __init__(
+        self, content: bytes, graph: Subgraph, budget: MemoryBudget, builder: GraphBuilder, depth: int = 0
+    ) -> None:
+        self._content, self._depth = content, depth
         self._graph = graph
         self._budget = budget
         self._values = {i: Value(graph.slots[i].type, name=graph.slots[i].name) for i in graph.inputs}
         self._last_reader = {i: position for position, node in enumerate(graph.nodes) for i in node.inputs}
         self._last_reader.update(dict.fromkeys(graph.outputs, len(graph.nodes)))
         self._folded: set[Value] = set()
-        self._builder = GraphBuilder()
+        self._builder = builder
         self._layers: list[Layer] = []
         self._wirings: dict[int, Wiring] = {}
 
@@ -88,17 +93,20 @@ class _Importer:
         inputs = self._places(self._values.values())
         for index in inputs:
             self._builder.change(index, lifetime=Lifetime.INPUT)
+        self._operators()
+        outputs = tuple(self._outputs())
+        computed = [i for i in outputs if not self._builder.operands[i].lifetime.is_constant]
+        network = Network(self._builder.graph(computed).operands, tuple(self._layers), inputs, outputs)
+        writers = {i: position for position, node in enumerate(self._graph.nodes) for i in node.outputs}
+        return ImportedFile(network, self._graph, self._wirings, writers)
+
+    def _operators(self) -> None:
         for position, node in enumerate(self._graph.nodes):
             try:
                 self._operator(position, node)
             except (InputError, InvalidGraph) as error:
                 colon = ":" if self._budget.is_spent or isinstance(error, InvalidGraph) else ""
                 raise InputError(f"{describe(self._graph, position)}{colon} {error}") from None
-        outputs = tuple(self._outputs())
-        computed = [i for i in outputs if not self._builder.operands[i].lifetime.is_constant]
-        network = Network(self._builder.graph(computed).operands, tuple(self._layers), inputs, outputs)
-        writers = {i: position for position, node in enumerate(self._graph.nodes) for i in node.outputs}
-        return ImportedFile(network, self._graph, self._wirings, writers)
 
     def _places(self, values: Iterable[Value]) -> tuple[int, ...]:
         indexes = tuple(place(value, self._builder, self._budget) for value in values)
@@ -136,13 +144,13 @@ class _Importer:
             self._store(written, results)
             return
         operands, first = before = self._builder.checkpoint()
-        missing = ""
+        missing, self._builder.dialect = "", Dialect.NNAPI
         try:
             results = self._import(node, context)
         except NoCounterpart as error:
             self._builder.roll_back(before)
             why = str(error).removeprefix(f"{node.operator}: ")
-            missing = f"NNAPI has no counterpart for this {node.operator}: {why}"
+            missing = f"the harness has no operation for this {node.operator}: {why}"
             results, context.main, context.hybrid = [Value(out) for out in context.outputs], None, False
         self._store(written, results)
         self._name_the_unnamed(range(operands, len(self._builder.operands)), f"layer{position}/operand")
@@ -152,8 +160,9 @@ class _Importer:
         name = slots[0].name if slots else node.operator
         ends = self._places(fed.values()), self._places(results)
         operations, main = tuple(self._builder.operations[first:]), (context.main or first) - first
+        dialect = Dialect.NNAPI if missing else self._builder.dialect
         self._layers.append(
-            Layer(position, node.operator, name, *ends, operations, main, missing, context.hybrid)
+            Layer(position, node.operator, name, *ends, operations, main, missing, context.hybrid, dialect)
         )
 
     def _updated(self, position: int, node: Node) -> list[int]:
@@ -183,22 +192,54 @@ class _Importer:
         return next((f'"{slot.name}" {slot.foreign}' for slot in slots if slot.foreign), "")
 
     def _import(self, node: Node, context: ImportContext) -> list[Value]:
+        if node.operator == _COMPOSITE:
+            return self._decomposition(node, context)
         if (entry := importers().get(node.operator)) is None:
             raise NoCounterpart(_why_unknown(node.operator))
         if not context.outputs:
             raise InputError("has no output")
-        if problem := _activation_problem(context) or self._foreign(node):
+        if any(x is not None and x.data is None and not x.type.size for x in context.inputs):
+            raise NoCounterpart("it reads an empty tensor")
+        if problem := self._foreign(node):
             raise NoCounterpart(problem)
-        before = self._builder.checkpoint()
-        try:
-            return _attempt(entry, context)
-        except NoCounterpart:
-            if not entry.arithmetic or not any(x and x.kind in QUANT8 for x in context.inputs):
-                raise
-        self._builder.roll_back(before)
-        in_float = replace(context, main=None)  # a copy, since it gets other inputs and outputs
-        results = _in_float(entry, in_float)
-        context.main, context.hybrid = in_float.main, in_float.hybrid
+        before, problems = self._builder.checkpoint(), []
+        is_quantized = any(x and x.data is None and x.kind.is_quantized for x in context.inputs)
+        ways = (_attempt, _in_float) if entry.arithmetic and is_quantized else (_attempt,)
+        for dialect, way in itertools.product((Dialect.NNAPI, Dialect.GENERAL), ways):
+            self._builder.dialect = dialect
+            trial = replace(context)  # a copy, since it may get other inputs and outputs
+            try:
+                results = way(entry, trial)
+            except NoCounterpart as error:
+                self._builder.roll_back(before)
+                problems.append(error)
+                if way is _attempt:
+                    context.outputs = trial.outputs
+            else:
+                context.main, context.hybrid = trial.main, trial.hybrid
+                return results
+        raise problems[-1]
+
+    def _decomposition(self, node: Node, context: ImportContext) -> list[Value]:
+        """A composite means what its subgraph computes, whatever kernel a runtime has for its name."""
+        number = context.integer("DecompositionSubgraphIndex")
+        if not number or self._depth >= limits.SUBGRAPH_DEPTH:
+            raise InputError("is its own decomposition, or nests too deeply")
+        graph = parse(self._content, self._budget, number)
+        check_flow(graph)
+        if (len(graph.inputs), len(graph.outputs)) != (len(node.inputs), len(node.outputs)):
+            raise InputError(f"has other inputs or outputs than its decomposition, subgraph {number}")
+        inner = _Importer(self._content, graph, self._budget, self._builder, self._depth + 1)
+        inner._values = {index: context.input(position) for position, index in enumerate(graph.inputs)}
+        inner._operators()
+        if problem := next((layer.missing for layer in inner._layers if layer.missing), self._foreign(node)):
+            raise NoCounterpart(f"in its decomposition, {problem}")
+        results = [inner._value(index) for index in graph.outputs]
+        written = {value for wiring in inner._wirings.values() for value in wiring.outputs.values()}
+        if len(written.intersection(results)) < len(results):
+            raise NoCounterpart("its decomposition passes an input or a constant on")
+        self._builder.dialect = dialect_of(inner._layers)
+        context.hybrid = any(layer.hybrid for layer in inner._layers)
         return results
 
     def _outputs(self) -> list[int]:
@@ -226,19 +267,10 @@ def _why_unknown(operator: str) -> str:
     if operator in _CONTROL_FLOW:
         return "it is control flow, whose subgraphs are not read"
     if is_builtin(operator):
-        return "it has no such operation"
+        return "the reference lacks it"
     if operator.removeprefix("BUILTIN_").lstrip("-").isdecimal():
         return "its operator code is unknown"
     return "it is a custom operator"
-
-
-def _activation_problem(context: ImportContext) -> str:
-    activations = [*(x.type for x in context.inputs if x is not None and x.data is None), *context.outputs]
-    if any(each.kind is I16 for each in activations):
-        return "it has int16 activations"
-    if any(x is not None and x.data is None and not x.type.size for x in context.inputs):
-        return "it reads an empty tensor"
-    return ""
 
 
 def _attempt(entry: RegisteredImporter, context: ImportContext) -> list[Value]:
@@ -253,8 +285,8 @@ def _in_float(entry: RegisteredImporter, context: ImportContext) -> list[Value]:
     """The operator between DEQUANTIZE and QUANTIZE, for a quantised form that NNAPI lacks."""
     declared, real = context.outputs, {x: dequantized(context, x) for x in dict.fromkeys(context.inputs) if x}
     context.inputs = [x and real[x] for x in context.inputs]
-    context.outputs = [REAL.with_shape(out.shape) if out.kind in QUANT8 else out for out in declared]
+    context.outputs = [REAL.with_shape(out.shape) if out.kind.is_quantized else out for out in declared]
     return [
-        context.helper("QUANTIZE", [x], out) if out.kind in QUANT8 else x
+        context.helper("QUANTIZE", [x], out) if out.kind.is_quantized else x
         for x, out in zip(_attempt(entry, context), declared, strict=True)
     ]

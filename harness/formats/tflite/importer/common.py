@@ -76,7 +76,7 @@ def reshaped(s: ImportContext, x: Value, shape: Sequence[int]) -> Value:
         return x
     if (
         x.data is not None
-        and not x.type.channel_scales
+        and not (x.type.channel_scales or x.type.blocks)
         and min(wanted) > 0
         and math.prod(wanted) == x.type.size
     ):
@@ -124,6 +124,11 @@ def moved(
 def real_values(s: ImportContext, x: Value) -> Array:
     s.budget.spend(x.type.size * F32.dtype.itemsize)
     values, t = x.values.astype(np.float32), x.type
+    if t.blocks:
+        zero_points, scales = (
+            t.blocks.spread(each, t.shape) for each in (t.blocks.zero_points, t.blocks.scales)
+        )
+        return np.asarray((values - zero_points) * scales, np.float32)
     if t.channel_axis is not None:
         scales = np.array(t.channel_scales, np.float32)
         return values * scales.reshape(-1, *[1] * (x.rank - 1 - t.channel_axis))
@@ -141,11 +146,19 @@ def dequantized(s: ImportContext, x: Value) -> Value:
 
 
 def weights_for(s: ImportContext, x: Value, weights: Value) -> Value:
-    """A float operator can have narrower weights. They are widened, as TFLite's NNAPI delegate does it."""
+    """A float operator can have narrower weights. Quantised ones stay so, and float ones are widened."""
     if x.kind is not F32 or weights.kind is F32:
         return weights
-    s.hybrid |= weights.kind.is_quantized
     if weights.kind is U8 and weights.data is not None and not weights.type.zero_point:
         # The first converters stored such weights as int8, and called them uint8.
-        weights = Value(replace(weights.type, kind=I8), weights.data.view("i1"), weights.name)
+        return Value(replace(weights.type, kind=I8), weights.data.view("i1"), weights.name)
+    return weights if weights.kind.is_quantized else constant(REAL, real_values(s, weights), weights.name)
+
+
+def widened(s: ImportContext, x: Value, weights: Value) -> Value:
+    """For an operation that has no form with quantised weights beside float data."""
+    weights = weights_for(s, x, weights)
+    if x.kind is not F32 or weights.kind is F32:
+        return weights
+    s.hybrid = True
     return constant(REAL, real_values(s, weights), weights.name)

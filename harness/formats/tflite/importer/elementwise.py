@@ -30,12 +30,14 @@ def _refuse_quantized(s: ImportContext) -> None:
         raise NoCounterpart("it is quantised")
 
 
-@imports_as(*_FUNCTIONS, *_ACTIVATIONS, "LOGICAL_NOT", RELU_N1_TO_1="RELU1", arithmetic=True)
+@imports_as(
+    *_FUNCTIONS, *_ACTIVATIONS, "COS", "ROUND", "SIGN", "LOGICAL_NOT", RELU_N1_TO_1="RELU1", arithmetic=True
+)
 def unary(operation: str, s: ImportContext) -> Value:
     return s.emit(operation, [s.input(0)])
 
 
-@imports_as(*_COMPARISONS, "LOGICAL_AND", "LOGICAL_OR", "POW", "PRELU", arithmetic=True)
+@imports_as(*_COMPARISONS, "LOGICAL_AND", "LOGICAL_OR", "POW", "PRELU", "FLOOR_MOD", arithmetic=True)
 def binary(operation: str, s: ImportContext) -> Value:
     return s.emit(operation, [s.input(0), s.input(1)])
 
@@ -82,6 +84,8 @@ def square(s: ImportContext) -> Value:
 
 @imports("SQUARED_DIFFERENCE", arithmetic=True)
 def squared_difference(s: ImportContext) -> Value:
+    if s.is_general:
+        return s.emit("SQUARED_DIFFERENCE", [s.input(0), s.input(1)])
     _refuse_quantized(s)
     difference = s.emit("SUB", [s.input(0), s.input(1), Activation.NONE])
     return s.emit("MUL", [difference, difference, Activation.NONE])
@@ -110,6 +114,8 @@ def gelu(s: ImportContext) -> Value:
 @imports("LEAKY_RELU")
 def leaky_relu(s: ImportContext) -> Value:
     x, alpha = s.input(0), s.real("Alpha")
+    if s.is_general:
+        return s.emit("LEAKY_RELU", [x, alpha])
     if x.kind in QUANT8 and math.isfinite(alpha):  # one step of this scale is the slope exactly
         middle = x.kind.bounds[0] + 128
         slope = constant(TensorType(x.kind, (), abs(alpha) or 1.0, middle), [middle + np.sign(alpha)])
@@ -131,7 +137,7 @@ def select(operator: str, s: ImportContext) -> Value:
 @imports("QUANTIZE")
 def quantize(s: ImportContext) -> Value:
     """NNAPI's takes only floats, so a change of quantisation goes through them."""
-    return s.emit("QUANTIZE", [dequantized(s, s.input(0))])
+    return s.emit("QUANTIZE", [s.input(0) if s.is_general else dequantized(s, s.input(0))])
 
 
 @imports("DEQUANTIZE")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from harness.formats.tflite.import_context import Argument, ImportContext, NoCounterpart, Value
 from harness.formats.tflite.importer import imports
-from harness.formats.tflite.importer.common import cell_activation, weights_for
+from harness.formats.tflite.importer.common import cell_activation, widened
 
 #: The operators that update variables among their inputs.
 STATEFUL = frozenset(
@@ -19,7 +19,7 @@ def _tensors(s: ImportContext, positions: Iterable[int]) -> list[Argument]:
     if not x.kind.is_float:
         raise NoCounterpart("it has integer activations")
     given = map(s.optional, positions)
-    return [weights_for(s, x, each) if each is not None and each.type.size else None for each in given]
+    return [widened(s, x, each) if each is not None and each.type.size else None for each in given]
 
 
 def _lstm_options(s: ImportContext) -> list[Argument]:

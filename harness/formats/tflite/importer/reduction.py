@@ -27,6 +27,11 @@ def arg_extremum(operation: str, s: ImportContext) -> Value:
     return s.emit(operation, [s.input(0), *s.numbers(1, 1)])
 
 
+@imports("CUMSUM", arithmetic=True)
+def cumsum(s: ImportContext) -> Value:
+    return s.emit("CUMSUM", [s.input(0), *s.numbers(1, 1), s.flag("Exclusive"), s.flag("Reverse")])
+
+
 @imports("TOPK_V2")
 def top_k(s: ImportContext) -> list[Value]:
     """Of equal values TFLite puts the earlier first and NNAPI the later, so the input is reversed."""

@@ -6,8 +6,10 @@ from harness.errors import InputError
 from harness.formats.tflite.import_context import ImportContext, NoCounterpart, Value, integers
 from harness.formats.tflite.importer import imports
 from harness.formats.tflite.importer.common import axis_of, dequantized, moved, relabelled, reshaped
+from harness.ir.ops.indexing import Combine
 from harness.ir.ops.sampling import Projection
 from harness.ir.signature import I32
+from harness.ir.validate import check_limits
 
 _MASKS = ("BeginMask", "EndMask", "ShrinkAxisMask")
 _DENSE = 2  # in the schema's LSHProjectionType
@@ -124,9 +126,34 @@ def gather(s: ImportContext) -> Value:
     return reshaped(s, result, x.shape[:axis] + indices.shape + x.shape[axis + 1 :])
 
 
+@imports("GATHER_ND")
+def gather_nd(s: ImportContext) -> Value:
+    return moved(s, "GATHER_ND", s.input(0), s.input(1), 0)
+
+
+@imports("SCATTER_ND")
+def scatter_nd(s: ImportContext) -> Value:
+    """It adds stored values into zeros."""
+    if s.out.kind.is_quantized:
+        raise NoCounterpart("it is quantised")
+    check_limits("its result", declared := s.out.with_shape(tuple(s.numbers(2))))
+    zeros = s.filled(declared, 0)
+    return s.emit("SCATTER_ND", [zeros, s.input(0), s.input(1), Combine.ADD])
+
+
+@imports("DYNAMIC_UPDATE_SLICE")
+def dynamic_update_slice(s: ImportContext) -> Value:
+    x, update = (relabelled(s, s.input(position), s.out) for position in range(2))
+    return s.emit("DYNAMIC_UPDATE_SLICE", [x, update, s.input(2)])
+
+
 @imports("EMBEDDING_LOOKUP")
 def embedding_lookup(s: ImportContext) -> Value:
-    table = dequantized(s, s.input(1)) if s.out.kind.is_float else relabelled(s, s.input(1), s.out)
+    table = s.input(1)
+    if not s.out.kind.is_float:
+        table = relabelled(s, table, s.out)
+    elif table.kind.element.bits >= 8:  # as TFLite's NNAPI delegate would have it
+        table = dequantized(s, table)
     return s.emit("EMBEDDING_LOOKUP", [s.input(0), table])
 
 

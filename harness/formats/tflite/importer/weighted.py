@@ -22,7 +22,7 @@ from harness.formats.tflite.importer.common import (
 from harness.ir import TensorType, float32
 from harness.ir.attributes import Activation, Scheme, Window
 from harness.ir.ops.recurrent import CellActivation
-from harness.ir.signature import I32, PER_CHANNEL
+from harness.ir.signature import I32, I64, PER_CHANNEL
 
 
 def _operands(
@@ -34,7 +34,8 @@ def _operands(
     channels = (weights.shape[channel_axis],)
     # TFLite goes by this product whatever the bias declares, and NNAPI wants it declared.
     scale = float32(x.type.scale * weights.type.scale)
-    wanted = TensorType(I32, channels, scale) if x.kind.is_quantized else TensorType(x.kind, channels)
+    kind = I64 if bias is not None and bias.kind is I64 else I32
+    wanted = TensorType(kind, channels, scale) if x.kind.is_quantized else TensorType(x.kind, channels)
     if bias is None or not bias.type.size:
         return [x, weights, s.filled(wanted, 0)]
     return [x, weights, relabelled(s, reshaped(s, bias, (bias.type.size,)), wanted)]
@@ -92,7 +93,7 @@ def fully_connected(s: ImportContext) -> Value:
     rows = x.type.size // max(depth, 1)
     tanh = cell_activation(s) is CellActivation.TANH and x.kind.is_float
     fused = Activation.NONE if tanh else activation(s)
-    if weights.kind is PER_CHANNEL:  # which NNAPI takes in convolutions alone
+    if weights.kind is PER_CHANNEL and not s.is_general:  # which NNAPI takes in convolutions alone
         taps = weights.values.reshape(units, 1, 1, depth)
         filters = Value(replace(weights.type, shape=taps.shape), taps, weights.name)
         image = reshaped(s, x, (rows, 1, 1, depth))
@@ -107,9 +108,11 @@ def fully_connected(s: ImportContext) -> Value:
 
 @imports("BATCH_MATMUL", arithmetic=True)
 def batch_matmul(s: ImportContext) -> Value:
-    a = ranked(s.input(0), 2, 3, 4)
-    b = ranked(weights_for(s, a, s.input(1)), 2, 3, 4)
-    adjoints = [s.flag("AdjX"), s.flag("AdjY")]
+    a, adjoints = s.input(0), [s.flag("AdjX"), s.flag("AdjY")]
+    b = weights_for(s, a, s.input(1))
+    if s.is_general:
+        return s.emit("BATCH_MATMUL", [a, b, *adjoints])
+    a, b = ranked(a, 2, 3, 4), ranked(b, 2, 3, 4)
     batches = common_shape(a.shape[:-2], b.shape[:-2])
     if a.shape[:-2] == b.shape[:-2] or adjoints[0] or math.prod(b.shape[:-2]) > 1:
         # NNAPI does not broadcast batches.
