@@ -23,7 +23,7 @@ def execute(options: argparse.Namespace) -> int:
     from harness.engine.lifecycle import describe_run, recording
     from harness.files import as_text
     from harness.loading.sources import Source
-    from harness.models.opening import open_model
+    from harness.models.opening import open_model, signatures_of
     from harness.report.location import describe
     from harness.triage.locate.command import Locator, new_folder
     from harness.triage.locate.reproducer import FOLDER
@@ -33,6 +33,10 @@ def execute(options: argparse.Namespace) -> int:
         advice = "`harness reduce` shrinks a spec's case"
         raise InputError(f"{options.model}: it is not a model ({', '.join(model_suffixes())}); {advice}")
     model_flags.check(options, [source])
+    if not options.model_signature and len(names := signatures_of(options.model)) > 1:
+        common.complain(
+            f'It takes the signature "{names[0]}"; --signature names another: {", ".join(names[1:])}'
+        )
     if options.out and os.path.lexists(options.out / FOLDER):
         raise ConfigError(f"{options.out} already holds {FOLDER}; give --out a new folder")
     flags = run.repeat_flags(options)

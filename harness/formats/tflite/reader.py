@@ -62,7 +62,15 @@ def read_network(content: bytes) -> Network:
 
 def read_file(path: Path, options: ReadOptions) -> tuple[Network, bytes]:
     content = entry_point(read_bytes(path, limits.MODEL_BYTES), options)
-    return read_network(content), content
+    network = read_network(content)
+    # A RESHAPE to a shape that the converter wrote in is how most models turn out to be fixed.
+    misfits = (layer for layer in network.layers if layer.operator == "RESHAPE" and layer.missing)
+    if options.shapes and (layer := next(misfits, None)):
+        problem = layer.missing.partition(": ")[2]
+        raise InputError(
+            f"--input-shape: it cannot take that shape: operator {layer.index} (RESHAPE): {problem}"
+        )
+    return network, content
 
 
 def read(content: bytes) -> ImportedFile:
