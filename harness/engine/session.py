@@ -229,7 +229,7 @@ class DeviceSession:
         if not self._control or was.broken_rule or was.status not in (Status.FAIL, Status.ERROR):
             return failure
         (control,) = self._control.run([failure.task])
-        if control.judgement.status not in (was.status, Status.ERROR):
+        if control.judgement.status is not was.status:
             return failure
         said = f"it is wrong on {control.identity} too, so the device is not blamed. Here: {was.message}"
         message = f"{said}. There: {control.judgement.message}"

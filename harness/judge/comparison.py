@@ -1,5 +1,6 @@
 """Compares a case's expected outputs with what a device computed."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -11,6 +12,7 @@ from harness.judge.strict import bias_problem
 from harness.judge.tolerance import Override, Profile, Tolerance, tolerance_for
 
 _LONGEST_NAME = 80
+_MASK = 1e30  # only a mask is this large; short of it, an overflow is a fault
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,9 @@ def wrong_elements(expected: Array, actual: Array, tolerance: Tolerance) -> tupl
         excess = np.abs(got - want) - tolerance.around(want)
     # An expected infinity or NaN has no neighbourhood: only the same value will do.
     same = (got == want) | (np.isnan(got) & np.isnan(want))
+    if math.isfinite(tolerance.endless):
+        is_masked = np.abs(want) >= max(tolerance.endless, _MASK)
+        same |= is_masked & (np.abs(got) >= tolerance.endless) & (np.sign(got) == np.sign(want))
     excess = np.where(same, 0.0, np.where(np.isnan(excess), np.inf, excess))
     if tolerance.bitwise and expected.dtype.name != "int4":  # whose spare bits may hold anything
         bits = f"u{expected.itemsize}"

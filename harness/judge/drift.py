@@ -79,7 +79,7 @@ def _perturbable(graph: Graph) -> set[int]:
     found: set[int] = set()
     for op in graph.operations:
         found.update(i for i in op.outputs if i in read and not only_moves(graph, op, graph.operands[i].type))
-        if op.type in signatures() and signatures()[op.type].traits.accumulates:
+        if op.type not in signatures() or signatures()[op.type].traits.accumulates:  # a foreign one may sum
             found.update(i for i in op.inputs + op.outputs if graph.operands[i].type.kind.is_float)
     kinds = {i: graph.operands[i].type.kind for i in found}
     return {i for i, kind in kinds.items() if kind.is_tensor and (kind.is_float or kind.is_quantized)}

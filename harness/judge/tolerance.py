@@ -1,5 +1,6 @@
 """Tolerance profiles: how far an element may be from its expected value."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -29,6 +30,7 @@ class Tolerance:
     bitwise: bool = False
     bias: float | None = None  # the bound on a quantised output's mean error, in steps
     drift: Drift = _NO_DRIFT  # allowed on top
+    endless: float = math.inf  # a result of this size stands for an expected infinity
 
     def around(self, expected: Array) -> Array:
         """How far each element may be from these values."""
@@ -98,6 +100,10 @@ def tolerance_for(
             tolerance = Tolerance()
         elif kind.is_quantized and case.outputs[position].type.scale:
             tolerance = replace(tolerance, bias=strict.bias_bound(case, kind))
+    if profile is not Profile.EXACT and case.drift and kind.is_float:
+        # Models mask with minus infinity or the least float, and runtimes clamp the one to the other.
+        narrowest = DataType.TENSOR_FLOAT16 if case.relaxed else kind
+        tolerance = replace(tolerance, endless=min(kind.largest, narrowest.largest))
     for override in overrides:
         if override.covers(case):
             tolerance = override.applied_to(tolerance)

@@ -55,7 +55,7 @@ def dense(x, weights, out, bias=None):
 
 
 def per_channel(f):
-    return f.weights(PER_CHANNEL, (4, 64), channel_axis=0, channel_scales=(0.01, 0.02, 0.005, 0.01))
+    return f.weights(PER_CHANNEL, (4, 64), axis=0, scales=(0.01, 0.02, 0.005, 0.01))
 
 
 def sixteen_by_eight():
@@ -194,7 +194,7 @@ def test_seeds_avoid_a_nan_after_an_operator_whose_domain_is_unknown(tmp_path):
 
 def test_a_bias_that_overflows_is_the_models_fault(tmp_path):
     f = File()
-    weights = f.weights(PER_CHANNEL, (2, 1, 1, 8), channel_axis=0, channel_scales=(0.01, 1e-9))
+    weights = f.weights(PER_CHANNEL, (2, 1, 1, 8), axis=0, scales=(0.01, 1e-9))
     operands = [f.input(I8, (1, 4, 4, 8), 0.1, 0), weights, f.constant(I32, [5, -(1 << 31)])]
     f.op("CONV_2D", operands, f.tensor(I8, (1, 4, 4, 2), 0.05, 0), "Conv2DOptions", StrideW=1, StrideH=1)
     load(tmp_path, f.content)

@@ -128,8 +128,13 @@ def test_a_custom_layer_is_named_and_the_others_run(tmp_path, tflite):
 
 
 def test_tflite_answers_for_a_layer_that_only_it_has(tmp_path, tflite):
-    cases = load(write_model(tmp_path, "float", edit=inserting("COS", 2)))
-    assert np.allclose(fed(cases[4]), np.cos(fed(cases[3])), atol=1e-6)
+    def insert(model):
+        inserting("ATAN2", 2)(model)
+        nodes = model.nodes
+        nodes[3] = dataclasses.replace(nodes[3], inputs=nodes[3].inputs * 2)
+
+    cases = load(write_model(tmp_path, "float", edit=insert))
+    assert np.allclose(fed(cases[4]), np.arctan2(fed(cases[3]), fed(cases[3])), atol=1e-6)
     assert (verdict(cases[-1]).status, tflite.check(cases[-1]).status) == ("unsupported", "pass")
     assert tflite.check(replace(cases[-1], tflite=None)).status == "unsupported"
 

@@ -13,6 +13,7 @@ from harness.formats.tflite.elements import element_of, from_ir, to_ir
 from harness.formats.tflite.model import ABSENT, FlatModel, FlatTensor, Node, OptionTable, Subgraph
 from harness.formats.tflite.parser import parse
 from harness.ir import Graph, Job, Operation
+from harness.ir.network import dialect_of
 from harness.ir.signature import F32, I32
 from harness.reference import Interpreter
 from tests.support.graphs import typed
@@ -86,7 +87,7 @@ def whole_graph(network, inputs=None):
         for operation in layer.operations
         or [Operation(f"TFLITE:{layer.operator}", layer.inputs, layer.outputs)]
     ]
-    return Graph(tuple(operands), tuple(operations), network.inputs, network.outputs)
+    return Graph(tuple(operands), tuple(operations), network.inputs, network.outputs, dialect_of(network.layers))
 
 
 def on_reference(network, inputs):

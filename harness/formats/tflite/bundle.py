@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from harness.formats.tflite.flatbuffer import serialize
 from harness.formats.tflite.elements import element_of, from_ir
+from harness.formats.tflite.flatbuffer import serialize
 from harness.formats.tflite.model import FlatTensor
 from harness.formats.tflite.parser import parse
 from harness.formats.tflite.writer import lower
