@@ -35,6 +35,11 @@ def headline(location: Location) -> str:
     right = sum(layer.status is Status.PASS for layer in location.layers)
     if not right:
         return "The device computed no layer, so nothing is known of it."
+    if location.not_tested:
+        computed = f"The {counted(right, 'layer')} that it computed {'is' if right == 1 else 'are'} right"
+        return (
+            f"{computed}, but {len(location.not_tested):,} of {len(location.layers):,} could not be tested."
+        )
     if right < len(location.layers):
         return (
             f"Nothing is wrong in the {right:,} of {counted(len(location.layers), 'layer')} that it computed."
@@ -60,7 +65,13 @@ def facts(location: Location) -> Iterator[tuple[str, str]]:
     if location.layers:
         yield (
             "On the CPU",
-            _by_operation([each for each in location.layers if each.is_left_to_cpu]) or "no layer",
+            _by_operation([each for each in location.layers if each.index in location.fell_back])
+            or "no layer",
+        )
+    if location.not_tested:
+        yield (
+            "Not tested",
+            _by_operation([each for each in location.layers if each.index in location.not_tested]),
         )
     if skipped := [each for each in location.layers if each.status is Status.SKIP]:
         yield "Not tried", _by_operation(skipped)
@@ -78,7 +89,7 @@ def _failure(verdict: LayerVerdict | Verdict) -> Iterator[tuple[str, str]]:
 def _by_operation(layers: Sequence[LayerVerdict]) -> str:
     indexes: dict[str, list[str]] = {}
     for layer in layers:
-        indexes.setdefault(layer.operation, []).append(str(layer.index))
+        indexes.setdefault(layer.operator, []).append(str(layer.index))
     return "; ".join(f"{name} at {listed(each, 20)}" for name, each in indexes.items())
 
 

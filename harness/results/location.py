@@ -12,12 +12,13 @@ FORMAT_VERSION = 1
 
 class Place(msgspec.Struct, frozen=True):
     index: int  # among the file's operators
-    operation: str  # NNAPI's name
+    operation: str  # the operation that does its work in our graph
     operator: str  # the file's name for it
     name: str
 
     def __str__(self) -> str:
-        return f"layer {self.index} ({self.operation})"
+        is_same = self.operation.rpartition(":")[2] == self.operator
+        return f"layer {self.index} ({self.operator}{'' if is_same else f', read as {self.operation}'})"
 
 
 class Error(msgspec.Struct, frozen=True):
@@ -82,6 +83,7 @@ class Location(msgspec.Struct, frozen=True):
     fell_back: tuple[int, ...]
     layers: tuple[LayerVerdict, ...]
     reproducer: Reproducer | None = None
+    not_tested: tuple[int, ...] = ()  # the layers that were never offered to the device
 
 
 def read_location(folder: RunFolder) -> Location:

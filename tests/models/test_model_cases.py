@@ -130,7 +130,7 @@ def test_a_custom_layer_is_named_and_the_others_run(tmp_path, tflite):
 def test_tflite_answers_for_a_layer_that_only_it_has(tmp_path, tflite):
     def insert(model):
         inserting("ATAN2", 2)(model)
-        nodes = model.nodes
+        nodes = model.subgraphs[0].nodes
         nodes[3] = dataclasses.replace(nodes[3], inputs=nodes[3].inputs * 2)
 
     cases = load(write_model(tmp_path, "float", edit=insert))

@@ -87,7 +87,9 @@ def whole_graph(network, inputs=None):
         for operation in layer.operations
         or [Operation(f"TFLITE:{layer.operator}", layer.inputs, layer.outputs)]
     ]
-    return Graph(tuple(operands), tuple(operations), network.inputs, network.outputs, dialect_of(network.layers))
+    return Graph(
+        tuple(operands), tuple(operations), network.inputs, network.outputs, dialect_of(network.layers)
+    )
 
 
 def on_reference(network, inputs):

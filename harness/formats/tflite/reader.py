@@ -158,7 +158,7 @@ class _Importer:
         except NoCounterpart as error:
             self._builder.roll_back(before)
             why = str(error).removeprefix(f"{node.operator}: ")
-            missing = f"the harness has no operation for this {node.operator}: {why}"
+            missing = f"the reference has no counterpart for this {node.operator}: {why}"
             results, context.main, context.hybrid = [Value(out) for out in context.outputs], None, False
         self._store(written, results)
         self._name_the_unnamed(range(operands, len(self._builder.operands)), f"layer{position}/operand")
@@ -275,7 +275,7 @@ def _why_unknown(operator: str) -> str:
     if operator in _CONTROL_FLOW:
         return "it is control flow, whose subgraphs are not read"
     if is_builtin(operator):
-        return "the reference lacks it"
+        return "it has no such operation"
     if operator.removeprefix("BUILTIN_").lstrip("-").isdecimal():
         return "its operator code is unknown"
     return "it is a custom operator"

@@ -44,6 +44,7 @@ def location_of(
     """Once the findings are recorded and their diagnoses settled."""
     results = {result.case: result for result in folder.read_results()}
     layers = tuple(_layer_verdict(trial, session.rules, results) for trial in search.layers)
+    not_tested = tuple(trial.layers[0].index for trial in search.layers if not trial.was_offered)
     return Location(
         location.FORMAT,
         location.FORMAT_VERSION,
@@ -54,9 +55,10 @@ def location_of(
         search.trials.compilations,
         _layer_verdict(search.culprit, session.rules, results) if search.culprit else None,
         _verdict(search.whole, session.rules, results) if search.whole else None,
-        tuple(layer.index for layer in layers if layer.is_left_to_cpu),
+        tuple(layer.index for layer in layers if layer.is_left_to_cpu and layer.index not in not_tested),
         layers,
         reproducer,
+        not_tested,
     )
 
 

@@ -30,6 +30,11 @@ class Trial(NamedTuple):
     def status(self) -> Status:
         return self.finding.judgement.status
 
+    @property
+    def was_offered(self) -> bool:
+        """False where the harness had no way to give the device these layers."""
+        return not (self.finding.outcome and self.finding.outcome.ending is Ending.INEXPRESSIBLE)
+
 
 class Trials:
     """Its methods raise `DeviceError` when the device is lost."""

@@ -10,7 +10,7 @@ from harness.formats.tflite.exporter import lowerings
 from harness.formats.tflite.model import CUSTOM
 from harness.formats.tflite.reader import COPY, read_network
 from harness.ir import Lifetime
-from harness.ir.signature import F32, I8, I16, I32, PER_CHANNEL
+from harness.ir.signature import F32, I8, I32, PER_CHANNEL
 from tests.support.generators import generators, random_case
 from tests.support.graphs import compute, typed
 from tests.support.tflite_files import File, inputs_for, on_reference, on_tflite
@@ -89,13 +89,12 @@ def test_the_main_operation_is_the_one_that_does_the_work():
         assert layer.operations[layer.main].type == main
 
 
-def test_quantised_weights_of_a_float_operator_become_floats():
+def test_quantised_weights_of_a_float_operator_stay_quantised():
     f = File()
     weights = f.constant(PER_CHANNEL, [[1, 2], [-3, 4]], axis=0, scales=(0.5, 0.25))
     f.op("FULLY_CONNECTED", [f.input(F32, (1, 2)), weights], None, "FullyConnectedOptions")
     network = read_network(f.content)
-    assert network.layers[0].hybrid
-    assert not read_network(built("float16_weights")[0].content).layers[0].hybrid
+    assert network.operands[network.layers[0].operations[0].inputs[1]].type.kind is PER_CHANNEL
     (output,) = on_reference(network, [np.array([2, 1], np.float32)])
     assert output.tolist() == [[2, -0.5]]
 
@@ -115,9 +114,8 @@ def test_an_output_that_nothing_writes_or_that_repeats_gets_a_copy():
     ("operator", "between", "options", "why"),
     [
         ("Mish", {}, {"table": CUSTOM}, "it is a custom operator"),
-        ("COS", {}, {}, "it has no such operation"),
+        ("RFFT2D", {}, {}, "it has no such operation"),
         ("WHILE", {}, {}, "it is control flow"),
-        ("QUANTIZE", {"kind": I16}, {}, "it has int16 activations"),
         ("CAST", {"element": "COMPLEX64"}, {}, "has the type COMPLEX64"),
         ("CAST", {"element": "STRING"}, {}, "has the type STRING"),
         ("MAX_POOL_2D", {}, {"table": "Pool2DOptions", "FusedActivationFunction": 5, **STEP}, "SIGN_BIT"),
@@ -132,10 +130,12 @@ def test_an_operator_without_a_counterpart_is_named_and_spares_the_others(operat
     assert [(layer.missing, len(layer.operations)) for layer in (first, last)] == [("", 1)] * 2
 
 
-def test_a_rank_beyond_nnapi_is_named():
+def test_only_a_form_beyond_nnapi_leaves_its_dialect():
     f = File()
     f.op("RELU", [f.input(I8, (1, 2, 1, 2, 3), 0.5)], f.tensor(I8, (1, 2, 1, 2, 3), 0.5))
-    assert "has rank 5" in read_network(f.content).layers[0].missing
+    f.op("RELU", [f.input(I8, (2, 3), 0.5)], f.tensor(I8, (2, 3), 0.5))
+    layers = read_network(f.content).layers
+    assert [(layer.missing, layer.dialect) for layer in layers] == [("", "general"), ("", "nnapi")]
 
 
 def test_a_result_of_unknown_rank_costs_only_the_layer_that_needs_its_axes():
@@ -151,7 +151,6 @@ def test_layers_without_a_counterpart_still_have_their_real_shapes():
     f, _ = built("detection_without_a_background")
     scores = f.graph.slots[f.graph.nodes[-1].inputs[1]]
     scores.type = typed(I8, (1, 20, 3), 1 / 256, -128)
-    f.op("RESHAPE", [f.input(F32, (1, 2, 1, 2, 3)), [-1, 3]])
     network = read_network(f.content)
-    assert all(layer.missing for layer in network.layers[-2:])
-    assert [each.shape for each in output_types(network)] == [(1, 4, 4), (1, 4), (1, 4), (1,), (4, 3)]
+    assert network.layers[-1].missing
+    assert [each.shape for each in output_types(network)] == [(1, 4, 4), (1, 4), (1, 4), (1,)]

@@ -131,7 +131,7 @@ def test_an_unknown_operator_code_is_named(monkeypatch):
     monkeypatch.undo()
     assert [layer.missing for layer in read_network(content).layers] == [
         "",
-        "NNAPI has no counterpart for this BUILTIN_30000: its operator code is unknown",
+        "the reference has no counterpart for this BUILTIN_30000: its operator code is unknown",
         "",
     ]
 
