@@ -37,6 +37,12 @@ class ReadOptions(NamedTuple):
     outputs: Sequence[str] = ()  # `--output-node`
     signature: str = ""  # one of those that `ModelFormat.signatures` lists
     arrays: "Sequence[tuple[str, Shape]]" = ()  # the shape of each array of `--input`
+    values: "Sequence[Array]" = ()  # of every input, if the network is for these alone
+    progress: Callable[[], object] = tuple  # to call between the steps that take time
+
+
+#: A layer's outputs for these inputs, or None if it cannot be run. It is called in a worker, so it may crash.
+RunLayer = Callable[[bytes, "Network", "Layer", Sequence["Array"]], "list[Array] | None"]
 
 
 class ModelFormat(NamedTuple):
@@ -65,11 +71,12 @@ class ModelFormat(NamedTuple):
     export: "Callable[[Job], ExportedModel] | None" = None
     #: From a file's bytes to a model of some of its layers, unchanged, or to None if there can be none.
     cut: "Callable[[bytes, Network, Excerpt], bytes | None] | None" = None
-    #: A layer's outputs for these inputs on the format's own reference kernels, or None if those cannot run
-    #: it. It is called in a worker process, so it may crash.
-    run_layer: "Callable[[bytes, Network, Layer, Sequence[Array]], list[Array] | None] | None" = None
+    #: On the format's own reference kernels.
+    run_layer: RunLayer | None = None
     #: What results call those kernels.
     oracle: str = "the format's own kernels"
+    #: Further kernels for a layer that those cannot run, each with what results call it.
+    more_oracles: tuple[tuple[str, RunLayer], ...] = ()
     #: The other files that `read` looks at.
     files_beside: Callable[[Path], list[Path]] | None = None
     #: A model's name, where that is not its file's stem.
@@ -113,6 +120,13 @@ FORMATS = [
         "onnx",
         "an ONNX model",
         (".onnx",),
+        read=lazy("harness.formats.onnx.reader.entry:read_file"),
+        flags=("--input-shape",),
+        cut=lazy("harness.formats.onnx.reader.excerpt:cut"),
+        run_layer=lazy("harness.formats.onnx.reader.excerpt:run_on_reference"),
+        oracle="onnx.reference",
+        more_oracles=(("ONNX Runtime's CPU", lazy("harness.formats.onnx.reader.excerpt:run_on_runtime")),),
+        files_beside=lazy("harness.formats.onnx.reader.file:external_files"),
         write=lazy("harness.formats.onnx.bundle:bundle"),
         tensor_files=("test_data_set_0/input_N.pb", "test_data_set_0/output_N.pb"),
         export=lazy("harness.formats.onnx.writer:export"),

@@ -23,6 +23,7 @@ class Layer(msgspec.Struct, frozen=True):
     missing: str = ""
     hybrid: bool = False  # float here, but in the file its weights are 8-bit, and TFLite quantises its inputs
     dialect: Dialect = Dialect.NNAPI  # whose rules its operations keep to
+    untestable: bool = False  # it is `missing`, and no kernels can answer it, as when it is random
 
 
 class Network(msgspec.Struct, frozen=True):
@@ -35,6 +36,7 @@ class Network(msgspec.Struct, frozen=True):
     layers: tuple[Layer, ...]
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
+    shapes_vary: bool = False  # some follow from the inputs' values, so it is read again with those
 
 
 class Excerpt(msgspec.Struct, frozen=True):

@@ -1,5 +1,6 @@
 """The sets of inputs that a model runs on: the user's samples, or seeded ones that get unlike answers."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -91,6 +92,14 @@ class InputSets:
             least = -_LARGEST_INTEGER * kind.element.signed
             return rng.randint(least, _LARGEST_INTEGER + 1, declared.shape, np.int32).astype(kind.dtype)
         return with_fallback(seeded(declared, number % STYLES, rng), declared, number, fallback)
+
+
+def first_inputs(network: Network, options: ModelOptions) -> list[Array]:
+    """For a network whose shapes follow from its inputs, which so runs on one set. Raises `InputError`."""
+    (inputs, _), *others = InputSets(network, options, lambda _: ([np.zeros(1)], 0)).sets
+    if others and options.inputs:
+        print("The model's shapes depend on its inputs, so only the first sample is run.", file=sys.stderr)
+    return inputs
 
 
 def _may_index(network: Network) -> bool:

@@ -132,7 +132,7 @@ class LoadedModel:
         return with_drift(case, stand_ins, self._progress, dynamically_quantized)
 
     def _with_oracle(self, case: Case, layers: Sequence[Layer]) -> Case:
-        return replace(case, oracle=self.format.oracle) if any(layer.missing for layer in layers) else case
+        return replace(case, oracle=self._stand_ins.oracle(layers))
 
     def _cut(self, excerpt: Excerpt) -> ModelFile | None:
         content = (
@@ -170,8 +170,11 @@ def _has_nan(values: Array) -> bool:
 
 def _without_answers(case: Case, layers: Sequence[Layer]) -> Case:
     """No device is offered it, since nothing can say what these layers should give."""
-    main, lacking = case.graphs[0], {layer.operations[0].missing for layer in layers if layer.missing}
-    reasons = {why: f"not tested: {why}, and the format's own kernels cannot run it" for why in lacking}
+    main, reasons = case.graphs[0], {}
+    for layer in layers:
+        if why := layer.missing and layer.operations[0].missing:
+            rest = "" if layer.untestable else ", and the format's own kernels cannot run it"
+            reasons[why] = f"not tested: {why}{rest}"
     operations = (replace(op, missing=reasons.get(op.missing, op.missing)) for op in main.operations)
     operands = (
         replace(x, data=None, ignored=True) if x.lifetime is Lifetime.OUTPUT else x for x in main.operands

@@ -14,6 +14,7 @@ from harness.formats.registry import ModelFormat, ReadOptions, format_of
 from harness.ir import InvalidGraph
 from harness.ir.network import Network
 from harness.models.fallback_kernels import StandIns
+from harness.models.input_sets import first_inputs
 from harness.models.model import LoadedModel
 from harness.models.options import ModelOptions
 from harness.models.user_inputs import shapes_given
@@ -36,7 +37,11 @@ def open_model(
             asked = ReadOptions(
                 dict(options.shapes), options.outputs, options.signature, shapes_given(options.inputs)
             )
-            network, content = model_format.read(path, asked)
+            network, content = model_format.read(path, asked := asked._replace(progress=progress))
+            if network.shapes_vary:
+                values = first_inputs(network, options)
+                network, content = model_format.read(path, asked._replace(values=values))
+                options = replace(options, inputs=())  # the network's inputs now hold them
             _check_size(network)
             stand_ins = stack.enter_context(contextlib.closing(StandIns(model_format, network, content)))
             name = _name(path, model_format, options.signature if options.signature in names[1:] else "")

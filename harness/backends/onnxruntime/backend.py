@@ -19,6 +19,8 @@ from harness.backends.runner.canaries import canaries
 from harness.devices.config import DeviceEntry
 from harness.errors import DeviceError
 from harness.files import temporary_file
+from harness.formats.onnx.own_file import symbolic_extents
+from harness.formats.onnx.runtime import run_session
 from harness.formats.registry import ExportedModel, Unwritable
 from harness.ir import Job
 from harness.judge.status import Phase
@@ -28,6 +30,9 @@ from harness.results.records import Identity
 _NEEDS_THE_CPU = "fallback to CPU EP has been explicitly disabled"
 # ONNX Runtime only logs these, and goes on as if the provider had declined, or had been given no such option.
 _LOGGED_FAILURES = re.compile(r"GetCapability\(\) for \S+ failed with error: (.*)|(Unrecognized soc_model.*)")
+_TOO_NEW = re.compile(
+    "Unsupported model IR version|official released onnx opset|is not a registered function/op|Type Error:"
+)
 _DECORATION = re.compile(r"\[ONNXRuntimeError\] : \d+ : \w+ : |\x1b\[[\d;]*m|/\S+/(?=[\w.]+:\d+)")
 
 
@@ -66,11 +71,6 @@ class OnnxRuntimeBackend(Backend):
             models = [export_model(each, "onnx") for each in job.each_set()]
         except Unwritable as error:
             return Outcome(Ending.INEXPRESSIBLE, error.reason, Phase.BUILD)
-        if placement.is_narrower_than_numpy(job):
-            reason = (
-                "a limit of the harness: it cannot pass bfloat16 or int4 to ONNX Runtime or take them back"
-            )
-            return Outcome(Ending.INEXPRESSIBLE, reason, Phase.BUILD)
         # A parameter that changes from set to set is in the model, so such sets cannot share a session.
         groups = itertools.groupby(models, key=lambda model: model.content)
         outcome = joined([each for _, alike in groups for each in self._on_one_session(job, list(alike))])
@@ -81,7 +81,7 @@ class OnnxRuntimeBackend(Backend):
         reasons = []
         for job in canaries():
             with contextlib.suppress(Unwritable):
-                session = self._session(export_model(job, "onnx").content)
+                session = self._session(export_model(job, "onnx"))
                 if logged := _logged_failure():
                     raise DeviceError(f"{self._runtime.name} cannot be used: {logged}")
                 if not isinstance(session, Outcome):
@@ -93,7 +93,7 @@ class OnnxRuntimeBackend(Backend):
 
     def _on_one_session(self, job: Job, models: Sequence[ExportedModel]) -> list[Outcome]:
         started = time.perf_counter()
-        session = self._session(models[0].content)
+        session = self._session(models[0], is_own=bool(job.file and job.file.format == "onnx"))
         if isinstance(session, Outcome):
             return [session]
         compiled = Outcome(Ending.COMPUTED, compile_seconds=time.perf_counter() - started)
@@ -104,7 +104,7 @@ class OnnxRuntimeBackend(Backend):
         for model in models:
             started = time.perf_counter()
             try:
-                outputs = session.run(None, model.inputs)
+                outputs = run_session(session, model.inputs)
             except Exception as error:
                 if "data type is not supported" in str(error):  # ScatterND looks at its type only now
                     return [Outcome(Ending.DECLINED, f"a limit of the target: {_plain(error)}")]
@@ -118,21 +118,23 @@ class OnnxRuntimeBackend(Backend):
     def _saved_path(self) -> str:
         return f"/dev/fd/{self._saved.fileno()}"  # a file with no name cannot outlive a crash
 
-    def _session(self, content: bytes) -> Any:
+    def _session(self, model: ExportedModel, is_own: bool = False) -> Any:
         """A session whose every node is on the provider, or the outcome if there can be none."""
-        runtime = self._runtime
+        runtime, content = self._runtime, model.content
+        extents = symbolic_extents(model) if is_own else []  # an NPU's provider takes only fixed shapes
         try:
             try:
-                session, is_whole = runtime.session(content, optimized=self._saved_path), True
+                session, is_whole = (
+                    runtime.session(content, optimized=self._saved_path, extents=extents),
+                    True,
+                )
             except Exception as error:
                 if _NEEDS_THE_CPU not in str(error) or _logged_failure():
                     raise
-                session, is_whole = (
-                    runtime.session(content, allow_cpu=True),
-                    False,
-                )  # only to see what is left
+                # This one is only to see what is left.
+                session, is_whole = runtime.session(content, allow_cpu=True, extents=extents), False
         except Exception as error:
-            return _refusal(error)
+            return _refusal(error, is_own)
         left = placement.nodes_elsewhere(session, runtime.name)
         if left or not is_whole:
             nodes = ", ".join(left or ["a node that ONNX Runtime added"])
@@ -145,11 +147,15 @@ class OnnxRuntimeBackend(Backend):
         return session
 
 
-def _refusal(error: Exception) -> Outcome:
+def _refusal(error: Exception, is_own: bool) -> Outcome:
     kind = type(error).__name__
     if kind == "NotImplemented":
         return Outcome(Ending.DECLINED, f"a limit of the target: {_plain(error)}", Phase.SUPPORT)
-    if kind in ("InvalidGraph", "InvalidProtobuf") or "ShapeInferenceError" in str(error):
+    is_unloadable = kind in ("InvalidGraph", "InvalidProtobuf") or "ShapeInferenceError" in str(error)
+    if is_own and (is_unloadable or _TOO_NEW.search(str(error))):
+        reason = f"a limit of the target: ONNX Runtime does not load this model: {_plain(error)}"
+        return Outcome(Ending.DECLINED, reason, Phase.SUPPORT)
+    if is_unloadable:
         reason = f"ONNX Runtime does not load the model that the harness wrote: {_plain(error)}"
         return Outcome(Ending.INEXPRESSIBLE, reason, Phase.BUILD)
     reason = _logged_failure() or _plain(error)

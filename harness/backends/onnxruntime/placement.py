@@ -48,9 +48,3 @@ def _computes_on_quantized(job: Job) -> bool:
         for op in graph.operations
         if op.inputs and op.outputs
     )
-
-
-def is_narrower_than_numpy(job: Job) -> bool:
-    """Whether it has an input or output of a type that ONNX Runtime's Python API cannot pass as an array."""
-    main = job.graphs[0]
-    return any(main.operands[i].type.kind.dtype.kind == "V" for i in main.inputs + main.outputs)

@@ -2,8 +2,7 @@
 
 import importlib
 import importlib.util
-import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
@@ -11,12 +10,14 @@ from typing import Any, Self
 
 from harness.devices.options import Options
 from harness.errors import DeviceError, suggest
+from harness.formats.onnx.runtime import import_onnxruntime
 from harness.imports import require_extra
 
 KEYS = ("provider", "provider_options", "provider_library")
 CPU = "CPUExecutionProvider"
 
 _SUFFIX = "executionprovider"
+_SHARED_WEIGHTS = "Attempt to replace the existing tensor"
 _TYPES = {"CPU": "cpu", "GPU": "gpu", "NPU": "accelerator"}
 _ON_THE_CPU = ("cpu", "xnnpack", "dnnl")
 # Without a chip, float32 models do not compile. Otherwise the first and last Q and DQ go to the CPU.
@@ -48,9 +49,7 @@ class Runtime:
         if provider.name == "qnn" and not provider.library:
             require_extra("qnn", "onnx", "onnxruntime", "onnxruntime_qnn")
         require_extra("onnx", "onnx", "onnxruntime")
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it is read when the library loads
-        self.ort: Any = importlib.import_module("onnxruntime")
-        self.ort.disable_telemetry_events()
+        self.ort = import_onnxruntime()
         self.options = dict(provider.options)
         self.details = {"onnxruntime": self.ort.__version__, "onnx": metadata.version("onnx")}
         self.is_emulator = False
@@ -76,9 +75,18 @@ class Runtime:
             key: Path(value).name if key == "backend_path" else value for key, value in self.options.items()
         }
 
-    def session(self, model: bytes, *, allow_cpu: bool = False, optimized: str = "") -> Any:
-        """`optimized` is a file in which to save the graph that it runs."""
+    def session(
+        self,
+        model: bytes,
+        *,
+        allow_cpu: bool = False,
+        optimized: str = "",
+        extents: Iterable[tuple[str, int]] = (),
+    ) -> Any:
+        """`optimized` is a file in which to save the graph that it runs. `extents` settle symbolic ones."""
         settings = self.ort.SessionOptions()
+        for name, extent in extents:
+            settings.add_free_dimension_override_by_name(name, extent)
         settings.intra_op_num_threads = 1  # parallelism comes from the lanes
         settings.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
         if self.name == CPU:
@@ -90,6 +98,13 @@ class Runtime:
         if self._devices:
             settings.add_provider_for_devices(self._devices[:1], self.options)
         providers = None if self._devices else [(self.name, self.options)]
+        try:
+            return self.ort.InferenceSession(model, settings, providers, enable_fallback=0)
+        except Exception as error:
+            if self.name != CPU or _SHARED_WEIGHTS not in str(error):
+                raise
+        # That setting trips over int8 weights that two nodes share. Without fusion, nothing saturates either.
+        settings.add_session_config_entry("session.disable_quant_qdq", "1")
         return self.ort.InferenceSession(model, settings, providers, enable_fallback=0)
 
     def _plug_in(self, provider: Provider) -> list[Any]:

@@ -1,9 +1,11 @@
 """A case in ONNX's standard test layout: `model.onnx`, and a folder of tensors for each set of inputs."""
 
 import contextlib
+import json
 
 from harness.errors import DeviceError
 from harness.formats.onnx.model import NotExported
+from harness.formats.onnx.own_file import from_file, output_names
 from harness.formats.onnx.protos import tensor_bytes
 from harness.formats.onnx.writer import lower
 from harness.imports import require_extra
@@ -16,6 +18,8 @@ def bundle(case: Case, substitute_types: bool) -> dict[str, bytes]:
         require_extra("onnx", "onnx")
     except DeviceError as error:
         raise DeviceError(f"cannot write an ONNX model: {error}") from None
+    if case.file and case.file.format == "onnx":
+        return _own_files(case, case.file.content)
     # The layout has no way to ignore an output, so the model goes without those.
     ignored = [position for position, output in enumerate(case.outputs) if output.ignored]
     has_answers = len(ignored) < len(case.outputs) and not case.multinomial_tolerance
@@ -32,6 +36,21 @@ def bundle(case: Case, substitute_types: bool) -> dict[str, bytes]:
             zip(judged, lowered.outputs.items(), strict=False)
         ):
             files[f"{folder}/output_{position}.pb"] = tensor_bytes(_expected(output, shape), name)
+    return files
+
+
+def _own_files(case: Case, content: bytes) -> dict[str, bytes]:
+    files = {"model.onnx": content}
+    for number, each in enumerate(case.each_set()):
+        inputs = from_file(content, each.graphs[0]).inputs
+        outputs = dict(zip(output_names(content), (y.array() for y in each.outputs), strict=True))
+        for side, tensors in (("input", inputs), ("output", outputs)):
+            for position, (name, values) in enumerate(tensors.items()):
+                files[f"test_data_set_{number}/{side}_{position}.pb"] = tensor_bytes(values, name)
+    if case.tolerance:
+        files["data.json"] = (
+            json.dumps(dict(zip(("atol", "rtol"), case.tolerance, strict=True))).encode() + b"\n"
+        )
     return files
 
 

@@ -8,6 +8,7 @@ from harness.formats.lowering import as_input, walk
 from harness.formats.onnx.builder import Builder, Inputs
 from harness.formats.onnx.exporter import lowerings
 from harness.formats.onnx.model import NotExported
+from harness.formats.onnx.own_file import from_file
 from harness.formats.onnx.protos import serialize
 from harness.formats.registry import ExportedModel
 from harness.imports import require_extra
@@ -25,6 +26,9 @@ class Lowered:
 
 def export(job: Job) -> ExportedModel:
     """Raises `NotExported`."""
+    if job.file and job.file.format == "onnx":
+        require_extra("onnx", "onnx")
+        return from_file(job.file.content, job.graphs[0])
     return lower(job.graphs).model
 
 
