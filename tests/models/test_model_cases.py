@@ -208,7 +208,7 @@ def test_a_flag_that_nothing_would_heed_is_refused(tmp_path):
     done = harness("list", write_spec(tmp_path / "a.mod.py"), "--input", "x.npy")
     assert (done.returncode, done.stderr.strip()) == (
         2,
-        "--input is for a .tflite model or a GraphDef, and no path is one",
+        "--input is for a .tflite model or a GraphDef or an ONNX model, and no path is one",
     )
     assert harness("run", write_model(tmp_path), "--output-node", "x").returncode == 2
 

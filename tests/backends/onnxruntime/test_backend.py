@@ -56,12 +56,12 @@ def test_a_wrong_answer_on_the_cpu_provider_is_a_failure(tmp_path):
 
 
 @needs_onnx
-def test_an_input_that_python_cannot_pass_is_the_harnesss_limit():
+def test_a_type_that_numpy_lacks_is_passed_in_and_out():
     kind = DataType.TENSOR_BFLOAT16
     with api.open_device("onnxruntime") as device:
-        judgement = device.check(single("ABS", [tensor(kind, [-1])], expected(kind, [1])))
-        assert device.check(single("ABS", [tensor(F32, [-1])], expected(F32, np.ones(1)))).status == "pass"
-    assert judgement.status == "unsupported" and judgement.message.startswith("a limit of the harness")
+        widened = device.check(single("CAST", [tensor(kind, [-1, 2.5])], expected(F32, np.array([-1, 2.5]))))
+        narrowed = device.check(single("CAST", [tensor(F32, [-1, 2.5])], expected(kind, [-1, 2.5])))
+    assert (widened.status, narrowed.status) == ("pass", "pass")
 
 
 @needs_onnx
