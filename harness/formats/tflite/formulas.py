@@ -18,7 +18,7 @@ Term: TypeAlias = "Value | Array | float"
 
 _MOST_BROADCAST_AXES = 4  # that every kernel takes
 _MOST_SLICED_AXES = 5
-_FUSED = ("ADD", "SUB", "MUL", "DIV")
+_FUSED = {"ADD": 6, "SUB": 5, "MUL": 6, "DIV": 5}  # those with an activation, which take more axes
 
 
 def real_type(declared: TensorType) -> TensorType:
@@ -75,7 +75,7 @@ class Value:
         out = TensorType(kind or self.tensor.kind, np.broadcast_shapes(*(x.shape for x in inputs)))
         if operator in _FUSED:
             options = helpers.fused(f"{operator.title()}Options")
-        inputs = helpers.broadcast_beyond(self.g, inputs, out.shape, _MOST_BROADCAST_AXES)
+        inputs = helpers.broadcast_beyond(self.g, inputs, out.shape, _FUSED.get(operator, _MOST_BROADCAST_AXES))
         return Value(self.g, (self.g.emit if own else self.g.stand_in)(operator, inputs, out, options))
 
     def __add__(self, other: Term) -> "Value":
