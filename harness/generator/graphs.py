@@ -8,7 +8,7 @@ from harness.faults.scheduling import FusionBug
 from harness.generator.draw import Draw, holding
 from harness.generator.operations import POSITIVE, extend
 from harness.generator.recipes import recipe_for
-from harness.ir import Array, Case, DataType, InvalidGraph, Lifetime, TensorType
+from harness.ir import OPERATION_CODES, Array, Case, DataType, InvalidGraph, Lifetime, TensorType
 from harness.ir.builder import GraphBuilder
 from harness.ir.excerpts import graph_of
 from harness.ir.nnapi.fit import nnapi_kinds
@@ -20,6 +20,7 @@ from harness.reference.answers import with_reference_outputs
 
 LONGEST_CHAIN = 6
 
+_BEYOND_NNAPI_EVERY = 3  # the other graphs keep to its operations, so that a phone can run most
 _MOST_ELEMENTS = 4000
 _LARGEST_VALUE = 30.0
 
@@ -45,6 +46,8 @@ def random_graph(seed: int, number: int, length: int | None = None, form: str | 
     names = fuzzed_operations(
         F16 if form == "float16" else I8 if "signed" in form else U8 if "8" in form else F32
     )
+    if number % _BEYOND_NNAPI_EVERY:
+        names = [name for name in names if name in OPERATION_CODES]
     while True:
         case = _chain(draw, names, length)
         # Only a graph with a filter has a per-channel form; another gets the plain one.

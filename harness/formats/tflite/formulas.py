@@ -75,7 +75,9 @@ class Value:
         out = TensorType(kind or self.tensor.kind, np.broadcast_shapes(*(x.shape for x in inputs)))
         if operator in _FUSED:
             options = helpers.fused(f"{operator.title()}Options")
-        inputs = helpers.broadcast_beyond(self.g, inputs, out.shape, _FUSED.get(operator, _MOST_BROADCAST_AXES))
+        inputs = helpers.broadcast_beyond(
+            self.g, inputs, out.shape, _FUSED.get(operator, _MOST_BROADCAST_AXES)
+        )
         return Value(self.g, (self.g.emit if own else self.g.stand_in)(operator, inputs, out, options))
 
     def __add__(self, other: Term) -> "Value":

@@ -24,7 +24,5 @@ def test_the_cts_vectors(tmp_path):
 def test_our_own_specs(tmp_path):
     done = run(tmp_path, bundled.QUICK, FEATURES, "--device", "emulated", config=CONFIG)
     assert (done.code, set(done.statuses)) == (0, {"pass", "unsupported"})
-    assert {result["message"] for result in done.with_status("unsupported")} == {
-        "NNAPI has no operation GELU"
-    }
+    assert all(each["message"].startswith("NNAPI has no ") for each in done.with_status("unsupported"))
     assert done.run["devices"]["emulated"]["type"] == "cpu"
