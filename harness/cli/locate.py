@@ -22,15 +22,21 @@ def declare(parser: argparse.ArgumentParser) -> None:
 def execute(options: argparse.Namespace) -> int:
     from harness.engine.lifecycle import describe_run, recording
     from harness.files import as_text
+    from harness.formats.onnx.reader.entry import MODEL, data_sets
     from harness.loading.sources import Source
+    from harness.loading.unread_formats import ADVICE, refusal
     from harness.models.opening import open_model, signatures_of
     from harness.report.location import describe
     from harness.triage.locate.command import Locator, new_folder
     from harness.triage.locate.reproducer import FOLDER
 
     source = Source(options.model, as_text(options.model.name))
+    if refused := refusal(options.model):
+        raise InputError(refused)
     if not source.is_model:
-        advice = "`harness reduce` shrinks a spec's case"
+        advice = f"`harness reduce` shrinks a spec's case; {ADVICE}"
+        if data_sets(options.model):
+            advice = f"give {options.model / MODEL}, and its inputs with --input"
         raise InputError(f"{options.model}: it is not a model ({', '.join(model_suffixes())}); {advice}")
     model_flags.check(options, [source])
     if not options.model_signature and len(names := signatures_of(options.model)) > 1:

@@ -77,7 +77,7 @@ def read(options: argparse.Namespace) -> "ModelOptions":
 
 def check(options: argparse.Namespace, sources: Sequence["Source"]) -> None:
     """Raises `ConfigError` for a flag that none of the sources would heed."""
-    given, present = read(options), {format_of(source.path) for source in sources}
+    given, present = read(options), {format_of(source.path) for source in sources if not source.has_test_data}
     for_models = {"--input": given.inputs, "--seed": given.seed, "--relaxed": given.relaxed}
     for_some = {"--input-shape": given.shapes, "--output-node": given.outputs, "--signature": given.signature}
     for flag, value in (for_models | for_some).items():

@@ -148,7 +148,7 @@ class Recorder:
         self._observer.problem_found(problem)
 
     def _repeat_command(self, entry: str, task: Task) -> str:
-        path = f"./{task.source.path}" if str(task.source.path).startswith("-") else str(task.source.path)
+        path = f"./{task.source.typed}" if str(task.source.typed).startswith("-") else str(task.source.typed)
         words = ["harness", "run", path, *_flag("--case", task.case.name), *_flag("--device", entry)]
         modes = [] if task.mode is Mode.SYNC else ["--modes", task.mode]
         return as_text(shlex.join([*words, *modes, *self._repeat_flags]))

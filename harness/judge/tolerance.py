@@ -90,7 +90,8 @@ def tolerance_for(
     """For an output of this kind. `strict` tells outputs apart by `position`; without it, by their kind."""
     tolerance = Tolerance(bitwise=True) if profile is Profile.EXACT else _cts(case, kind)
     if case.tolerance and profile is not Profile.EXACT:
-        tolerance = Tolerance(*case.tolerance)
+        floor = tolerance if case.relaxed and kind.is_float else Tolerance()  # its own is not for float16
+        tolerance = Tolerance(max(case.tolerance[0], floor.atol), max(case.tolerance[1], floor.rtol))
     if position is None:
         position = next((i for i, output in enumerate(case.outputs) if output.type.kind is kind), 0)
     if profile is not Profile.EXACT and case.drift and case.drift[position].largest:

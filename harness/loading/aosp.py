@@ -1,17 +1,14 @@
 """Brings AOSP's specs into the user's cache, in a folder for each commit that is whole or absent."""
 
-import contextlib
-import fcntl
 import os
 import re
 import shutil
 import subprocess
-import tempfile
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness.errors import ConfigError, HarnessError, InputError, describe_death
+from harness.loading.cache import Say, cache_of, staging
 from harness.loading.sources import find_sources
 
 # The commit is the mirror's own, so AOSP's server does not have it.
@@ -19,7 +16,6 @@ DEFAULT_URL = "https://github.com/LineageOS/android_packages_modules_NeuralNetwo
 PINNED_COMMIT = "99d8a8b1e6d508cae01fa74b54b938ad6c4c9097"
 
 _SPECS = "runtime/test/specs"
-_STAGING = ".partial-"
 _SETTINGS = (
     "core.autocrlf=false",
     "core.eol=lf",
@@ -37,8 +33,6 @@ _SETTINGS = (
 _REPOSITORY_VARIABLES = re.compile(r"GIT_(\w+_)?(DIR|DIRECTORY|DIRECTORIES|WORK_TREE|(INDEX|SHALLOW)_FILE)")
 _ABSENT = ("not our ref", "couldn't find remote ref")
 _UNADVERTISED = "unadvertised object"
-
-Say = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -59,35 +53,33 @@ class _GitFailed(Exception):
 def download(url: str | None, revision: str | None, say: Say) -> Specs:
     """With no `revision`, a `url` that lacks the pinned commit gives its HEAD. Raises `HarnessError`."""
     address, wanted = _address(DEFAULT_URL if url is None else url), _revision(revision)
-    configured = Path(os.environ.get("XDG_CACHE_HOME", ""))
-    home = (configured if configured.is_absolute() else Path.home() / ".cache") / "npu-harness" / "aosp"
     try:
-        if held := _held(home, wanted):
-            return held
-        with _staging(home, say) as staging:
-            if held := _held(home, wanted):  # another run brought it while this one waited
+        with cache_of("aosp") as home:
+            if held := _held(home, wanted):
                 return held
-            say(f"Fetching {wanted} from {_shown(address)}")
-            repository = _Repository(staging, address)
-            commit = repository.fetch(wanted)
-            if not commit and url is not None and revision is None:
-                say("This repository lacks the pinned commit, so you get its HEAD, whose specs may differ.")
-                commit = repository.fetch(wanted := "HEAD")
-            if not commit:
-                advice = "give --commit a full 40-digit id, a branch or a tag that it has"
-                raise InputError(f'{_shown(address)} has no "{wanted}"; {advice}')
-            if held := _held(home, commit):
-                return held
-            specs = repository.check_out(commit)
-            shutil.rmtree(home / commit, ignore_errors=True)  # if it is there, its specs were deleted
-            return Specs(specs.rename(home / commit), commit, is_new=True)
+            with staging(home, say) as partial:
+                if held := _held(home, wanted):  # another run brought it while this one waited
+                    return held
+                say(f"Fetching {wanted} from {_shown(address)}")
+                repository = _Repository(partial, address)
+                commit = repository.fetch(wanted)
+                if not commit and url is not None and revision is None:
+                    say(
+                        "This repository lacks the pinned commit, "
+                        "so you get its HEAD, whose specs may differ."
+                    )
+                    commit = repository.fetch(wanted := "HEAD")
+                if not commit:
+                    advice = "give --commit a full 40-digit id, a branch or a tag that it has"
+                    raise InputError(f'{_shown(address)} has no "{wanted}"; {advice}')
+                if held := _held(home, commit):
+                    return held
+                specs = repository.check_out(commit)
+                shutil.rmtree(home / commit, ignore_errors=True)  # if it is there, its specs were deleted
+                return Specs(specs.rename(home / commit), commit, is_new=True)
     except _GitFailed as error:
         advice = "Nothing was kept. Try again, or name another copy with --from."
         raise HarnessError(_shown(f"cannot download from {address}:\n{error}\n{advice}")) from None
-    except OSError as error:
-        raise HarnessError(
-            f"cannot write to {home}: {error.strerror}; XDG_CACHE_HOME moves the cache"
-        ) from None
 
 
 def _address(url: str) -> str:
@@ -118,22 +110,6 @@ def _shown(text: str) -> str:
 def _held(home: Path, revision: str) -> Specs | None:
     specs = Specs(home / revision, revision, is_new=False)
     return specs if _is_id(revision) and specs.count else None
-
-
-@contextlib.contextmanager
-def _staging(home: Path, say: Say) -> Iterator[Path]:
-    """An empty folder beside the finished ones, for one download at a time."""
-    home.mkdir(parents=True, exist_ok=True)
-    with (home / ".lock").open("a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            say("Waiting for another download to end")
-            fcntl.flock(lock, fcntl.LOCK_EX)
-        for abandoned in home.glob(f"{_STAGING}*"):
-            shutil.rmtree(abandoned, ignore_errors=True)
-        with tempfile.TemporaryDirectory(prefix=_STAGING, dir=home, ignore_cleanup_errors=True) as folder:
-            yield Path(folder)
 
 
 class _Repository:

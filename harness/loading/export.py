@@ -7,10 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 
+from msgspec.structs import replace
+
 from harness.errors import InputError
 from harness.formats.cases import SUFFIXES, read_cases, write_cases
 from harness.formats.registry import ModelFormat, Unwritable
 from harness.ir import Case
+from harness.judge.tolerance import Profile, tolerance_for
 from harness.loading.sources import Source
 
 _LONGEST_NAME = 200  # file systems allow about 255 bytes
@@ -76,7 +79,7 @@ def export_models(
             models.left_out[case.name] = "it is invalid on purpose, so it has no expected outputs"
             continue
         try:
-            files = model_format.write(case, substitute_types)
+            files = model_format.write(_with_tolerance(case), substitute_types)
         except Unwritable as error:
             models.left_out[case.name] = error.reason
         else:
@@ -89,10 +92,21 @@ def write_model(case: Case, folder: Path, model_format: ModelFormat, substitute_
     """Writes a reproducer's model, inputs and expected outputs. Returns why not, if there is none."""
     assert model_format.write
     try:
-        _write_folder(folder, folder, model_format.write(case, substitute_types))
+        _write_folder(folder, folder, model_format.write(_with_tolerance(case), substitute_types))
     except Unwritable as error:
         return f"There is no {model_format.suffixes[0]}: {error.reason}"
     return ""
+
+
+def _with_tolerance(case: Case) -> Case:
+    """For a layout that holds one tolerance for all outputs, and no drift."""
+    bounds = [
+        tolerance_for(each, output.type.kind, Profile.CTS, position)
+        for each in case.each_set()
+        for position, output in enumerate(each.outputs)
+    ]
+    atol = max((each.atol + each.drift.largest for each in bounds), default=0)
+    return replace(case, tolerance=(atol, max((each.rtol for each in bounds), default=0)))
 
 
 def _folder_name(case: str) -> str:

@@ -14,6 +14,7 @@ from typing import Generic, TypeVar
 from harness import limits
 from harness.errors import InputError
 from harness.formats.cases import read_cases
+from harness.formats.onnx.reader.entry import read_folder
 from harness.ir import Case
 from harness.loading.expanding import expand, overdue
 from harness.loading.reads import digest, watching
@@ -140,6 +141,9 @@ def _load_here(
 
 def _read(source: Source, selection: Selection, seconds: float) -> tuple[list[Case], set[str]]:
     """The cases, and the files that they came from."""
+    if source.has_test_data:
+        cases, beside = read_folder(source.path, Heartbeat(seconds))
+        return cases, set(map(str, beside))
     if source.is_model:
         from harness.models.cases import files_beside, model_cases
 

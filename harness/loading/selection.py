@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import NoReturn
 
 from harness.errors import ConfigError
+from harness.formats.onnx.reader.entry import FOLDER_ORACLE, quantized_forms
 from harness.ir import Case
 from harness.ir.subject import subject_operations
 from harness.models.options import ModelOptions
@@ -59,6 +60,9 @@ def _with_derived(cases: Sequence[Case], progress: Callable[[], None] | None) ->
 
     names, every = {case.name for case in cases}, []
     for case in cases:
+        if case.oracle == FOLDER_ORACLE and case.file:
+            every += [case, *(form for form in quantized_forms(case) if form.name not in names)]
+            continue
         forms = forms_beside(case, names)
         every += [case, *(with_drift(form, progress=progress) if case.drift else form for form in forms)]
     return every

@@ -3,13 +3,15 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness import bundled
 from harness.files import as_text
 from harness.formats import cases
+from harness.formats.onnx.reader.entry import MODEL, data_sets
 from harness.formats.registry import format_of, model_suffixes
+from harness.loading.unread_formats import ADVICE, refusal
 from harness.results.folder import is_run_folder
 
 SPEC_SUFFIX = ".mod.py"
@@ -25,6 +27,12 @@ class Source:
 
     path: Path
     spec: str
+    has_test_data: bool = False  # it stands for its folder, which is in ONNX's test layout
+
+    @property
+    def typed(self) -> Path:
+        """The path that gives it."""
+        return self.path.parent if self.has_test_data else self.path
 
     @property
     def is_code(self) -> bool:
@@ -37,6 +45,8 @@ class Source:
     @property
     def stem(self) -> str:
         """`spec` without its suffix."""
+        if self.has_test_data:
+            return self.spec
         return next(self.spec[: -len(suffix)] for suffix in _suffixes() if self.spec.lower().endswith(suffix))
 
 
@@ -51,8 +61,12 @@ def find_sources(paths: Sequence[Path]) -> tuple[list[Source], list[str]]:
         if pattern := bundled.SETS.get(str(path)):
             files = sorted(bundled.SPECS.glob(pattern))
             sources = [Source(file, file.relative_to(bundled.SPECS).as_posix()) for file in files]
+        elif os.path.lexists(path) and (refused := refusal(path)):
+            problems.append(refused)
+        elif data_sets(path):
+            sources = [Source(path / MODEL, Path(os.path.abspath(path)).name, True)]  # noqa: PTH100
         elif os.path.isdir(path):  # noqa: PTH112 (Path's own raises for an unreadable or overlong path)
-            sources = [Source(file, file.relative_to(path).as_posix()) for file in _walk(path, problems)]
+            sources = list(_walk(path, problems))
             if not sources:
                 problems.append(f"{path}: this folder holds no {kinds}")
         elif not os.path.lexists(path):
@@ -60,20 +74,20 @@ def find_sources(paths: Sequence[Path]) -> tuple[list[Source], list[str]]:
         elif path.name.lower().endswith(_suffixes()):
             sources = [Source(path, path.name)]
         else:
-            problems.append(f"{path}: the harness reads {kinds}, and this is none of those")
+            problems.append(f"{path}: the harness reads {kinds}, and this is none of those; {ADVICE}")
         for source in sources:
-            found.setdefault(os.path.realpath(source.path), source)
+            found.setdefault(os.path.realpath(source.typed), source)
     # Results are keyed by `spec`, so two files that would share one go by their whole paths.
     uses = Counter(source.spec for source in found.values())
-    named = (s if uses[s.spec] == 1 else Source(s.path, s.path.as_posix()) for s in found.values())
-    return [Source(source.path, as_text(source.spec)) for source in named], problems
+    named = (s if uses[s.spec] == 1 else replace(s, spec=s.typed.as_posix()) for s in found.values())
+    return [replace(source, spec=as_text(source.spec)) for source in named], problems
 
 
 def _suffixes() -> tuple[str, ...]:
     return SPEC_SUFFIX, *cases.SUFFIXES, *model_suffixes()
 
 
-def _walk(top: Path, problems: list[str]) -> Iterator[Path]:
+def _walk(top: Path, problems: list[str]) -> Iterator[Source]:
     def complain(error: OSError) -> None:
         problems.append(Unreachable(f"{error.filename}: cannot read this folder: {error.strerror}"))
 
@@ -81,6 +95,10 @@ def _walk(top: Path, problems: list[str]) -> Iterator[Path]:
     for folder, subfolders, files in os.walk(top, onerror=complain, followlinks=True):
         here = Path(folder)
         visited.add(here.resolve())
+        if MODEL in files and data_sets(here):
+            subfolders.clear()
+            yield Source(here / MODEL, here.relative_to(top).as_posix(), True)
+            continue
         # A run folder holds a copy of each failed case, which nobody means to run as part of a suite.
         subfolders[:] = sorted(
             name
@@ -89,6 +107,6 @@ def _walk(top: Path, problems: list[str]) -> Iterator[Path]:
         )
         for file in (here / name for name in sorted(files) if not name.startswith(".")):
             if file.name.lower().endswith(suffixes):
-                yield file
+                yield Source(file, file.relative_to(top).as_posix())
             elif file.is_symlink() and not os.path.exists(file):  # noqa: PTH110 (Path's own can raise)
                 problems.append(Unreachable(f"{file}: it is a link to nothing; mend it or remove it"))

@@ -1,11 +1,28 @@
-"""What the registry calls before it is known that `onnx` is installed."""
+"""What can be called before it is known that `onnx` is installed."""
 
+import os
+import re
+from collections.abc import Callable
 from pathlib import Path
 
 from harness.errors import DeviceError, InputError
 from harness.formats.registry import ReadOptions
 from harness.imports import require_extra
+from harness.ir import Case
 from harness.ir.network import Network
+
+MODEL = "model.onnx"
+FOLDER_ORACLE = "the test's own expected outputs"
+
+
+def data_sets(folder: Path) -> list[Path]:
+    """Its `test_data_set_N` folders in their order, if it has ONNX's test layout."""
+    try:
+        names = os.listdir(folder)  # noqa: PTH208
+    except OSError:
+        return []
+    numbered = (name for name in names if re.fullmatch(r"test_data_set_[0-9]+", name))
+    return [folder / name for name in sorted(numbered, key=lambda x: (len(x), x))] if MODEL in names else []
 
 
 def require_onnx() -> None:
@@ -21,3 +38,22 @@ def read_file(path: Path, options: ReadOptions) -> tuple[Network, bytes]:
     from harness.formats.onnx.reader.network import read_model
 
     return read_model(*load_model(path), options)
+
+
+def read_folder(model: Path, progress: Callable[[], None]) -> tuple[list[Case], list[Path]]:
+    """The cases of a test's folder, and the files beside its model that they came from."""
+    try:
+        require_onnx()
+    except InputError as error:
+        raise InputError(f"{model}: {error}") from None
+    from harness.formats.onnx.reader.folder import folder_cases
+
+    return folder_cases(model, progress)
+
+
+def quantized_forms(case: Case) -> list[Case]:
+    """Those of a case that `read_folder` gave."""
+    require_onnx()
+    from harness.formats.onnx.reader.wrapping import wrapped_forms
+
+    return list(wrapped_forms(case))

@@ -71,9 +71,12 @@ def on_runtime(model: ModelProto) -> Kernel:
     return lambda inputs: run_session(session, inputs)
 
 
+ORACLES = {"onnx.reference": on_reference, "ONNX Runtime's CPU": on_runtime}
+
+
 def evaluate(model: ModelProto, inputs: Mapping[str, Any]) -> list[Any] | None:
     """None if neither can run it."""
-    for kernels in (on_reference, on_runtime):
+    for kernels in ORACLES.values():
         with contextlib.suppress(Exception):
             return [np.asarray(y) if isinstance(y, np.generic) else y for y in kernels(model)(inputs)]
     return None

@@ -1,7 +1,6 @@
 """From a model to its network: an operand for each tensor between layers, and operations for each layer."""
 
 from collections.abc import Mapping, Sequence
-from types import MappingProxyType
 
 import numpy as np
 from msgspec.structs import replace
@@ -25,15 +24,16 @@ from harness.ir.network import Layer, Network
 from harness.ir.signature import I32
 
 
-def read_model(
-    model: ModelProto,
-    content: bytes,
-    options: ReadOptions,
-    results: Mapping[str, TypeProto] = MappingProxyType({}),
-) -> tuple[Network, bytes]:
+def read_network(graph: OnnxGraph, options: ReadOptions, results: Mapping[str, TypeProto]) -> Network:
+    """`results` are the types of the outputs whose values are at hand. Raises `InputError`."""
+    return _Reader(graph, Shapes(graph, options, results), options).network()
+
+
+def read_model(model: ModelProto, content: bytes, options: ReadOptions) -> tuple[Network, bytes]:
     """The network, and bytes of the model that have its outputs. Raises `InputError`."""
-    graph = OnnxGraph(model)
-    network = _Reader(graph, Shapes(graph, options, results), options).network()
+    network = read_network(graph := OnnxGraph(model), options, {})
+    if not network.outputs:
+        raise InputError("it has no output that a node computes and that is a tensor of numbers")
     if len(network.outputs) < len(graph.outputs):
         declared = {each.name: each for each in model.graph.output}
         kept = [declared[network.operands[i].name] for i in network.outputs]
@@ -58,8 +58,7 @@ class _Reader:
         wanted = (
             builder.places.get(name) for name in dict.fromkeys(self._graph.outputs) if name not in names
         )
-        if not (outputs := [index for index in wanted if index is not None]):
-            raise InputError("it has no output that a node computes and that is a tensor of numbers")
+        outputs = [index for index in wanted if index is not None]
         for index in outputs:
             builder.change(index, lifetime=Lifetime.OUTPUT)
         # `cut` finds these by name, to put in place of the nodes that computed them.

@@ -25,7 +25,7 @@ _KEEP_SIZE = ("Reshape", "Flatten", "Squeeze", "Unsqueeze")
 
 
 class Shapes:
-    """Raises `InputError`. `results` are the types of outputs whose values are at hand."""
+    """Raises `InputError`."""
 
     def __init__(self, graph: OnnxGraph, options: ReadOptions, results: Mapping[str, TypeProto]) -> None:
         self._graph, self._results, self._progress = graph, results, options.progress
