@@ -10,7 +10,7 @@ from harness.backends.base import Ending, Outcome
 from harness.ir import Case, InvalidGraph
 from harness.ir.graph import foreign_operations
 from harness.judge import Override, Phase, Profile, Status, compare
-from harness.models.overflow import overflowing_bias
+from harness.models.flaws import flaw_of
 from harness.reference import Interpreter, LoopLimit
 
 # How an invalid case can rightly end. A crash, or a refusal by our own converter, is not among them.
@@ -75,7 +75,7 @@ def with_blame(case: Case, failure: Judgement) -> Judgement:
     if case.expect_failure or foreign_operations(case.graphs):
         return failure
     if case.drift:  # a model's case has been run, so it keeps the rules
-        if failure.status is Status.FAIL and (flaw := overflowing_bias(case)):
+        if failure.status in (Status.FAIL, Status.ERROR) and (flaw := flaw_of(case)):
             message = f"the model is at fault, and not the device: {flaw}. As a result, {failure.message}"
             return replace(failure, message=message, broken_rule=flaw)
         return failure

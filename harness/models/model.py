@@ -1,6 +1,6 @@
 """A model with values in it, from which its layers and its whole are cut as cases."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 from msgspec.structs import replace
@@ -18,6 +18,7 @@ from harness.ir import (
     Operation,
 )
 from harness.ir.excerpts import cut
+from harness.ir.graph import foreign_operations
 from harness.ir.network import Excerpt, Layer, Network, dialect_of
 from harness.ir.ops import signatures
 from harness.ir.subject import subject_operations
@@ -27,7 +28,7 @@ from harness.judge.drift import with_drift
 from harness.models.fallback_kernels import StandIns
 from harness.models.input_sets import InputSets
 from harness.models.options import ModelOptions
-from harness.reference.activations import InvalidOperation, activations
+from harness.reference.activations import Change, InvalidOperation, activations
 from harness.reference.answers import with_main
 
 
@@ -35,8 +36,16 @@ def _with_operation(layer: Layer, model_format: ModelFormat) -> Layer:
     """A layer that the importer lacks gets one foreign operation."""
     if not layer.missing:
         return layer
-    name, why = f"{model_format.name.upper()}:{layer.operator}", f"layer {layer.index}: {layer.missing}"
-    return replace(layer, operations=(Operation(name, layer.inputs, layer.outputs, why),), main=0)
+    operation, why = (
+        Operation(layer.operator, layer.inputs, layer.outputs),
+        f"layer {layer.index}: {layer.missing}",
+    )
+    return replace(layer, operations=(_as_foreign(operation, model_format, why),), main=0)
+
+
+def _as_foreign(operation: Operation, model_format: ModelFormat, why: str) -> Operation:
+    prefix = f"{model_format.name.upper()}:"
+    return replace(operation, type=prefix + operation.type.removeprefix(prefix), missing=why)
 
 
 def operation_name(layer: Layer) -> str:
@@ -72,7 +81,7 @@ class LoadedModel:
         self._file = ModelFile(model_format.name, content) if content else None
         self._stand_ins, self._progress = stand_ins, progress
         operations = tuple(op for layer in self.layers for op in layer.operations)
-        self._network = network
+        self._network, self._is_seeded = network, not options.inputs
         self._graph = Graph(
             network.operands, operations, network.inputs, network.outputs, dialect_of(self.layers)
         )
@@ -95,8 +104,8 @@ class LoadedModel:
         fed = with_main(self._fed, replace(self._fed.graphs[0], dialect=dialect_of(layers)))
         case = cut(fed, operations, self._values, shown)
         case = replace(case, name=f"{self.name}_{name}", drift=(Drift(),) * len(case.outputs))
-        if any(not self._stand_ins.computes(layer) for layer in layers):
-            return _without_answers(case, layers)
+        if reason := self._unanswered(layers, self._undefined):
+            return self._not_tested(case, reason)
         # `cut` keeps the operands in their order, which leads back from the case's to the network's.
         main, kept = case.graphs[0], sorted({i for op in operations for i in op.inputs + op.outputs})
         inputs, outputs = (tuple(kept[i] for i in side) for side in (main.inputs, main.outputs))
@@ -110,8 +119,9 @@ class LoadedModel:
         name = f"{self.name}_whole" if self.format.has_layer_cases else self.name
         ends = self._graph.inputs + self._graph.outputs
         cases = [self._bare.with_values(dict(zip(ends, x + y, strict=True))) for x, y in self._sets]
-        if refused := [layer for layer in self.layers if not self._stand_ins.computes(layer)]:
-            return _without_answers(replace(cases[0], name=name), refused)
+        shows_nan = any(_has_nan(output) for _, outputs in self._sets for output in outputs)
+        if reason := self._unanswered(self.layers, self._undefined if shows_nan else ()):
+            return self._not_tested(replace(cases[0], name=name), reason)
         whole = replace(cases[0], name=name).with_file(self._file).followed_by(cases[1:])
         return self.measured(self._with_oracle(whole, self.layers), self.layers)
 
@@ -119,7 +129,16 @@ class LoadedModel:
         """From now on, parts get the values that these inputs lead to."""
         self._fed = self._holding(inputs)
         self._stand_ins.forget_refusals()
-        self._values = self._run(self._fed)
+        self._undefined: set[int] = set()
+
+        def defined(index: int, values: Array) -> Array:
+            """Kernels differ on a NaN, so one that no seed avoids is not passed on."""
+            if not (self._is_seeded and _has_nan(values)):
+                return values
+            self._undefined.add(index)
+            return np.where(np.isnan(values), np.ones((), values.dtype), values)
+
+        self._values = self._run(self._fed, defined)
 
     def measured(self, case: Case, layers: Sequence[Layer]) -> Case:
         """The case of these layers, with its drift."""
@@ -130,6 +149,28 @@ class LoadedModel:
         stand_ins = {op: self._stand_ins.of(layer) for op, layer in operations if layer.missing}
         dynamically_quantized = {op.inputs[0] for op, layer in operations if layer.hybrid}
         return with_drift(case, stand_ins, self._progress, dynamically_quantized)
+
+    def _unanswered(self, layers: Sequence[Layer], undefined: Collection[int]) -> str:
+        """Why nothing can say what these layers should give, if that is so."""
+        for layer in layers:
+            if not self._stand_ins.computes(layer):
+                return f"{layer.operations[0].missing}, and the format's own kernels cannot run it"
+            if any(index in undefined for index in layer.outputs):
+                return f"layer {layer.index} gives NaN for every seeded input; give values with --input"
+        return ""
+
+    def _not_tested(self, case: Case, reason: str) -> Case:
+        """No device is offered a case that has a foreign operation and no file."""
+        main = case.graphs[0]
+        operands = (
+            replace(x, data=None, ignored=True) if x.lifetime is Lifetime.OUTPUT else x for x in main.operands
+        )
+        foreign = foreign_operations(case.graphs) or main.operations[:1]
+        operations = (
+            _as_foreign(op, self.format, f"not tested: {reason}") if op in foreign else op
+            for op in main.operations
+        )
+        return with_main(case, replace(main, operands=tuple(operands), operations=tuple(operations)))
 
     def _with_oracle(self, case: Case, layers: Sequence[Layer]) -> Case:
         return replace(case, oracle=self._stand_ins.oracle(layers))
@@ -152,10 +193,10 @@ class LoadedModel:
     def _holding(self, inputs: Sequence[Array]) -> Case:
         return self._bare.with_values(dict(zip(self._graph.inputs, inputs, strict=True)))
 
-    def _run(self, case: Case) -> list[Array]:
-        def passed(_index: int, values: Array) -> Array:
+    def _run(self, case: Case, change: Change | None = None) -> list[Array]:
+        def passed(index: int, values: Array) -> Array:
             self._progress()
-            return values
+            return change(index, values) if change else values
 
         try:
             return activations(case, passed, self._missing)
@@ -166,17 +207,3 @@ class LoadedModel:
 
 def _has_nan(values: Array) -> bool:
     return values.dtype.kind in "fV" and bool(np.isnan(values).any())
-
-
-def _without_answers(case: Case, layers: Sequence[Layer]) -> Case:
-    """No device is offered it, since nothing can say what these layers should give."""
-    main, reasons = case.graphs[0], {}
-    for layer in layers:
-        if why := layer.missing and layer.operations[0].missing:
-            rest = "" if layer.untestable else ", and the format's own kernels cannot run it"
-            reasons[why] = f"not tested: {why}{rest}"
-    operations = (replace(op, missing=reasons.get(op.missing, op.missing)) for op in main.operations)
-    operands = (
-        replace(x, data=None, ignored=True) if x.lifetime is Lifetime.OUTPUT else x for x in main.operands
-    )
-    return with_main(case, replace(main, operands=tuple(operands), operations=tuple(operations)))

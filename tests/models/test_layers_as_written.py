@@ -204,6 +204,26 @@ def test_a_bias_that_overflows_is_the_models_fault(tmp_path):
     assert "bias of -2,147,483,648 in output channel 1" in result["broken_rule"]
 
 
+def test_a_divisor_that_was_rounded_to_zero_is_the_models_fault(tmp_path):
+    f = File()
+    operands = [f.input(I8, (2,), 0.1, 0), f.constant(I8, [-128, 5], 20.0, -128)]
+    f.op("DIV", operands, f.tensor(I8, (2,), 0.1, 0), "DivOptions")
+    load(tmp_path, f.content)
+    (result,) = run(tmp_path, "net.tflite", "-k", "000", "--device", "tflite").results
+    assert "rounded a divisor of DIV to 0" in result["broken_rule"]
+
+
+def test_a_nan_that_no_seed_avoids_is_never_expected_and_spares_later_layers(tmp_path):
+    f = File()
+    y = f.op("MUL", [f.input(F32, (2,)), f.constant(F32, [np.nan, 1])], f.tensor(F32, (2,)), "MulOptions")
+    f.op("RELU", [y], f.tensor(F32, (2,)))
+    load(tmp_path, f.content)
+    mul, relu, whole = run(tmp_path, "net.tflite", "--device", "tflite", "-j", 1).results
+    assert relu["status"] == "pass" and not relu.get("compared_nothing")
+    for result in (mul, whole):
+        assert result["status"] == "unsupported" and "not tested: layer 0 gives NaN" in result["message"]
+
+
 def two_subgraphs(edit):
     """The first negates [2, 3], and the second is ABS and then EXP of [4]."""
 

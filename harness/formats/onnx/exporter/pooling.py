@@ -15,7 +15,9 @@ def pool(op: Pool2D, g: Builder) -> Tensor:
     """By default neither operator counts its padding, as in NNAPI."""
     operator = "MaxPool" if isinstance(op, MaxPool2D) else "AveragePool"
     x, out = to_nchw(g, op.input, op.layout), nchw_type(op.output, op.layout)
-    result = g.emit(operator, [x], out, **window_attributes(op.window))
+    # ONNX Runtime's quantiser leaves a MaxPool in float before opset 12, so providers do not expect one.
+    since = 12 if operator == "MaxPool" and x.kind.is_quantized else 0
+    result = g.emit(operator, [x], out, since=since, **window_attributes(op.window))
     return from_nchw(g, activate(g, result, op.activation), op.layout)
 
 
