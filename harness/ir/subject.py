@@ -39,14 +39,22 @@ def subject_type(case: Case) -> str:
     try:
         if mixed := _mixed_weights(main):
             return _label(case, mixed[0]) + mixed[1]
-        op = subject(main)[-1]
+        op = _worker(main) if case.operator else subject(main)[-1]
         kind = _data_kind(main, op)
+        if case.operator and op.type == "QUANTIZE" and len(main.operations) > 1:
+            kind = main.operands[op.outputs[0]].type.kind  # the layer only passes through floats here
         filters = [main.operands[i].type for i in op.inputs[1:2]]
     except IndexError:
         return "other"
     if any(each.channel_scales for each in filters):
         return f"{kind.label or 'other'}-per-channel"
     return _label(case, kind)
+
+
+def _worker(layer: Graph) -> Operation:
+    """Of the operations that stand for one operator, the one with weights, or else the last."""
+    known = (op for op in layer.operations if op.type in signatures())
+    return next((op for op in known if signatures()[op.type].weights_input is not None), layer.operations[-1])
 
 
 def _label(case: Case, kind: DataType) -> str:

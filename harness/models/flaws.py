@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 from harness.ir import Array, Case, DataType, InvalidGraph, Tensor, TensorType
 from harness.ir.attributes import Activation
 from harness.ir.ops import signatures
-from harness.ir.ops.conversion import Dequantize
 from harness.ir.traits import Domain
 from harness.reference import Interpreter, LoopLimit
 from harness.reference.activations import activations
 from harness.reference.machine import Machine, OutputStage
 
 _LOW, _HIGH = DataType.TENSOR_INT32.bounds
+_VANISHING_SCALE = 1e-9  # that of a tensor which held only rounding noise when it was calibrated
 
 
 class _Overflow(Exception):
@@ -22,6 +22,8 @@ class _Overflow(Exception):
 
 
 class _Watching(Machine):
+    """A channel whose weights are all but 0 gets a tiny scale, and so a huge bias."""
+
     def output_stage(
         self, bias: Tensor, scale: ArrayLike, out: TensorType, activation: Activation
     ) -> OutputStage:
@@ -33,41 +35,48 @@ class _Watching(Machine):
             exact = total + bias.values.astype(np.int64)
             if (beyond := ((exact < _LOW) | (exact > _HIGH)).reshape(-1, bias.type.size).any(0)).any():
                 channel = int(beyond.argmax())
-                raise _Overflow(f"{bias.values[channel]:,} in output channel {channel}")
+                raise _Overflow(
+                    f"its bias of {bias.values[channel]:,} in output channel {channel} overflows an int32 "
+                    "accumulator; quantise it again with a larger scale for that channel's weights"
+                )
             return stage(total)
 
         return watched
+
+    def store(self, values: ArrayLike, out: TensorType, activation: Activation = Activation.NONE) -> Tensor:
+        if 0 < out.scale < _VANISHING_SCALE and np.abs(np.asarray(values, float)).max(initial=0) > _HIGH // 2:
+            raise _Overflow(
+                f"an output's scale of {out.scale:.2g} is so small that results overflow int32 before they "
+                "saturate; calibrate it on inputs for which that tensor is not 0"
+            )
+        return super().store(values, out, activation)
 
 
 def flaw_of(case: Case) -> str:
     """A sentence on it, or nothing."""
     with contextlib.suppress(InvalidGraph, LoopLimit):
         for each in case.each_set():
-            if flaw := _overflowing_bias(each) or _divisor_of_zero(each):
+            if flaw := _overflow(each) or _divisor_of_zero(each):
                 return flaw
     return ""
 
 
-def _overflowing_bias(case: Case) -> str:
-    """A channel whose weights are all but 0 gets a tiny scale, and so a huge bias."""
+def _overflow(case: Case) -> str:
     try:
         Interpreter(_Watching()).run(case.job())
     except _Overflow as found:
-        return (
-            f"its bias of {found} overflows an int32 accumulator, which no device computes right; "
-            "quantise it again with a larger scale for that channel's weights, or remove the channel"
-        )
+        return str(found)
     return ""
 
 
 def _divisor_of_zero(case: Case) -> str:
     """Floats have an answer for it, but integers do not."""
     main = case.graphs[0]
-    stored = {op.outputs[0]: op.inputs[0] for op in main.operations if op.type == Dequantize.name}
+    if not any(main.operands[i].type.kind.is_quantized for i in main.inputs):
+        return ""
     for op in main.operations:
         if (signature := signatures()[op.type]).traits.domain is Domain.NOT_ZERO:
-            index = stored.get(given := op.inputs[signature.domain_input], given)
-            divisor = main.operands[index]
-            if divisor.type.kind.is_quantized and (activations(case)[index] == divisor.type.zero_point).any():
+            index = op.inputs[signature.domain_input]
+            if (activations(case)[index] == main.operands[index].type.zero_point).any():
                 return f"quantising has rounded a divisor of {op.type} to 0; leave that layer in float"
     return ""

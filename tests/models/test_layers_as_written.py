@@ -210,7 +210,15 @@ def test_a_divisor_that_was_rounded_to_zero_is_the_models_fault(tmp_path):
     f.op("DIV", operands, f.tensor(I8, (2,), 0.1, 0), "DivOptions")
     load(tmp_path, f.content)
     (result,) = run(tmp_path, "net.tflite", "-k", "000", "--device", "tflite").results
-    assert "rounded a divisor of DIV to 0" in result["broken_rule"]
+    assert "rounded a divisor of DIV to 0" in result["broken_rule"] and result["type"] == "int8"
+
+
+def test_a_scale_that_vanished_in_calibration_is_the_models_fault(tmp_path):
+    f = File()
+    f.op("MEAN", [f.input(I16, (64, 32), 1e-4), [1]], f.tensor(I16, (64,), 1e-13), "ReducerOptions")
+    load(tmp_path, f.content)
+    (result,) = run(tmp_path, "net.tflite", "-k", "000", "--device", "tflite").results
+    assert "scale of 1e-13 is so small" in result["broken_rule"]
 
 
 def test_a_nan_that_no_seed_avoids_is_never_expected_and_spares_later_layers(tmp_path):
