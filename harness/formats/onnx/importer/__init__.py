@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from harness.formats.onnx.importer.context import ImportContext, NoCounterpart
-from harness.formats.onnx.importer.registry import importer_of
+from harness.formats.onnx.importer.context import ImportContext, NoCounterpart, require
+from harness.formats.onnx.importer.registry import importer_of, is_standard
 from harness.ir import TensorType
 from harness.ir.builder import GraphBuilder
 
@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from onnx import NodeProto
 
 __all__ = ["ImportedNode", "NoCounterpart", "import_node", "parameter_inputs"]
+
+# Earlier opsets broadcast in another way, and a later one may change what an operator means.
+_FIRST_OPSET, _LAST_OPSET = 7, 29
 
 
 class ImportedNode(NamedTuple):
@@ -38,15 +41,19 @@ def import_node(
     importer = importer_of(node)
     if importer is None:
         raise NoCounterpart("no operation corresponds to it")
+    if is_standard(node):
+        _check_opset(node.op_type, opset)
     checkpoint = builder.checkpoint()
     try:
         s = ImportContext(builder, node, opset, inputs, outputs, qdq)
-        if s.qdq and not importer.quantized:
-            raise NoCounterpart("it has no quantised form")
+        require(importer.quantized or not s.qdq, "it has no quantised form")
         results = s.finish(importer.function(s))
     except NoCounterpart:
         builder.roll_back(checkpoint)
         raise
+    except (ArithmeticError, LookupError, ValueError) as error:  # ONNX's checker lets much nonsense through
+        builder.roll_back(checkpoint)
+        raise NoCounterpart("its attributes and its inputs do not fit together") from error
     return ImportedNode(results, len(builder.operations) - 1 if s.main is None else s.main)
 
 
@@ -55,3 +62,14 @@ def parameter_inputs(node: "NodeProto", opset: int) -> set[int]:
     importer = importer_of(node)
     given = {position for position, name in enumerate(node.input) if name}
     return given.intersection(importer.parameters) if importer else set()
+
+
+def _check_opset(operator: str, opset: int) -> None:
+    """Outside the known opsets, it accepts an operator that is as it is in the nearest of them."""
+    from onnx import defs
+
+    known = min(max(opset, _FIRST_OPSET), _LAST_OPSET)
+    if opset != known:
+        exists = 0 < opset <= defs.onnx_opset_version() and defs.has(operator, min(opset, known))
+        same = exists and defs.get_schema(operator, max(opset, known)).since_version <= min(opset, known)
+        require(same, f"its form in opset {opset} is not that of opsets {_FIRST_OPSET} to {_LAST_OPSET}")

@@ -11,12 +11,15 @@ from numpy.typing import ArrayLike
 from harness.ir import Array, DataType, InvalidGraph, Lifetime, Operand, Shape, TensorType
 from harness.ir.attributes import Activation
 from harness.ir.builder import GraphBuilder, scalar_type
-from harness.ir.signature import BOOL8, I32
+from harness.ir.signature import BOOL8, F32, I32
 from harness.ir.types import ValueUnknown
 from harness.ir.validate import check_limits, check_type
 
 if TYPE_CHECKING:
     from onnx import NodeProto
+
+
+_MOST_OPERATIONS = 20_000  # for one node, since a recurrence is unrolled
 
 
 class NoCounterpart(Exception):
@@ -28,6 +31,11 @@ def require(condition: object, reason: str) -> None:
         raise NoCounterpart(reason)
 
 
+def axis_of(axis: int, rank: int) -> int:
+    require(-rank <= axis < rank, f"it names axis {axis} of a tensor of rank {rank}")
+    return axis % rank
+
+
 def plain(kind: DataType) -> TensorType:
     """The type of ordinary numbers. Narrow integers are the quantised kinds, in steps of 1."""
     return TensorType(kind, scale=1.0 if kind.is_quantized else 0.0)
@@ -35,6 +43,10 @@ def plain(kind: DataType) -> TensorType:
 
 def is_plain(declared: TensorType) -> bool:
     return not declared.kind.is_quantized or (declared.scale, declared.zero_point) == (1, 0)
+
+
+def _wide(kind: DataType) -> DataType:
+    return F32 if kind.is_float else I32 if kind.is_quantized else kind
 
 
 @dataclass(eq=False)
@@ -79,6 +91,19 @@ class Value:
 
     def compare(self, operation: str, other: "Value | ArrayLike") -> "Value":
         return self.context.helper(operation, self, self.like(other), out=plain(BOOL8))
+
+    def cast(self, kind: DataType) -> "Value":
+        """As ONNX's Cast, so an integer that does not fit wraps. Our CAST would saturate."""
+        x = self
+        if x.kind is kind:
+            return x
+        if x.data is not None and np.can_cast(x.data.dtype, kind.dtype):
+            return x.context.constant(plain(kind), x.data, x.name)
+        if kind.is_quantized and not x.kind.is_float and not np.can_cast(x.kind.dtype, kind.dtype):
+            x, (low, high) = x if x.kind.is_integer else x.cast(I32), kind.bounds
+            x = (x - low if low else x).apply("FLOOR_MOD", high - low + 1)
+            x = x + low if low else x
+        return x.context.helper("CAST", x, out=plain(kind))
 
     def _fused(self, operation: str, other: "Value | ArrayLike") -> "Value":
         return self.context.helper(operation, self, self.like(other), Activation.NONE)
@@ -132,7 +157,8 @@ class ImportContext:
         self.qdq = qdq or not all(map(is_plain, types))
         self.main: int | None = None  # a position among the builder's operations
         self._attributes = {each.name: each for each in node.attribute}
-        self._first_operand = len(builder.operands)
+        self._first_operand, self._first_operation = builder.checkpoint()
+        self._widened = False
         require(any(outputs), "none of its results is used")
 
     # What the node reads and writes.
@@ -156,6 +182,22 @@ class ImportContext:
         if (declared := self.output(0)) is None:
             raise NoCounterpart("its first result is not used")
         return declared
+
+    def widen(self) -> None:
+        """For a formula of several steps: its inputs become 32 bits wide, and `finish` narrows its results."""
+        require(not self.qdq, "it has no quantised form")
+        self.inputs = [x and x.cast(_wide(x.kind)) for x in self.inputs]
+        self._widened = True
+
+    def widen_integers(self) -> None:
+        """For arithmetic, since narrow integers wrap in ONNX, and saturate in our operations."""
+        if not self.qdq and self.input(0).kind.is_quantized:
+            self.widen()
+
+    @property
+    def result(self) -> TensorType:
+        """The type in which to compute the first result."""
+        return plain(_wide(self.out.kind)) if self._widened else self.out
 
     # Its attributes. Many became inputs in later opsets, and `at` is their position there.
 
@@ -181,9 +223,11 @@ class ImportContext:
 
     def reals(self, name: str, default: Sequence[float] = (), at: int | None = None) -> list[float]:
         if at is not None and (x := self.optional(at)):
-            return list(x.values.astype(np.float64).ravel().tolist())
+            require(not (x.type.blocks or x.type.channel_scales), f"its input {name} has several scales")
+            values = (x.values.astype(np.float64) - x.type.zero_point) * (x.type.scale or 1)
+            return list(np.ravel(values).tolist())
         found = self.attribute(name, "FLOATS", "FLOAT")
-        return [found] if isinstance(found, float) else list(default if found is None else found)
+        return [found] if isinstance(found, float) else list(map(float, default if found is None else found))
 
     def integer(self, name: str, default: int = 0, at: int | None = None) -> int:
         found = self.integers(name, [default], at)
@@ -197,6 +241,15 @@ class ImportContext:
 
     def flag(self, name: str, default: bool = False) -> bool:
         return bool(self.integer(name, default))
+
+    def axis(self, rank: int, default: int = 0, name: str = "axis", at: int | None = None) -> int:
+        return axis_of(self.integer(name, default, at), rank)
+
+    def axes(self, rank: int, at: int | None = None) -> list[int]:
+        """Counted from the start. It is empty if the node names none."""
+        found = [axis_of(axis, rank) for axis in self.integers("axes", at=at)]
+        require(len(set(found)) == len(found), "it names an axis twice")
+        return found
 
     def text(self, name: str, default: str = "") -> str:
         found = self.attribute(name, "STRING")
@@ -215,6 +268,10 @@ class ImportContext:
         with np.errstate(over="ignore", invalid="ignore"):
             array = np.asarray(values).astype(declared.kind.dtype, copy=False)
         return Value(self, declared.with_shape(array.shape, static=True), array, name=name)
+
+    def single(self, value: float) -> Value:
+        """A float32 scalar, for a parameter that would lose too much as a float16."""
+        return self.constant(TensorType(DataType.FLOAT32), value)
 
     def reserve(self, *shape: int) -> None:
         """Call it before making a table of this shape, which a file can make absurd."""
@@ -249,6 +306,7 @@ class ImportContext:
                 continue
             if x is None:
                 raise NoCounterpart(f"no operation gives its output {position}")
+            x = x.cast(declared.kind) if self._widened else x
             same = x.type == declared.with_shape(declared.shape, static=True)
             require(same, f"its output {position} is {declared}, but our operations give {x.type}")
             if x.data is not None or (x.index or 0) < self._first_operand or x.index in indexes:
@@ -265,6 +323,8 @@ class ImportContext:
     def _add(
         self, operation: str, arguments: Sequence[Argument], outs: Sequence[TensorType | None]
     ) -> list[Value]:
+        count = len(self.builder.operations) - self._first_operation
+        require(count < _MOST_OPERATIONS, f"it would take more than {_MOST_OPERATIONS:,} operations")
         first = next(x for x in arguments if isinstance(x, Value))
         inputs = [self._place(x, first.kind) for x in arguments]
         unshaped = [replace(out or first.type, shape=(), static=False) for out in outs]

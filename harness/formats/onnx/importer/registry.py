@@ -52,7 +52,10 @@ def importers() -> Mapping[str, Importer]:
     return _IMPORTERS
 
 
+def is_standard(node: "NodeProto") -> bool:
+    return node.domain in ("", "ai.onnx")
+
+
 def importer_of(node: "NodeProto") -> Importer | None:
     """An operator of another domain is registered as `DOMAIN.OPERATOR`."""
-    standard = node.domain in ("", "ai.onnx")
-    return importers().get(node.op_type if standard else f"{node.domain}.{node.op_type}")
+    return importers().get(node.op_type if is_standard(node) else f"{node.domain}.{node.op_type}")
