@@ -7,7 +7,7 @@ from harness.formats.onnx.importer.context import ImportContext, Value, plain, r
 from harness.formats.onnx.importer.registry import imports, imports_as
 from harness.ir.signature import I32
 
-_RECTIFIERS = {(0, math.inf): "RELU", (-1, 1): "RELU1", (0, 6): "RELU6"}
+_RECTIFIERS: dict[tuple[float, float], str] = {(0, math.inf): "RELU", (-1, 1): "RELU1", (0, 6): "RELU6"}
 
 
 @imports_as(

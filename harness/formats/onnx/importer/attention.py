@@ -46,6 +46,7 @@ def attention(s: ImportContext) -> Results:
         joined([*filter(None, [s.optional(past)]), split_heads(s.input(new), s.integer("kv_num_heads"))], 2)
         for new, past in ((1, 4), (2, 5))
     )
+    require(query.kind is not BF16, "its result depends on the order of a sum in bfloat16")
     scale, softcap = s.real("scale", query.shape[3] ** -0.5), max(s.real("softcap"), 0)
     precision = _PRECISIONS[s.integer("softmax_precision")] if s.has("softmax_precision") else None
     # In half precision ONNX's definition rounds each step, which ATTENTION does not.
@@ -117,7 +118,9 @@ def rotary_embedding(s: ImportContext) -> Value:
     for table in (s.input(1), s.input(2)):
         found = s.helper("GATHER", table, 0, positions) if positions else table
         batches, tokens, _ = found.shape
-        angles.append(reshaped(found, batches, *((tokens, 1) if s.input(0).rank == 3 else (1, tokens)), pairs))
+        angles.append(
+            reshaped(found, batches, *((tokens, 1) if s.input(0).rank == 3 else (1, tokens)), pairs)
+        )
     return reshaped(s.emit("ROTARY_EMBEDDING", x, *angles, s.flag("interleaved"), out=s.out), *s.out.shape)
 
 
@@ -126,7 +129,10 @@ def linear_attention(s: ImportContext) -> Results:
     """Each head's state is a [key depth, value depth] matrix, which one token after another changes."""
     s.widen()
     rule = s.choice("update_rule", "gated_delta", "linear", "gated", "delta")
-    query, key = split_heads(s.input(0), s.integer("q_num_heads")), split_heads(s.input(1), s.integer("kv_num_heads"))
+    query, key = (
+        split_heads(s.input(0), s.integer("q_num_heads")),
+        split_heads(s.input(1), s.integer("kv_num_heads")),
+    )
     heads = s.integer("v_num_heads") or key.shape[1]
     value, key = split_heads(s.input(2), heads), repeated(key, 1, heads // key.shape[1])
     query = repeated(query, 1, max(heads // query.shape[1], 1)) * (s.real("scale") or key.shape[3] ** -0.5)
@@ -134,7 +140,11 @@ def linear_attention(s: ImportContext) -> Results:
     rate = split_heads(s.input(5), s.input(5).shape[2]) if "delta" in rule else None
     batches, _, tokens, depth = key.shape
     require(tokens, "it has no tokens")
-    state, results, states = s.optional(3) or zeros(s, key.type, batches, heads, depth, value.shape[3]), [], []
+    state, results, states = (
+        s.optional(3) or zeros(s, key.type, batches, heads, depth, value.shape[3]),
+        [],
+        [],
+    )
     for token in range(tokens):
         q, k, v = (sliced(x, 2, token, 1) for x in (query, key, value))
         if decay:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from harness.formats.onnx.importer.context import ImportContext, Value, plain, require
 from harness.ir import DataType, TensorType
-from harness.ir.signature import I32
+from harness.ir.signature import F16, F32, I32
 
 #: The values of a layout flag.
 NHWC, NCHW = False, True
@@ -111,8 +111,12 @@ def mean(x: Value, *axes: int) -> Value:
     return x.context.helper("MEAN", x, axes, 1)
 
 
-def matmul(a: Value, b: Value, transpose_a: bool = False, transpose_b: bool = False) -> Value:
-    return a.context.emit("BATCH_MATMUL", a, b, transpose_a, transpose_b)
+def matmul(
+    a: Value, b: Value, transpose_a: bool = False, transpose_b: bool = False, out: TensorType | None = None
+) -> Value:
+    if a.kind is b.kind is F16:  # ours would round each partial sum to float16
+        return matmul(a.cast(F32), b.cast(F32), transpose_a, transpose_b).cast(F16)
+    return a.context.emit("BATCH_MATMUL", a, b, transpose_a, transpose_b, out=out)
 
 
 def counting(s: ImportContext, kind: DataType, count: int, axes_after: int = 0) -> Value:

@@ -184,7 +184,7 @@ class ImportContext:
         return declared
 
     def widen(self) -> None:
-        """For a formula of several steps: its inputs become 32 bits wide, and `finish` narrows its results."""
+        """For a formula of several steps: its inputs become 32 bits wide, and `finish` narrows again."""
         require(not self.qdq, "it has no quantised form")
         self.inputs = [x and x.cast(_wide(x.kind)) for x in self.inputs]
         self._widened = True

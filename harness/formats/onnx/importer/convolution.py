@@ -32,7 +32,7 @@ def convolved(
     x: Value, weights: Value, bias: Value | None, axes: Sequence[Axis], groups: int, out: TensorType
 ) -> Value:
     s, (rows, columns), filters = x.context, as_plane(axes), weights.shape[0]
-    shape = (x.shape[0], filters, *(axis.count for axis in axes))
+    shape = (x.shape[0], filters, *(axis.results for axis in axes))
     depthwise = groups == x.shape[1] > 1
     dilation = [NHWC, columns.dilation, rows.dilation] if max(rows.dilation, columns.dilation) > 1 else []
     if len(axes) > 2 or x.kind.is_integer or (groups > 1 and dilation and not depthwise):
@@ -50,7 +50,9 @@ def convolved(
     if groups == 1:
         y = s.emit("CONV_2D", *head, *window, Activation.NONE, *dilation, out=out)
     elif depthwise:
-        y = s.emit("DEPTHWISE_CONV_2D", *head, *window, filters // groups, Activation.NONE, *dilation, out=out)
+        y = s.emit(
+            "DEPTHWISE_CONV_2D", *head, *window, filters // groups, Activation.NONE, *dilation, out=out
+        )
     else:
         y = s.emit("GROUPED_CONV_2D", *head, *window, groups, Activation.NONE, NHWC, out=out)
     return from_nhwc(y, shape)
@@ -84,7 +86,7 @@ def conv_transpose(s: ImportContext) -> Value:
 
 
 def _cropping(axis: Axis) -> tuple[int, int]:
-    return axis.before, (axis.extent - 1) * axis.stride + axis.size - axis.before - axis.count
+    return axis.before, (axis.extent - 1) * axis.stride + axis.size - axis.before - axis.results
 
 
 @imports("CausalConvWithState")

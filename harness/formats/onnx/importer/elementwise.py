@@ -1,6 +1,7 @@
 """Arithmetic, mathematical functions and logic."""
 
 import math
+from collections.abc import Callable
 from functools import reduce
 
 from harness.formats.onnx.importer.common import where
@@ -104,10 +105,10 @@ def _log1p(x: Value) -> Value:
     """The quotient undoes the rounding of the sum."""
     rounded = x + 1
     is_own_answer = rounded.compare("EQUAL", 1).apply("LOGICAL_OR", x.compare("EQUAL", math.inf))
-    return where(is_own_answer, x, rounded.apply("LOG") * (x / (rounded - 1)))
+    return where(is_own_answer, x, rounded.apply("LOG") * (x / where(is_own_answer, 1, rounded - 1)))
 
 
-_FORMULAS = {
+_FORMULAS: dict[str, Callable[[Value], Value]] = {
     "Tan": lambda x: x.apply("SIN") / x.apply("COS"),
     "Cosh": _cosh,
     "Sinh": lambda x: x.apply("TANH") * _cosh(x),
@@ -168,5 +169,7 @@ def select(s: ImportContext) -> Value:
 @imports("Cast", "CastLike")
 def cast(s: ImportContext) -> Value:
     x, kind = s.input(0), s.out.kind
-    require(kind.element.bits >= 8 or not x.kind.is_float, "runtimes round a float to 4 bits in different ways")
+    require(
+        kind.element.bits >= 8 or not x.kind.is_float, "runtimes round a float to 4 bits in different ways"
+    )
     return s.emit("CAST", x, out=s.out) if x.data is not None and not kind.is_quantized else x.cast(kind)

@@ -2,7 +2,7 @@
 
 import math
 
-from harness.formats.onnx.importer.common import matmul, ranked, reshaped
+from harness.formats.onnx.importer.common import matmul, moved, ranked, reshaped
 from harness.formats.onnx.importer.context import ImportContext, Value, require
 from harness.formats.onnx.importer.registry import imports
 from harness.formats.onnx.importer.weights import bias_for, laid_out, signed_like
@@ -29,11 +29,11 @@ def fully_connected(x: Value, weights: Value, bias: Value | None, out: TensorTyp
 
 def product(a: Value, b: Value, out: TensorType) -> Value:
     """As NumPy's `matmul`, so a vector loses its axis."""
-    s, shape = a.context, a.context.out.shape
+    shape = a.context.out.shape
     if _are_weights(b):
         return reshaped(fully_connected(a, laid_out(b, 1, 0), None, out), *shape)
     a, b = reshaped(a, 1, a.size) if a.rank == 1 else a, reshaped(b, b.size, 1) if b.rank == 1 else b
-    return reshaped(s.emit("BATCH_MATMUL", a, b, False, False, out=out), *shape)
+    return reshaped(matmul(a, b, out=out), *shape)
 
 
 @imports("MatMul", quantized=True)
@@ -43,16 +43,18 @@ def mat_mul(s: ImportContext) -> Value:
 
 @imports("Gemm", quantized=True)
 def gemm(s: ImportContext) -> Value:
-    a, b, c = ranked(s.input(0), 2), ranked(s.input(1), 2), s.optional(2)
-    alpha, beta, flip_a, flip_b = s.real("alpha", 1), s.real("beta", 1), s.flag("transA"), s.flag("transB")
-    units = s.out.shape[1]
-    is_bias = c is None or (beta == 1 and c.shape in ((units,), (1, units)))
-    if _are_weights(b) and is_bias and alpha == 1:
-        x = laid_out(a, 1, 0) if flip_a else a
-        return fully_connected(x, b if flip_b else laid_out(b, 1, 0), c, s.out)
-    s.widen()
-    y, c = matmul(s.input(0), s.input(1), flip_a, flip_b), s.optional(2)
-    return _scaled(y, alpha) + _scaled(c, beta) if c and beta else _scaled(y, alpha)
+    alpha, beta, flips_b = s.real("alpha", 1), s.real("beta", 1), s.flag("transB")
+    c, units = s.optional(2), s.out.shape[-1]
+    is_bias = c is None or (beta == 1 and c.size == units and c.shape[-1:] == (units,))
+    is_dense = _are_weights(s.input(1)) and is_bias and alpha == 1
+    if not is_dense:
+        s.widen()
+    a, b, c = s.input(0), ranked(s.input(1), 2), s.optional(2)
+    a = reshaped(a, 1, a.size) if a.rank == 1 else moved(a, -2, -1) if s.flag("transA") else a
+    if is_dense:
+        return reshaped(fully_connected(a, b if flips_b else laid_out(b, 1, 0), c, s.out), *s.out.shape)
+    y = _scaled(reshaped(matmul(a, b, False, flips_b), *s.out.shape), alpha)
+    return y + _scaled(c, beta) if c and beta else y
 
 
 def _scaled(x: Value, factor: float) -> Value:
@@ -65,5 +67,7 @@ def grouped_mat_mul(s: ImportContext) -> Value:
     s.widen()
     x, groups, bias = ranked(s.input(0), 2), s.input(2), s.optional(3)
     rows = reshaped(x, x.shape[0], 1, 1, x.shape[1])
-    y = reshaped(matmul(rows, s.helper("GATHER", s.input(1), 0, groups), False, s.flag("transB")), *s.out.shape)
+    y = reshaped(
+        matmul(rows, s.helper("GATHER", s.input(1), 0, groups), False, s.flag("transB")), *s.out.shape
+    )
     return y + s.helper("GATHER", bias, 0, groups) if bias else y

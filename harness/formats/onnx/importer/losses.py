@@ -35,4 +35,6 @@ def _loss(s: ImportContext, logs: Value) -> Value:
     if reduction == "none":
         return reshaped(losses, *s.input(1).shape)
     loss = total(losses, 0, 1, 2, keep=False)
-    return loss if reduction == "sum" else loss / (total(shares, 0, 1, 2, keep=False) if shares else labels.size)
+    return (
+        loss if reduction == "sum" else loss / (total(shares, 0, 1, 2, keep=False) if shares else labels.size)
+    )

@@ -42,8 +42,7 @@ def split(s: ImportContext) -> Results:
     require(sum(sizes) == extent and min(sizes) >= 0, f"its parts are {sizes}, of {extent} elements")
     if sizes == [size] * count and all(s.outputs):
         return s.emit_many("SPLIT", [x, axis, count], [None] * count)
-    starts = itertools.accumulate(sizes, initial=0)
-    return [out and sliced(x, axis, next_, n) for out, n, next_ in zip(s.outputs, sizes, starts, strict=False)]
+    return [sliced(x, axis, end - n, n) for n, end in zip(sizes, itertools.accumulate(sizes), strict=True)]
 
 
 @imports("Tile", parameters=[1], quantized=True)
@@ -70,7 +69,10 @@ def slice_box(s: ImportContext) -> Value:
 @imports("Pad", parameters=[1, 2, 3], quantized=True)
 def pad(s: ImportContext) -> Value:
     x, amounts = s.input(0), s.integers("pads", at=1)
-    axes, mode = s.axes(x.rank, at=3) or range(x.rank), s.choice("mode", "constant", "reflect", "edge", "wrap")
+    axes, mode = (
+        s.axes(x.rank, at=3) or range(x.rank),
+        s.choice("mode", "constant", "reflect", "edge", "wrap"),
+    )
     pads = [(0, 0)] * x.rank
     for axis, before, after in zip(axes, amounts[: len(axes)], amounts[len(axes) :], strict=True):
         left = x.shape[axis] + min(before, 0) + min(after, 0)
@@ -132,5 +134,7 @@ def trilu(s: ImportContext) -> Value:
     x, k = s.input(0), s.optional(1)
     kind = I64 if k else I32
     diagonal = counting(s, kind, x.shape[-1]) - counting(s, kind, x.shape[-2], 1)
-    kept = diagonal.compare("GREATER_EQUAL" if s.flag("upper", True) else "LESS_EQUAL", reshaped(k) if k else 0)
+    kept = diagonal.compare(
+        "GREATER_EQUAL" if s.flag("upper", True) else "LESS_EQUAL", reshaped(k) if k else 0
+    )
     return where(kept, x, 0)

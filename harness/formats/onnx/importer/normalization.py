@@ -98,7 +98,9 @@ def lp_normalization(s: ImportContext) -> Value:
     # L2_NORMALIZATION has a least norm, and ONNX has none. With 1 as the greatest, no square is lost.
     greatest = s.helper("REDUCE_MAX", x.apply("ABS"), [axis], True)
     x = x / where(greatest > 0, greatest, 1)
-    return s.emit("L2_NORMALIZATION", x, axis) if p == 2 else x / total(x.apply("ABS"), axis).apply("MAXIMUM", 1)
+    return (
+        s.emit("L2_NORMALIZATION", x, axis) if p == 2 else x / total(x.apply("ABS"), axis).apply("MAXIMUM", 1)
+    )
 
 
 @imports("LRN", quantized=True)

@@ -68,7 +68,9 @@ def average_pool(s: ImportContext) -> Value:
     if not _is_planar(axes):
         s.widen()
         x = s.input(0)
-    if s.flag("count_include_pad"):  # but what `ceil_mode` adds is never counted
+    if s.flag("count_include_pad"):  # but what `ceil_mode` adds is not counted
+        is_disputed = any(axis.dilation > 1 and axis.overhang > axis.after for axis in axes)
+        require(not is_disputed, "ONNX's tests and ONNX Runtime count its padding in different ways")
         x = padded(x, [(axis.before, axis.after) for axis in axes])
         axes = [a._replace(extent=n, before=0, after=0) for a, n in zip(axes, x.shape[2:], strict=True)]
     if _is_planar(axes):

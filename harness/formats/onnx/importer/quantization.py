@@ -23,7 +23,7 @@ from harness.formats.onnx.importer.registry import imports
 from harness.formats.onnx.importer.windows import read_axes
 from harness.ir import Array, Blocks, DataType, TensorType, float32
 from harness.ir.attributes import Activation
-from harness.ir.signature import F32, I4, I8, I16, I32, PER_CHANNEL, QUANT8, U8
+from harness.ir.signature import F32, I4, I8, I16, I32, PER_CHANNEL, U8
 
 
 def _as_type(kind: DataType, scale: Value, zero_point: Value | None) -> TensorType | None:
@@ -41,7 +41,11 @@ def _spread(parameter: Value, x: Value) -> Value:
     if parameter.size == 1:
         return reshaped(parameter)
     axis, block = s.axis(x.rank, 1), s.integer("block_size")
-    return gathered(parameter, axis, np.arange(x.shape[axis]) // block) if block else along(parameter, axis, x.rank)
+    return (
+        gathered(parameter, axis, np.arange(x.shape[axis]) // block)
+        if block
+        else along(parameter, axis, x.rank)
+    )
 
 
 def _stored(x: Value, kind: DataType) -> Value:
@@ -63,7 +67,9 @@ def quantize_linear(s: ImportContext) -> Value:
     # Plain integers are compared exactly, and QUANTIZE takes a tie away from 0.
     if not is_plain(s.out) and x.kind.is_float and _as_type(s.out.kind, scale, zero_point) == _bare(s.out):
         return s.emit("QUANTIZE", x, out=s.out)
-    return _steps(x.cast(scale.kind) / _spread(scale, x), zero_point and _spread(_stored(zero_point, F32), x), s.out)
+    return _steps(
+        x.cast(scale.kind) / _spread(scale, x), zero_point and _spread(_stored(zero_point, F32), x), s.out
+    )
 
 
 def _bare(declared: TensorType) -> TensorType:
@@ -86,7 +92,7 @@ def dynamic_quantize_linear(s: ImportContext) -> Results:
     width = s.helper("REDUCE_MAX", x, [0], False).apply("MAXIMUM", 0) - low
     scale = where(width > 0, width / U8.bounds[1], 1)
     zero_point = clipped(-low / scale, *U8.bounds).apply("ROUND")
-    return _steps(s.input(0) / scale, zero_point, s.out), scale, s.output(2) and zero_point.cast(U8)
+    return _steps(s.input(0) / scale, zero_point, s.out), scale, zero_point.cast(U8)
 
 
 def _centered(x: Value, zero_point: Value | None) -> Value:
@@ -102,7 +108,9 @@ def _integer_product(a: Value, a_zero: Value | None, b: Value, b_zero: Value | N
     return product(_centered(a, a_zero and _by_rows(a_zero)), _centered(b, b_zero), plain(I32))
 
 
-def _integer_conv(x: Value, x_zero: Value | None, w: Value, w_zero: Value | None, bias: Value | None) -> Value:
+def _integer_conv(
+    x: Value, x_zero: Value | None, w: Value, w_zero: Value | None, bias: Value | None
+) -> Value:
     s, weights = x.context, _centered(w, w_zero and along(w_zero, 0, w.rank))
     axes = read_axes(s, w.shape[2:])
     return convolved(_centered(x, x_zero), weights, bias, axes, s.integer("group", 1), plain(I32))
@@ -173,7 +181,9 @@ def mat_mul_n_bits(s: ImportContext) -> Value:
     signs, low_plus_high = np.sign(scales), sum(kind.bounds)
     zero = np.where(signs < 0, low_plus_high - zero, zero)
     of_block = np.arange(depth) // block
-    stored = np.select([signs[:, of_block] < 0, signs[:, of_block] == 0], [low_plus_high - stored, zero[:, of_block]], stored)
+    stored = np.select(
+        [signs[:, of_block] < 0, signs[:, of_block] == 0], [low_plus_high - stored, zero[:, of_block]], stored
+    )
     steps = np.where(signs == 0, 1, np.abs(scales))
     blocks = Blocks((1, block), tuple(steps.ravel().tolist()), tuple(zero.ravel().tolist()))
     weights = s.constant(TensorType(kind, blocks=blocks), stored, s.input(1).name)

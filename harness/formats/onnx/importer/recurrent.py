@@ -6,7 +6,6 @@ from typing import NamedTuple
 from harness.formats.onnx.importer.common import (
     clipped,
     joined,
-    matmul,
     moved,
     parts,
     ranked,
@@ -51,7 +50,9 @@ Cell = Callable[[_Direction, Callable[[Value], Value]], Step]
 
 @imports("RNN")
 def rnn(s: ImportContext) -> Results:
-    return _unrolled(s, ["tanh"], 1, lambda d, recur: lambda x, states: [d.activated(0, x + recur(states[0]))])
+    return _unrolled(
+        s, ["tanh"], 1, lambda d, recur: lambda x, states: [d.activated(0, x + recur(states[0]))]
+    )
 
 
 @imports("GRU")
@@ -61,7 +62,11 @@ def gru(s: ImportContext) -> Results:
             (h,), given = states, parts(x, 1, 3)
             own = parts(recur(h), 1, 3)
             update, reset = (d.activated(0, given[gate] + own[gate]) for gate in range(2))
-            kept = reset * own[2] if s.flag("linear_before_reset") else sliced(recur(reset * h), 1, 2 * h.shape[1], h.shape[1])
+            kept = (
+                reset * own[2]
+                if s.flag("linear_before_reset")
+                else sliced(recur(reset * h), 1, 2 * h.shape[1], h.shape[1])
+            )
             return [(1 - update) * d.activated(1, given[2] + kept) + update * h]
 
         return step
@@ -82,7 +87,9 @@ def lstm(s: ImportContext) -> Results:
                 return d.activated(0, gates[gate] + peepholes[gate] * c if peepholes else gates[gate])
 
             admitted = opened(0, c)
-            c = (1 - admitted if s.flag("input_forget") else opened(2, c)) * c + admitted * d.activated(1, gates[3])
+            c = (1 - admitted if s.flag("input_forget") else opened(2, c)) * c + admitted * d.activated(
+                1, gates[3]
+            )
             return [opened(1, c) * c.apply(d.activations[2]), c]
 
         return step
@@ -105,8 +112,8 @@ def _unrolled(s: ImportContext, defaults: list[str], state_count: int, cell: Cel
     for number, is_backward in enumerate(backwards):
         direction = _Direction(s, number, [_ACTIVATIONS[name] for name in names[number * len(defaults) :]])
         runs.append(_run(direction, is_backward, state_count, cell))
-    results = [s.output(at) and joined([run[at] for run in runs], -3) for at in range(1 + state_count)]
-    return [x and (moved(x, -2, 0) if batch_first else x) for x in results]
+    results = [joined(each, -3) for each in zip(*runs, strict=True)]
+    return [moved(x, -2, 0) for x in results] if batch_first else results
 
 
 def _run(d: _Direction, is_backward: bool, state_count: int, cell: Cell) -> list[Value]:

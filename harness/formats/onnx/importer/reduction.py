@@ -6,7 +6,7 @@ from harness.formats.onnx.importer.common import clipped, flipped, moved, reshap
 from harness.formats.onnx.importer.context import ImportContext, Results, Value, plain, require
 from harness.formats.onnx.importer.registry import imports, imports_as
 from harness.ir import TensorType
-from harness.ir.signature import BOOL8, F32, I32
+from harness.ir.signature import BOOL8, F32, I32, I64
 
 _OF_BOOLS = {"REDUCE_MAX": "REDUCE_ANY", "REDUCE_MIN": "REDUCE_ALL"}
 
@@ -99,11 +99,8 @@ def top_k(s: ImportContext) -> Results:
     # Of equal values ONNX takes the first, and we take the last.
     rows = flipped(ordered(moved(x, axis, -1)), x.rank - 1)
     values, places = s.emit_many("TOPK_V2", [rows, s.integer("k", at=1)], [None, plain(I32)])
-    indices = s.output(1)
-    return (
-        s.output(0) and moved(ordered(values), -1, axis),
-        indices and moved((x.shape[axis] - 1) - places, -1, axis).cast(indices.kind),
-    )
+    values = moved(ordered(values), -1, axis)
+    return (values, moved((x.shape[axis] - 1) - places, -1, axis).cast(I64)) if s.output(1) else values
 
 
 @imports("CumSum", parameters=[1], quantized=True)

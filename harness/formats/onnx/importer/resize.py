@@ -1,6 +1,7 @@
-"""Resizing. Where no operation of ours samples the same points, each axis gathers and weighs its neighbours."""
+"""Resizing. Where no operation of ours samples the same points, each axis gathers and weighs its own."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ _TRANSFORMS = (
     *("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel"),
     *("align_corners", "asymmetric", "tf_half_pixel_for_nn", _CROP),
 )
-_ROUNDINGS = {
+_ROUNDINGS: dict[str, Callable[[Array], Array]] = {
     "round_prefer_floor": lambda x: np.ceil(x - 0.5),
     "round_prefer_ceil": lambda x: np.floor(x + 0.5),
     "floor": np.floor,
@@ -73,7 +74,9 @@ def _samples_as(axis: _Axis, sampling: Sampling, nearest: bool) -> bool:
 def _scales(s: ImportContext, named: list[int]) -> list[float]:
     if scales := s.reals("scales", at=1 if s.opset < 11 else 2):
         return scales
-    scales = [size / s.input(0).shape[axis] for axis, size in zip(named, s.integers("sizes", at=3), strict=True)]
+    scales = [
+        size / s.input(0).shape[axis] for axis, size in zip(named, s.integers("sizes", at=3), strict=True)
+    ]
     policy = s.choice("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller")
     return scales if policy == "stretch" else [(min if policy == "not_larger" else max)(scales)] * len(scales)
 
@@ -102,7 +105,7 @@ def _axes(s: ImportContext, nearest: bool) -> list[_Axis]:
 
 def _positions(transform: str, extent: int, size: int, scale: float, crop: tuple[float, float]) -> Array:
     """They are float32, as in ONNX Runtime, since its rounding decides which element is the nearest."""
-    steps, (start, end), last = np.arange(size, dtype=np.float32), np.float32(crop), extent - 1
+    steps, (start, end), last = np.arange(size, dtype=np.float32), np.array(crop, np.float32), extent - 1
     if transform in (_CROP, "align_corners"):
         if size == 1:
             return steps + ((start + end) * last / 2 if transform == _CROP else 0)

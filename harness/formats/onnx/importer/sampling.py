@@ -53,13 +53,20 @@ def _taps(u: Value, extent: int) -> list[tuple[Value, Value]]:
     taps = []
     for index, weight in found:
         inside = padded(index)
-        taps.append((inside.cast(I32), where(inside.compare("EQUAL", index), weight, 0) if padding == "zeros" else weight))
+        taps.append(
+            (
+                inside.cast(I32),
+                where(inside.compare("EQUAL", index), weight, 0) if padding == "zeros" else weight,
+            )
+        )
     return taps
 
 
 def _cubic(first: Value, past: Value) -> list[tuple[Value, Value]]:
     def weight(polynomial: list[float], distance: Value) -> Value:
-        return reduce(lambda value, term: value * distance + term, polynomial[1:], distance.like(polynomial[0]))
+        return reduce(
+            lambda value, term: value * distance + term, polynomial[1:], distance.like(polynomial[0])
+        )
 
     near, far = cubic_pieces(-0.75)
     weights = weight(far, past + 1), weight(near, past), weight(near, 1 - past), weight(far, 2 - past)

@@ -1,6 +1,5 @@
 """The window of a convolution or a pool, along any number of axes."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ from harness.ir import Array, Shape
 
 class Axis(NamedTuple):
     extent: int  # of the input
-    count: int  # of the result
+    results: int
     size: int = 1
     stride: int = 1
     dilation: int = 1
@@ -27,15 +26,19 @@ class Axis(NamedTuple):
     @property
     def overhang(self) -> int:
         """How far the last window reaches past the input. With `ceil_mode` that can exceed `after`."""
-        return max((self.count - 1) * self.stride + self.span - self.before - self.extent, 0)
+        return max((self.results - 1) * self.stride + self.span - self.before - self.extent, 0)
 
     def places(self) -> Array:
         """[tap, result]: the element that it reads, which can be outside the input."""
-        return np.arange(self.size)[:, None] * self.dilation + np.arange(self.count) * self.stride - self.before
+        return (
+            np.arange(self.size)[:, None] * self.dilation
+            + np.arange(self.results) * self.stride
+            - self.before
+        )
 
     def sources(self) -> Array:
         """The same for a transposed convolution. It is -1 where the tap falls between two elements."""
-        reach = np.arange(self.count) + self.before - np.arange(self.size)[:, None] * self.dilation
+        reach = np.arange(self.results) + self.before - np.arange(self.size)[:, None] * self.dilation
         return np.where(reach % self.stride, -1, reach // self.stride)
 
 
@@ -51,7 +54,7 @@ def read_axes(s: ImportContext, kernel: Sequence[int], transposed: bool = False)
     if not scheme.startswith("SAME") and not s.has("output_shape"):
         return [axis._replace(before=0, after=0) for axis in axes] if scheme == "VALID" else axes
     for i, (axis, extra) in enumerate(zip(axes, s.integers("output_padding", [0] * rank), strict=True)):
-        small, large = (axis.extent, axis.count) if transposed else (axis.count, axis.extent)
+        small, large = (axis.extent, axis.results) if transposed else (axis.results, axis.extent)
         both = max((small - 1) * axis.stride + axis.span + extra - large, 0)
         before = both // 2 if scheme == "SAME_UPPER" else both - both // 2
         axes[i] = axis._replace(before=before, after=both - before)
@@ -77,7 +80,7 @@ def tap_table(s: ImportContext, axes: Sequence[Axis], transposed: bool = False) 
 
     A tap that is outside gets the place of the nearest one that is inside, if its window has any.
     """
-    s.reserve(*(axis.size * axis.count for axis in axes))
+    s.reserve(*(axis.size * axis.results for axis in axes))
     places, inside = np.zeros((1, 1), np.int64), np.ones((1, 1), np.bool_)
     for axis in axes:
         own = axis.sources() if transposed else axis.places()
@@ -85,11 +88,14 @@ def tap_table(s: ImportContext, axes: Sequence[Axis], transposed: bool = False) 
         first, last = own.min(0, where=fits, initial=axis.extent - 1), own.max(0, where=fits, initial=0)
         places = places[:, None, :, None] * axis.extent + own.clip(first, last)[:, None]
         inside = inside[:, None, :, None] & fits[:, None]
-        places, inside = (each.reshape(math.prod(each.shape[:2]), -1) for each in (places, inside))
+        taps = len(places) * axis.size
+        places, inside = places.reshape(taps, -1), inside.reshape(taps, -1)
     return places, inside
 
 
 def patches(x: Value, axes: Sequence[Axis], transposed: bool = False) -> Value:
     """[batch, channel, tap, result], with 0 for padding."""
     (places, inside), flat = tap_table(x.context, axes, transposed), flattened(x, 2)
-    return gathered(flat if inside.all() else padded(flat, [(0, 1)]), 2, np.where(inside, places, flat.shape[2]))
+    return gathered(
+        flat if inside.all() else padded(flat, [(0, 1)]), 2, np.where(inside, places, flat.shape[2])
+    )
