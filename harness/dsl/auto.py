@@ -7,10 +7,16 @@ from functools import partial
 import numpy as np
 from msgspec.structs import replace
 
-from harness.dsl.calibration import QuantizationScheme, calibrate, channel_axis
-from harness.ir import Array, Case, DataType, Graph, InvalidGraph, Lifetime, Operand, TensorType
+from harness.dsl.calibration import (
+    QuantizationScheme,
+    calibrate,
+    channel_axis,
+    has_constant_weights,
+    is_weighted,
+)
+from harness.ir import Array, Case, DataType, Dialect, Graph, InvalidGraph, Lifetime, Operand, TensorType
 from harness.ir.ops.padding import PadV2
-from harness.ir.signature import BF16, F16, F32, I8, U8
+from harness.ir.signature import BF16, F16, F32, I4, I8, I16, U8, U16
 from harness.reference import LoopLimit
 from harness.reference.activations import activations
 from harness.reference.answers import with_reference_outputs
@@ -23,6 +29,13 @@ _SCHEMES = {
     "channelQuant8_signed": QuantizationScheme(I8, per_channel=True),
     "quant8_awkward": QuantizationScheme(U8, awkward=True),
     "quant8_signed_awkward": QuantizationScheme(I8, awkward=True),
+}
+NNAPI_FORMS = ("relaxed", "float16", *_SCHEMES)
+_SCHEMES |= {
+    "quant16": QuantizationScheme(U16, weights=I8),
+    "quant16_signed": QuantizationScheme(I16, weights=I8),
+    "quant8_signed_w4": QuantizationScheme(I8, weights=I4),
+    "quant16_w4": QuantizationScheme(U16, weights=I4),
 }
 FORMS = ("relaxed", "float16", *_SCHEMES)
 
@@ -63,6 +76,8 @@ def _as_derived(case: Case, form: str) -> Case:
 
 def _in_form(case: Case, form: str, seen: _Seen) -> Case:
     if form in _SCHEMES:
+        if form not in NNAPI_FORMS:
+            case = replace(case, graphs=tuple(replace(each, dialect=Dialect.GENERAL) for each in case.graphs))
         return _answered(case, _quantizer(case, seen, _SCHEMES[form]))
     if any(
         (np.abs(each[np.isfinite(each)]) > F16.largest).any()
@@ -107,6 +122,12 @@ def _quantizer(case: Case, seen: _Seen, scheme: QuantizationScheme) -> Callable[
         len(case.graphs) > 1 or all(channel_axis(op) is None for op in main.operations)
     ):
         raise InvalidGraph("it has no filter to give a scale per channel")
+    if scheme.weights is I4 and (
+        len(case.graphs) > 1
+        or not any(has_constant_weights(main, op) for op in main.operations)
+        or not all(has_constant_weights(main, op) for op in main.operations if is_weighted(op))
+    ):
+        raise InvalidGraph("only constant weights are kept in 4 bits")
     if len(case.graphs) == 1:
         return partial(_quantized, types=calibrate(main, seen, scheme))
     # What IF and WHILE pass must agree on both sides, so one quantisation serves every tensor.
@@ -130,7 +151,7 @@ def _quantized(graph: Graph, types: Sequence[TensorType]) -> Graph:
     # A bias, or a value to pad with, is stored in units that other operands decide.
     units = list(types)
     for op in graph.operations:
-        if channel_axis(op) is not None and (scales := types[op.inputs[1]].channel_scales):
+        if is_weighted(op) and (scales := types[op.inputs[1]].each_scale):
             products = tuple(types[op.inputs[0]].scale * scale for scale in scales)
             units[op.inputs[2]] = replace(types[op.inputs[2]], channel_axis=0, channel_scales=products)
         if op.type == PadV2.name:
@@ -140,11 +161,20 @@ def _quantized(graph: Graph, types: Sequence[TensorType]) -> Graph:
 
 
 def _stored(unit: TensorType, real: Array) -> Array:
-    scale = np.array(unit.channel_scales or unit.scale)
+    scale = (
+        unit.blocks.spread(unit.blocks.scales, real.shape)
+        if unit.blocks
+        else np.array(unit.channel_scales or unit.scale)
+    )
     if unit.channel_scales:
         scale = scale.reshape([-1 if axis == unit.channel_axis else 1 for axis in range(real.ndim)])
     low, high = unit.kind.bounds
     stored = round_half_away(real / scale) + unit.zero_point
-    if unit.kind is DataType.TENSOR_INT32 and np.abs(stored).max(initial=0) > high // 2:
+    # TFLite's 64-bit accumulators may use 48.
+    if (
+        unit.kind.is_tensor
+        and unit.kind.is_integer
+        and np.abs(stored).max(initial=0) > min(high, 1 << 47) // 2
+    ):
         raise InvalidGraph("its bias would overflow a driver's accumulator")
     return np.asarray(np.clip(stored, low, high))

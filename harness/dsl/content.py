@@ -15,7 +15,8 @@ from msgspec.structs import replace
 from harness.dsl.memo import memoized
 from harness.dsl.problems import SpecError, shown
 from harness.dsl.types import Channels, SpecType
-from harness.ir import Array, DataType, TensorType
+from harness.ir import Array, Blocks, DataType, InvalidGraph, TensorType
+from harness.ir.validate import check_type
 
 
 class Content(msgspec.Struct, frozen=True, eq=False, dict=True):
@@ -96,6 +97,12 @@ def converted(content: Content, target: SpecType, owner: str) -> Content:
         values = values * np.float32(old.scale)
     if old.channels:
         values = (values * _scale_of_each(old, old.channels, owner)).astype(np.float32)
+    if old.blocks:
+        scales, zero_points = _of_each_block(old, old.blocks, owner)
+        values = ((values - zero_points) * scales).astype(np.float32)
+    if new.blocks:
+        scales, zero_points = _of_each_block(new, new.blocks, owner)
+        values = values / scales + zero_points
     if new.scale:
         values = values / np.float32(new.scale)
     if new.channels:
@@ -111,6 +118,17 @@ def _scale_of_each(declared: SpecType, channels: Channels, owner: str) -> Array:
     along = [1] * len(shape)
     along[axis] = count
     return np.broadcast_to(np.array(channels.scales, np.float64).reshape(along), shape).reshape(-1)
+
+
+def _of_each_block(declared: SpecType, blocks: Blocks, owner: str) -> tuple[Array, Array]:
+    """The scale and the zero point of each element."""
+    try:
+        check_type(owner, declared.lowered())
+    except InvalidGraph as error:
+        raise SpecError(str(error)) from None
+    return blocks.spread(blocks.scales, declared.shape).ravel(), blocks.spread(
+        blocks.zero_points, declared.shape
+    ).ravel()
 
 
 def _rounded(values: Array, kind: DataType) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec.structs import replace
 
-from harness.dsl.auto import FORMS, derive
+from harness.dsl.auto import NNAPI_FORMS, derive
 from harness.faults.scheduling import FusionBug
 from harness.generator.draw import Draw, holding
 from harness.generator.operations import POSITIVE, extend
@@ -38,11 +38,11 @@ def fuzzed_operations(kind: DataType = F32) -> list[str]:
 
 
 def random_graph(seed: int, number: int, length: int | None = None, form: str | None = None) -> Case:
-    """The `number`-th graph of a seed, with its answers. `form` is `float32` or one of `FORMS`."""
+    """The `number`-th graph of a seed, with its answers. `form` is `float32` or one of `NNAPI_FORMS`."""
     # NumPy keeps this generator's stream the same in every version, so a seed always means one graph.
     draw = Draw(np.random.RandomState([seed, number]))
     length = length or (1 if draw.chance(0.4) else draw.integer(2, LONGEST_CHAIN))
-    form = form or draw.pick("float32", "float32", *FORMS)
+    form = form or draw.pick("float32", "float32", *NNAPI_FORMS)
     names = fuzzed_operations(
         F16 if form == "float16" else I8 if "signed" in form else U8 if "8" in form else F32
     )

@@ -218,6 +218,11 @@ class TensorType(msgspec.Struct, frozen=True):
             return tuple(axis for axis, count in enumerate(self.blocks.counts(self.shape)) if count > 1)
         return (self.channel_axis or 0,) if self.channel_scales else ()
 
+    @property
+    def each_scale(self) -> tuple[float, ...]:
+        """Those of its channels or its blocks, if it has either."""
+        return self.blocks.scales if self.blocks else self.channel_scales
+
     def is_uniform_within(self, channel_axis: int) -> bool:
         """Whether the elements of each channel share a scale."""
         return self.scaled_axes in ((), (channel_axis,))

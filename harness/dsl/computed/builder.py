@@ -12,9 +12,10 @@ from harness.dsl.computed.forms import Form, Range, spanning
 from harness.dsl.content import filled
 from harness.dsl.problems import SpecError, shown
 from harness.dsl.types import SpecType
-from harness.ir import DataType, Dialect, Graph, Lifetime, Operand, TensorType
+from harness.ir import DataType, Dialect, Graph, Lifetime, Operand, Tensor, TensorType
 from harness.ir.builder import GraphBuilder, scalar_type
 from harness.ir.names import Names
+from harness.ir.nnapi.restrictions import output_quantization
 from harness.ir.signature import F32, I32, Kinds
 
 
@@ -93,7 +94,7 @@ class CheckGraph:
         if any(isinstance(node, TracedFunction) for node in op.inputs):
             types = self._call(op, places)
         else:
-            types = self._builder.infer(op.operation, places, op.count, partial(self._choose, op))
+            types = self._builder.infer(op.operation, places, op.count, partial(self._choose, op, places))
         if len(types) != op.count:
             raise SpecError(f"{op.operation} has {len(types)} outputs here; give it outputs={len(types)}")
         for position, place in enumerate(self._builder.emit(op.operation, places, types)):
@@ -113,13 +114,20 @@ class CheckGraph:
                 types = [graph.operands[i].type for i in graph.outputs]
         return types[: op.count] if op.operation == "WHILE" else types
 
-    def _choose(self, op: Op, position: int, kinds: Kinds) -> TensorType:
+    def _choose(self, op: Op, places: Sequence[int], position: int, kinds: Kinds) -> TensorType:
         """The type of an output whose quantisation the operation leaves open."""
         if given := op.types[position]:
             return given.lowered()
         kind = self._plan.form.kind if self._plan.form.kind in kinds else kinds[0]
         if not kind.is_quantized:
             return TensorType(kind)
+        x = self._builder.operands[places[0]].type
+        if (
+            kind.element.bits == 16
+            and kind is x.kind
+            and (usual := output_quantization(op.operation, Tensor(x)))
+        ):
+            return TensorType(kind, (), *usual)  # what NNAPI insists on in 8 bits, others expect in 16
         if not (op.within or self._is_main):
             raise SpecError(f"in a subgraph, a quantised {op.operation} needs within=(low, high)")
         return spanning(kind, op.within or self._plan.measure(op[position])).lowered()

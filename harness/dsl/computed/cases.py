@@ -11,9 +11,9 @@ from harness.dsl.computed.data import Data
 from harness.dsl.computed.expressions import Check, OpOutput
 from harness.dsl.computed.forms import FORMS, Form, Range, checked_range
 from harness.dsl.problems import SpecError
-from harness.ir import Case, Graph, InvalidGraph, Job, Lifetime
+from harness.ir import Case, Dialect, Graph, InvalidGraph, Job, Lifetime
 from harness.ir.names import Names
-from harness.ir.signature import F32
+from harness.ir.signature import F32, I8
 from harness.ir.validate import check_case
 from harness.reference import Interpreter, LoopLimit
 
@@ -51,9 +51,8 @@ class Computation:
     def _answered(
         self, form: Form, seeds: Mapping[Data, str], results: Sequence[OpOutput]
     ) -> tuple[Graph, ...]:
-        plan = CaseContext(
-            form, seeds, partial(self._measure, dataclasses.replace(form, kind=F32)), self._check.dialect
-        )
+        dialect = Dialect.GENERAL if form.is_beyond_nnapi else self._check.dialect
+        plan = CaseContext(form, seeds, partial(self._measure, form), dialect)
         main = CheckGraph(plan).graph(results)
         computed = Interpreter().run(Job((main, *plan.subgraphs), ()))
         operands = list(main.operands)
@@ -62,8 +61,12 @@ class Computation:
             operands[place] = replace(operands[place], type=tensor.type, data=data)
         return replace(main, operands=tuple(operands)), *plan.subgraphs
 
-    def _measure(self, in_float: Form, result: OpOutput) -> Range:
+    def _measure(self, form: Form, result: OpOutput) -> Range:
         """Calibration: the range that a result has when the first inputs run in float32."""
+        # Quantised weights stay, since 4 bits move a result. They also keep the form beyond NNAPI.
+        in_float = dataclasses.replace(
+            form, kind=F32, weights=form.weights or (I8 if form.is_beyond_nnapi else None)
+        )
         if (in_float, result) not in self._ranges:
             main = self._answered(in_float, self._check.seeds, [result])[0]
             values = main.operands[main.outputs[0]].array()

@@ -8,13 +8,14 @@ from typing import TypedDict, Unpack
 import numpy as np
 from msgspec.structs import replace
 
+from harness.dsl.calibration import bias_kind
 from harness.dsl.computed.forms import Form, Range, checked_range, short_scale, spanning
 from harness.dsl.content import Content, converted, filled
 from harness.dsl.problems import SpecError, integer, integers, real, shown
 from harness.dsl.state import Spec
 from harness.dsl.types import Channels, SpecType, target_type
-from harness.ir import Array, Lifetime, Shape, TensorType
-from harness.ir.signature import BOOL8, F32, I32, PER_CHANNEL, QUANT8
+from harness.ir import Array, Blocks, Lifetime, Shape, TensorType
+from harness.ir.signature import BOOL8, F32, I8, PER_CHANNEL, QUANT8
 from harness.ir.validate import check_limits
 
 # The most steps in a range. The coarse ones keep a short sum of products nearly exact in float16.
@@ -59,7 +60,7 @@ class Data:
         if form.nchw and self.has_layout and values.ndim == 4:
             values = values.transpose(0, 3, 1, 2)
         target = self._to or (self._quantized if form.kind.is_quantized else None)
-        if target is None and form.kind is I32:
+        if target is None and form.kind.is_integer:
             values = values * _INT32_UNITS
         elif target is None and form.kind is BOOL8:
             values = values > sum(self._span) / 2
@@ -180,10 +181,22 @@ class Weights(Random):
         return np.moveaxis(np.moveaxis(values, self._axis, -1) * self._spread(), -1, self._axis)
 
     def _type(self, form: Form, values: Array, before: Sequence[TensorType]) -> SpecType:
-        if not (form.per_channel and form.kind.is_quantized):
+        if not (form.weights or (form.per_channel and form.kind.is_quantized)):
             return super()._type(form, values, before)
-        scales = self._spread() * max(map(abs, self._within)) / 127
-        return SpecType(PER_CHANNEL, channels=Channels(self._axis, tuple(map(short_scale, scales)), False))
+        kind = form.weights or I8
+        unit = max(map(abs, self._within)) / kind.bounds[1]
+        if not form.per_channel:
+            return SpecType(kind, (), short_scale(unit))
+        scales = tuple(map(short_scale, self._spread() * max(map(abs, self._within)) / kind.bounds[1]))
+        if kind is I8:
+            return SpecType(PER_CHANNEL, channels=Channels(self._axis, scales, False))
+        if not form.block:
+            return SpecType(kind, blocks=Blocks.per_channel(self.shape, self._axis, scales))
+        # Each block gets a scale from its own values, and float16 holds it, as TFLite wants.
+        shape = (1,) * (values.ndim - 1) + (form.block,)
+        reach = np.maximum.reduceat(np.abs(values), range(0, self.shape[-1], form.block), -1)
+        halves = np.maximum(reach / kind.bounds[1], 2**-14).astype(np.float16).ravel().tolist()
+        return SpecType(kind, blocks=Blocks(shape, tuple(halves), (0,) * len(halves)))
 
 
 class Bias(Random):
@@ -209,13 +222,17 @@ class Bias(Random):
         if len(before) < 2:
             raise SpecError("a quantised Bias comes after an input and its weights, which give its scale")
         x, weights = before[:2]
-        if not weights.channel_scales:
-            return SpecType(I32, scale=x.scale * weights.scale)
-        return SpecType(I32, channels=Channels(0, tuple(x.scale * s for s in weights.channel_scales), True))
+        if form.block:  # whose products have no one scale
+            return SpecType(F32)
+        if not weights.each_scale:
+            return SpecType(bias_kind(x.kind), scale=x.scale * weights.scale)
+        return SpecType(
+            bias_kind(x.kind), channels=Channels(0, tuple(x.scale * s for s in weights.each_scale), True)
+        )
 
 
 def _stored(values: Array, target: SpecType, owner: str) -> Content:
-    if target.scale or target.channels:
+    if target.scale or target.channels or target.blocks:
         return converted(filled(SpecType(F32, values.shape), values, owner), target, owner)
     whole = values if target.kind.is_float or target.kind is BOOL8 else np.rint(values)
     if not target.kind.is_tensor and values.size != 1:

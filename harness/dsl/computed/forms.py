@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from harness.dsl.problems import SpecError, integer, real, shown
 from harness.dsl.types import SpecType
 from harness.ir import DataType
-from harness.ir.signature import BOOL8, F16, F32, I8, I32, U8
+from harness.ir.signature import BOOL8, F16, F32, I4, I8, I16, I32, I64, U8, U16
+from harness.ir.types import Number
 
 Range = tuple[float, float]
+
+_BESIDE_INT4 = (F32, U8, I8, U16, I16)
 
 
 @dataclass(frozen=True)
@@ -16,11 +19,17 @@ class Form:
     relaxed: bool = False
     per_channel: bool = False
     nchw: bool = False
+    weights: DataType | None = None  # symmetric, and of this type. Otherwise they have the type `kind`.
+    block: int = 0  # how many weights along the last axis share a scale
 
     @property
     def is_half(self) -> bool:
         """Whether a correct device may compute in float16."""
         return self.relaxed or self.kind is F16
+
+    @property
+    def is_beyond_nnapi(self) -> bool:
+        return bool(self.weights) or self.kind in (U16, I16, I64)
 
 
 FORMS = {
@@ -33,10 +42,22 @@ FORMS = {
     "int8": Form(I8),
     "uint8_per_channel": Form(U8, per_channel=True),
     "int8_per_channel": Form(I8, per_channel=True),
+    "int64": Form(I64),
+    "uint16": Form(U16, weights=I8),
+    "int16": Form(I16, weights=I8),
+    "uint16_per_channel": Form(U16, per_channel=True),
+    "int16_per_channel": Form(I16, per_channel=True),
+    "float32_w8": Form(F32, per_channel=True, weights=I8),
+    **{f"{kind.label}_w4": Form(kind, per_channel=True, weights=I4) for kind in _BESIDE_INT4},
+    **{
+        f"{kind.label}_w4_blocks": Form(kind, per_channel=True, weights=I4, block=32) for kind in _BESIDE_INT4
+    },
 }
 GROUPS = {
     "float": ("float32", "relaxed", "float16"),
     "quant8": ("uint8", "int8"),
+    "quant16": ("uint16", "int16"),
+    "per_channel16": ("uint16_per_channel", "int16_per_channel"),
     "per_channel": ("uint8_per_channel", "int8_per_channel"),
 }
 
@@ -47,8 +68,10 @@ def short_scale(scale: float) -> float:
 
 
 def spanning(kind: DataType, span: Range) -> SpecType:
-    """The asymmetric type whose steps cover these real numbers, and 0."""
+    """The type whose steps cover these real numbers, and 0."""
     (least, most), low, high = kind.bounds, min(span[0], 0.0), max(span[1], 0.0)
+    if kind.element.number is Number.SYMMETRIC:
+        return SpecType(kind, (), short_scale(max(-low, high) / most))
     scale = short_scale((high - low) / (most - least))
     return SpecType(kind, (), scale, min(least + round(-low / scale), most))
 

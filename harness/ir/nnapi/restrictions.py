@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from harness.ir.types import DataType, Tensor, TensorType, float32
+from harness.ir.types import DataType, Number, Tensor, TensorType, float32
 
 if TYPE_CHECKING:
     from harness.ir.signature import Kinds, Reader, Signature
@@ -65,7 +65,7 @@ _NEVER_EMPTY = _each(
     True,
 )
 
-# A quantised output that keeps the input's quantisation, and one whose 256 steps run from this value to 1.
+# A quantised output that keeps the input's quantisation, and one whose steps run from this value to 1.
 _UNSCALED = _each("AVERAGE_POOL_2D MEAN RELU RELU1 RELU6 RESIZE_BILINEAR", True)
 _LOWEST = _each("LOGISTIC SOFTMAX", 0) | _each("L2_NORMALIZATION TANH", -1)
 
@@ -82,10 +82,16 @@ def missing_type(declared: TensorType) -> str:
 
 
 def output_quantization(operation: str, x: Tensor) -> tuple[float, int] | None:
-    """The scale and zero point that NNAPI fixes for the result of a quantised `x`, if it does."""
+    """The scale and zero point that NNAPI fixes for the result of a quantised `x`, if it does.
+
+    For a type that NNAPI lacks they follow the same rule, as TFLite's do.
+    """
     if (lowest := _LOWEST.get(operation)) is not None:
-        steps_per_unit = 256 // (1 - lowest)
-        return 1 / steps_per_unit, x.kind.bounds[0] - lowest * steps_per_unit
+        least, most = x.kind.bounds
+        if x.kind.element.number is Number.SYMMETRIC:
+            return 1 / -least, 0
+        steps_per_unit = (most - least + 1) // (1 - lowest)
+        return 1 / steps_per_unit, least - lowest * steps_per_unit
     return (x.scale, x.zero_point) if operation in _UNSCALED else None
 
 
