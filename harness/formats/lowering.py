@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from harness.ir import DataType, Graph, Operand, Operation, Tensor
+from harness.ir import Graph, Operand, Operation, Tensor
 from harness.ir.types import ValueUnknown
 
 #: From an operation and its inputs, with None for each that is omitted, to its results.
@@ -29,6 +29,6 @@ def known(operand: Operand) -> Tensor:
 
 
 def as_input(operand: Operand) -> Tensor:
-    """Shapes can depend on scalars and int32 values, so signatures see those, even if they are fed."""
+    """Shapes can depend on scalars and integers, so signatures see those, even if they are fed."""
     kind = operand.type.kind
-    return known(operand) if kind is DataType.TENSOR_INT32 or not kind.is_tensor else Tensor(operand.type)
+    return known(operand) if kind.is_integer or not kind.is_tensor else Tensor(operand.type)

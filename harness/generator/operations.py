@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from harness.generator.draw import CoarseDraw, Draw, holding
 from harness.generator.recipes import Argument, recipe_for
-from harness.ir import Case, DataType, Graph, InvalidGraph, Lifetime, Operand, Operation, Tensor
+from harness.ir import Case, DataType, Dialect, Graph, InvalidGraph, Lifetime, Operand, Operation, Tensor
 from harness.ir.builder import GraphBuilder
 from harness.ir.nnapi.fit import nnapi_kinds
 from harness.ir.ops import signatures
@@ -25,11 +25,15 @@ POSITIVE = (Domain.POSITIVE, Domain.NOT_NEGATIVE, Domain.BASE)
 _MOST_TRIES = 2000
 
 
-def random_case(draw: Draw, operation: str) -> Case:
-    """The operation alone, in a type that NNAPI has, with neither expected values nor output shapes."""
+def random_case(draw: Draw, operation: str, kind: DataType | None = None) -> Case:
+    """The operation alone, with neither expected values nor output shapes.
+
+    It keeps to NNAPI's types and restrictions, unless it is given the type of its data.
+    """
     if operation in GENERATORS:
         return GENERATORS[operation](draw, operation)
-    signature, kind = signatures()[operation], draw.pick(*nnapi_kinds(operation))
+    dialect = Dialect.GENERAL if kind else Dialect.NNAPI
+    signature, kind = signatures()[operation], kind or draw.pick(*nnapi_kinds(operation))
     traits = signature.traits
     if traits.arithmetic in (Arithmetic.COMPARE, Arithmetic.INDEX) and draw.chance():
         draw = CoarseDraw(draw.rng)
@@ -37,7 +41,7 @@ def random_case(draw: Draw, operation: str) -> Case:
     widest = 1.5 if traits.accumulates else 6 if Feature.SATURATES in traits.features else 3.3
     for _ in range(_MOST_TRIES):
         reach = 2 ** draw.real(-1, widest)
-        builder = GraphBuilder()
+        builder = GraphBuilder(dialect)
         x = builder.add(_data(draw, signature, kind, reach))
         try:
             y = extend(builder, draw, signature, x, reach)

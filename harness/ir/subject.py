@@ -86,8 +86,7 @@ def _weights_label(activations: DataType, weights: TensorType) -> str:
     is_usual = weights.kind is activations or (weights.channel_scales and activations.element.bits == 8)
     if not weights.kind.is_quantized or (is_usual and not weights.blocks):
         return ""
-    has_blocks = weights.blocks and (len(axes) > 1 or any(weights.blocks.shape[axis] > 1 for axis in axes))
-    return f"-w{bits}{'-blocks' if has_blocks else '-per-channel' if axes else ''}"
+    return f"-w{bits}{'-blocks' if weights.is_blockwise else '-per-channel' if axes else ''}"
 
 
 def _data_kind(graph: Graph, op: Operation) -> DataType:

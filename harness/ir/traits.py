@@ -44,6 +44,8 @@ class Feature(Flag):
     VECTORIZED = auto()  # drivers work on several of its channels at a time
     FUSIBLE = auto()  # drivers fuse it into a convolution or a dense layer before it
     SATURATES = auto()  # large errors in its input hardly show in its result
+    TABULATED = auto()  # a smooth function of one element, which 16-bit kernels take from a table
+    INTERPOLATES = auto()  # it weighs neighbouring pixels by how near they are
     CONSTANT = auto()  # its result does not follow values that are fed at run time
 
 

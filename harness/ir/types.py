@@ -155,6 +155,14 @@ class Blocks(msgspec.Struct, frozen=True):
         """How many blocks a tensor of this shape has along each axis."""
         return tuple(math.ceil(extent / size) for extent, size in zip(shape, self.shape, strict=True))
 
+    def transposed(self, shape: Shape, order: Sequence[int]) -> "Blocks":
+        """Those of a tensor of this shape, once its axes are in this order."""
+        scales, zero_points = (
+            tuple(np.reshape(values, self.counts(shape)).transpose(order).ravel().tolist())
+            for values in (self.scales, self.zero_points)
+        )
+        return Blocks(tuple(self.shape[axis] for axis in order), scales, zero_points)
+
     def spread(self, values: Sequence[float], shape: Shape) -> Array:
         """From a value for each block to one for each element."""
         spread = np.reshape(values, self.counts(shape))
@@ -222,6 +230,14 @@ class TensorType(msgspec.Struct, frozen=True):
     def each_scale(self) -> tuple[float, ...]:
         """Those of its channels or its blocks, if it has either."""
         return self.blocks.scales if self.blocks else self.channel_scales
+
+    @property
+    def is_blockwise(self) -> bool:
+        """Whether its blocks are more than a way to give one scale to the tensor, or to each channel."""
+        axes = self.scaled_axes
+        return self.blocks is not None and (
+            len(axes) > 1 or any(self.blocks.shape[axis] > 1 for axis in axes)
+        )
 
     def is_uniform_within(self, channel_axis: int) -> bool:
         """Whether the elements of each channel share a scale."""

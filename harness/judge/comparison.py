@@ -1,12 +1,13 @@
 """Compares a case's expected outputs with what a device computed."""
 
+import contextlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from harness.ir import Array, Case, Drift, Operand
+from harness.ir import Array, Case, Drift, InvalidGraph, Operand
 from harness.ir.subject import subject
 from harness.judge.strict import bias_problem
 from harness.judge.tolerance import Override, Profile, Tolerance, tolerance_for
@@ -39,6 +40,22 @@ def compare(
 ) -> Comparison:
     """Judges `outputs`, one array for each output of the case, under a tolerance profile."""
     profile = Profile(profile)
+    comparison = _compared(case, outputs, profile, overrides)
+    if comparison.passed or case.drift or profile is Profile.EXACT:
+        return comparison
+    from harness.judge.drift import needs_drift, with_drift  # which brings in the whole reference
+    from harness.reference import LoopLimit
+
+    # A spec's case has no drift of its own, and few need one.
+    with contextlib.suppress(InvalidGraph, LoopLimit):
+        if not case.expect_failure and needs_drift(case.graphs[0]):
+            return _compared(with_drift(case), outputs, profile, overrides)
+    return comparison
+
+
+def _compared(
+    case: Case, outputs: Sequence[Array], profile: Profile, overrides: Sequence[Override]
+) -> Comparison:
     expected = case.outputs
     if len(outputs) != len(expected):
         return Comparison((f"{len(outputs)} outputs came back, but the case has {len(expected)}",), 0)

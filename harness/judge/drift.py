@@ -1,6 +1,6 @@
 """Measures how far rounding alone can move a graph's outputs. `docs/models.md` states the rule."""
 
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Set
 
 import numpy as np
 from msgspec.structs import replace
@@ -10,8 +10,9 @@ from harness.ir.ops import signatures
 from harness.ir.ops.conversion import Dequantize
 from harness.ir.signature import F32
 from harness.judge.strict import only_moves
-from harness.judge.tolerance import least_precision
-from harness.reference.activations import StandIn, activations
+from harness.judge.tables import from_tables
+from harness.judge.tolerance import has_16_bits, least_precision, steps_in_16_bits
+from harness.reference.activations import Change, StandIn, activations
 
 TRIALS = 8
 MARGIN = 2
@@ -43,11 +44,19 @@ def with_drift(
     dynamically_quantized = _dynamic_range(main) | dynamically_quantized
     perturbable, report = _perturbable(main) | dynamically_quantized, progress or (lambda: None)
 
+    tables = from_tables(main)
+
+    def trials(each: Case) -> Iterator[tuple[Change | None, Mapping[Operation, StandIn] | None]]:
+        for trial in range(TRIALS if perturbable else 0):
+            yield _Noise(each, perturbable, dynamically_quantized, trial), stand_ins
+        if tables:
+            yield None, {**tables, **(stand_ins or {})}
+
     def measured(each: Case) -> Case:
         drifts = [Drift()] * len(main.outputs)
         report()
-        for trial in range(TRIALS if perturbable else 0):
-            values = activations(each, _Noise(each, perturbable, dynamically_quantized, trial), stand_ins)
+        for noise, others in trials(each):
+            values = activations(each, noise, others)
             report()
             moved = zip(drifts, each.outputs, main.outputs, strict=True)
             drifts = [_widened(drift, output.array(), values[i]) for drift, output, i in moved]
@@ -55,6 +64,11 @@ def with_drift(
 
     first, *others = map(measured, case.each_set())
     return first.followed_by(others)
+
+
+def needs_drift(graph: Graph) -> bool:
+    """Whether even one operation alone can be beyond the tolerance on a correct device."""
+    return bool(_dynamic_range(graph) or from_tables(graph))
 
 
 def _dynamic_range(graph: Graph) -> set[int]:
@@ -97,6 +111,12 @@ class _Noise:
         self._sign = -1 if trial % 2 else 1
         self._share = _float_noise(case)
         self._dequantized = {op.inputs[0] for op in self._main.operations if op.type == Dequantize.name}
+        self._steps = {
+            i: steps_in_16_bits(op)
+            for op in self._main.operations
+            for i in op.outputs
+            if has_16_bits(self._main, self._main.operands[i].type)
+        }
 
     def __call__(self, index: int, values: Array) -> Array:
         if index not in self._perturbable:
@@ -111,10 +131,11 @@ class _Noise:
                 moved = values * (1 + np.float32(self._share) * signs)
             return np.asarray(moved, values.dtype)
         # A device may be a step off before DEQUANTIZE, and a float's tolerance is far less than a step.
+        size = np.int32(self._steps.get(index, 1))
         if index in self._dequantized:
-            return _stepped(values, signs, kind)
+            return _stepped(values, signs.astype(np.int32) * size, kind)
         # Two unrelated roundings to nearest differ in one element of six. Moving one in four covers that.
-        steps = _STEPS[bits & 7] * self._sign
+        steps = _STEPS[bits & 7].astype(np.int32) * (self._sign * size)
         low, high = kind.bounds
         return _stepped(values, np.where((values > low) & (values < high), steps, 0), kind)
 

@@ -19,7 +19,7 @@ def is_exact(case: Case, position: int) -> bool:
     """Whether an output holds indices, integer arithmetic, or data that was only moved."""
     main = case.graphs[0]
     declared = case.outputs[position].type
-    operations = _leading_to(main, main.outputs[position])
+    operations = leading_to(main, main.outputs[position])
     if declared.kind.is_integer:
         # A cast shows whatever rounding came before it, or that a relaxed input was given.
         casts = any(op.type == Cast.name for op in operations)
@@ -64,7 +64,7 @@ def _clamps(values: Array, declared: TensorType) -> list[int]:
     ]
 
 
-def _leading_to(graph: Graph, output: int) -> list[Operation]:
+def leading_to(graph: Graph, output: int) -> list[Operation]:
     real, needed, found = subject(graph), {output}, []
     for op in reversed(graph.operations):
         if needed.intersection(op.outputs):

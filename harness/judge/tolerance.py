@@ -8,11 +8,18 @@ from functools import cache
 
 import numpy as np
 
-from harness.ir import Array, Case, DataType, Drift
+from harness.ir import Array, Case, DataType, Dialect, Drift, Graph, Operation, TensorType
+from harness.ir.ops import signatures
 from harness.ir.subject import subject_operations, subject_type
+from harness.ir.traits import Arithmetic, Feature
 from harness.judge import strict
 
 _NO_DRIFT = Drift()
+
+# In steps of a 16-bit result.
+_RESCALED_STEPS = 3  # a multiplier of 15 bits moves the greatest result by two steps, before it is rounded
+_FUNCTION_STEPS = 3
+_INTERPOLATED_STEPS = 512  # kernels keep the coarse weights that hold an 8-bit result within two of its steps
 
 
 class Profile(StrEnum):
@@ -88,19 +95,20 @@ def tolerance_for(
     overrides: Sequence[Override] = (),
 ) -> Tolerance:
     """For an output of this kind. `strict` tells outputs apart by `position`; without it, by their kind."""
-    tolerance = Tolerance(bitwise=True) if profile is Profile.EXACT else _cts(case, kind)
+    if position is None:
+        position = next((i for i, output in enumerate(case.outputs) if output.type.kind is kind), 0)
+    tolerance = Tolerance(bitwise=True) if profile is Profile.EXACT else _cts(case, kind, position)
     if case.tolerance and profile is not Profile.EXACT:
         floor = tolerance if case.relaxed and kind.is_float else Tolerance()  # its own is not for float16
         tolerance = Tolerance(max(case.tolerance[0], floor.atol), max(case.tolerance[1], floor.rtol))
-    if position is None:
-        position = next((i for i, output in enumerate(case.outputs) if output.type.kind is kind), 0)
     if profile is not Profile.EXACT and case.drift and case.drift[position].largest:
         tolerance = replace(tolerance, drift=case.drift[position])  # which leaves `strict` nothing to add
     elif profile is Profile.STRICT:
         if strict.is_exact(case, position):
             tolerance = Tolerance()
         elif kind.is_quantized and case.outputs[position].type.scale:
-            tolerance = replace(tolerance, bias=strict.bias_bound(case, kind))
+            steps = tolerance.atol if has_16_bits(case.graphs[0], TensorType(kind)) else 1
+            tolerance = replace(tolerance, bias=strict.bias_bound(case, kind) * steps)
     if profile is not Profile.EXACT and case.drift and kind.is_float:
         # Models mask with minus infinity or the least float, and runtimes clamp the one to the other.
         narrowest = DataType.TENSOR_FLOAT16 if case.relaxed else kind
@@ -111,7 +119,31 @@ def tolerance_for(
     return tolerance
 
 
-def _cts(case: Case, kind: DataType) -> Tolerance:
+def has_16_bits(graph: Graph, declared: TensorType) -> bool:
+    """Whether the rule for 16-bit results holds. CTS allows its own just one step."""
+    return (
+        graph.dialect is Dialect.GENERAL and declared.kind.is_quantized and declared.kind.element.bits == 16
+    )
+
+
+def steps_in_16_bits(op: Operation) -> int:
+    """How far an operation's result may be off. `docs/tolerances.md` gives the reasons."""
+    if op.type not in signatures():
+        return _FUNCTION_STEPS
+    traits = signatures()[op.type].traits
+    if Feature.INTERPOLATES in traits.features:
+        return _INTERPOLATED_STEPS
+    if traits.arithmetic is Arithmetic.FUNCTION:
+        return _FUNCTION_STEPS
+    return 1 if traits.is_exact and Feature.RESCALES not in traits.features else _RESCALED_STEPS
+
+
+def _cts(case: Case, kind: DataType, position: int) -> Tolerance:
+    main = case.graphs[0]
+    if has_16_bits(main, TensorType(kind)):
+        return Tolerance(
+            max(map(steps_in_16_bits, strict.leading_to(main, main.outputs[position])), default=1)
+        )
     if kind.is_float:
         return _float_tolerance(min(kind.element.mantissa_bits, least_precision(case)))
     if kind.dtype.kind == "b":

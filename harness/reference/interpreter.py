@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from harness.ir import Graph, InvalidGraph, Job, Lifetime, Operand, Operation, Tensor, TensorType
 from harness.ir.ops.control_flow import ControlFlow
-from harness.ir.ops.conversion import Conversion, Dequantize, Quantize
-from harness.ir.signature import F32, Reader, Signature
+from harness.ir.ops.conversion import Dequantize, Quantize
+from harness.ir.ops.weights import needs_floats
+from harness.ir.signature import F32, Reader
 from harness.ir.validate import check_graphs
 from harness.reference.machine import Machine, Step
 from harness.reference.ops import kernels
@@ -92,7 +93,7 @@ class RunningJob:
         if not (found := kernels().get(operation.type)):
             raise InvalidGraph(f"the reference has no {operation.type}")
         signature, kernel = found
-        if self._has_blocks and _needs_floats(graph, operation, signature):
+        if self._has_blocks and needs_floats(graph, operation, signature):
             return self._compute_in_float(graph, operation, inputs)
         reader = Reader(graph, operation, inputs, self._graphs)
         op = reader.decode(signature)
@@ -125,20 +126,6 @@ class RunningJob:
             quantize(Quantize(y, out), m) if out.kind.is_quantized else y
             for y, out in zip(results, outs, strict=True)
         ]
-
-
-def _needs_floats(graph: Graph, operation: Operation, signature: type[Signature]) -> bool:
-    """Whether it has blocks that its kernel does not apply. Kernels apply those of weights."""
-    if issubclass(signature, Conversion | ControlFlow):
-        return False
-    inputs, outputs = (
-        [graph.operands[i].type for i in ends] for ends in (operation.inputs, operation.outputs)
-    )
-    copies = signature.traits.moves_data and any(y.kind.is_quantized for y in outputs)
-    return any(
-        x.blocks and (copies or position != signature.weights_input)
-        for position, x in enumerate(inputs + outputs)
-    )
 
 
 def _as_float(declared: TensorType) -> TensorType:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from harness.ir import Array, Tensor, TensorType
+from harness.ir.ops.weights import bias_scales
 from harness.ir.signature import F32
 from harness.reference.machine import Machine
 
@@ -31,9 +32,7 @@ def terms(
     if bias.kind.is_integer:
         if is_integral(x, weights, channel_axis, out):
             return x, weights, bias
-        is_uniform = weights.type.is_uniform_within(channel_axis)
-        unit = x.scale * channel_scales(m, weights, channel_axis) if is_uniform else bias.scale
-        bias = _float32(m.load(bias) * unit)
+        bias = _float32(m.load(bias) * bias_scales(x, weights, bias, channel_axis))
     return dequantized(m, x), dequantized(m, weights), bias
 
 

@@ -10,15 +10,19 @@ from harness.ir import Blocks, Dialect, Lifetime
 from harness.ir.signature import F32, I4, I8, I32, I64, PER_CHANNEL
 from harness.ir.subject import subject_type
 from harness.reference.answers import with_main, with_reference_outputs
-from tests.support.generators import random_case
+from tests.support.generators import Draw, random_case
 
 _MOST_SEEDS = 400
+
+
+class SixAxes(Draw):
+    most_axes = 6
 
 
 def float_cases(operation):
     """Everything but the first input is a constant, as in a model."""
     for seed in range(_MOST_SEEDS):
-        case = random_case(operation, seed)
+        case = random_case(operation, seed, SixAxes, F32)
         if len(case.graphs) == 1 and subject_type(case) == "float32":
             main = case.graphs[0]
             operands = tuple(
@@ -31,10 +35,12 @@ def float_cases(operation):
 
 
 def typed_cases(operation, form, count):
-    """`form` is one of `--variations auto`, `int64`, or one of `dynamic_range`."""
+    """`form` is one of `--variations auto`, `float32`, `int64`, or one of `dynamic_range`."""
     found = []
     for case in itertools.islice(float_cases(operation), 3 * count):
-        if form.startswith("w"):
+        if form == "float32":
+            found.append(case)
+        elif form.startswith("w"):
             found.append(dynamic_range(case, form))
         else:
             found += [in_int64(case)] if form == "int64" else derive(case, [form])

@@ -4,12 +4,15 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from harness.backends.base import Ending, Outcome
 from harness.backends.dynamic_shapes import with_mode_shapes
 from harness.backends.nnapi.encoding import Unencodable, encode_job
 from harness.backends.nnapi.modes import obstacle, too_new
 from harness.backends.nnapi.replies import interpret
 from harness.backends.nnapi.runtime import SYSTEM_LIBRARY, NnapiRuntime, feature_level
+from harness.backends.nnapi.widening import widened
 from harness.backends.runner import wire
 from harness.backends.runner.backend import RunnerBackend
 from harness.backends.runner.engine import Encoded, Engine, Loaded, Site
@@ -71,6 +74,13 @@ class _LoadedNnapi(Loaded):
         self._driver_level = min(map(feature_level, self.drivers))
 
     def encode(self, job: Job) -> Encoded | Outcome:
+        if wider := widened(job):
+            encoded = self.encode(wider)
+            if isinstance(encoded, Outcome):
+                return encoded
+            return Encoded(
+                encoded.payload, lambda reply: replace(encoded.interpret(reply), computed_as="float32")
+            )
         if reason := too_new(job, self._level) or obstacle(job, self._level, self._driver_level):
             return Outcome(Ending.INEXPRESSIBLE, reason)
         job = with_mode_shapes(job)

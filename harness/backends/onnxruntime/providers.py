@@ -92,6 +92,8 @@ class Runtime:
         if self.name == CPU:
             # Or 8-bit sums saturate on some x86 processors, and results would depend on the host.
             settings.add_session_config_entry("session.x64quantprecision", "1")
+            # Or a MatMul with quantised weights gets its activations in 8 bits, even if they have 16.
+            settings.add_session_config_entry("session.qdq_matmulnbits_accuracy_level", "1")
             settings.optimized_model_filepath = optimized
         elif not allow_cpu:
             settings.add_session_config_entry("session.disable_cpu_ep_fallback", "1")

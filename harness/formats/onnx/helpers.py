@@ -15,6 +15,8 @@ def permuted(declared: TensorType, order: Sequence[int]) -> TensorType:
     result = declared.with_shape(tuple(declared.shape[axis] for axis in order))
     if declared.channel_axis is not None:
         return replace(result, channel_axis=order.index(declared.channel_axis))
+    if declared.blocks:
+        return replace(result, blocks=declared.blocks.transposed(declared.shape, order))
     return result
 
 
@@ -25,7 +27,7 @@ def transpose(g: Builder, x: Tensor, order: Sequence[int]) -> Tensor:
     out = permuted(x.type, order)
     if g.is_constant(x):
         return Tensor(out, x.values.transpose(order))
-    if out.channel_scales:  # no runtime has a node unit with results for each channel
+    if out.each_scale:  # no runtime has a node unit with results for each channel
         return g.node("Transpose", [x], [out], helper=True, perm=order)[0]
     return g.helper("Transpose", [x], out, perm=order)
 
@@ -52,6 +54,12 @@ def cast(g: Builder, x: Tensor, kind: DataType) -> Tensor:
     if x.kind is kind:
         return x
     return g.node("Cast", [x], [TensorType(kind, x.shape)], helper=True, to=kind)[0]
+
+
+def computing_in(g: Builder, x: Tensor, out: TensorType) -> Tensor:
+    """`x` for an operator that gives `out`. Only float32 comes from DequantizeLinear, and goes to Q."""
+    kind = real_type(out).kind
+    return x if real_type(x.type).kind is kind else cast(g, g.real(x), kind)
 
 
 def cut(g: Builder, x: Tensor, axis: int, start: int, stop: int) -> Tensor:

@@ -13,8 +13,8 @@ from harness.formats.onnx.protos import serialize
 from harness.formats.registry import ExportedModel
 from harness.imports import require_extra
 from harness.ir import Graph, InvalidGraph, Job, Operation, Shape, Tensor
+from harness.ir.ops.weights import needs_floats
 from harness.ir.signature import Reader
-from harness.ir.traits import Arithmetic
 from harness.ir.validate import check_graphs
 
 
@@ -83,8 +83,9 @@ def _operation(g: Builder, graph: Graph, operation: Operation, inputs: Inputs) -
         if is_sized:
             raise
         raise unknown from None  # the signature took an unknown extent for an empty one
-    has_blocks = any(graph.operands[i].type.blocks for i in operation.inputs + operation.outputs)
-    if has_blocks and op.traits.arithmetic not in (Arithmetic.CONVERT, Arithmetic.NONE):
-        raise NotExported(f"it writes blocks only for conversions, and {operation.type} has some")
+    if needs_floats(graph, operation, signature):
+        raise NotExported(
+            f"it writes blocks only for conversions and weights, and {operation.type} has others"
+        )
     lowered = lowering(op, g)
     return [lowered] if isinstance(lowered, Tensor) else lowered

@@ -8,9 +8,10 @@ from types import ModuleType
 import numpy as np
 
 from harness.formats.tflite.elements import element_of, from_ir
-from harness.formats.tflite.model import CUSTOM, FlatModel, FlatTensor, Node, Subgraph
+from harness.formats.tflite.model import ABSENT, CUSTOM, FlatModel, FlatTensor, Node, Subgraph
 from harness.formats.tflite.versions import version_of
-from harness.ir import Array, TensorType
+from harness.ir import Array, Blocks, Shape, TensorType
+from harness.ir.signature import F16, I4
 
 IDENTIFIER = b"TFL3"
 SCHEMA_VERSION = 3
@@ -33,6 +34,12 @@ def is_builtin(operator: str) -> bool:
 
 def serialize(model: FlatModel) -> bytes:
     return _Packer().model(model)
+
+
+def _packed(values: Array) -> Array:
+    """Two int4 values in each byte, the first in the low half."""
+    halves = np.append(values.astype(np.int8).ravel(), [0] * (values.size % 2)).astype(np.uint8) & 15
+    return np.asarray(halves[::2] | halves[1::2] << 4)
 
 
 class _Packer:
@@ -58,8 +65,9 @@ class _Packer:
         return bytes(self._out.Output())
 
     def _subgraph(self, subgraph: Subgraph, index: int) -> int:
+        slots = list(subgraph.slots)  # the scales of blocks are tensors too, and join these on the way
         fields = {
-            "Tensors": self._tables([self._tensor(slot, i) for i, slot in enumerate(subgraph.slots)]),
+            "Tensors": self._tables([self._tensor(slot, i, slots) for i, slot in enumerate(slots)]),
             "Operators": self._tables([self._operator(node, subgraph.slots) for node in subgraph.nodes]),
             "Inputs": self._vector(subgraph.inputs),
             "Outputs": self._vector(subgraph.outputs),
@@ -67,7 +75,7 @@ class _Packer:
         }
         return self._table("SubGraph", fields)
 
-    def _tensor(self, slot: FlatTensor, index: int) -> int:
+    def _tensor(self, slot: FlatTensor, index: int, slots: list[FlatTensor]) -> int:
         fields = {
             "Shape": self._vector(slot.type.shape),
             "Type": getattr(self._schema.TensorType, slot.element or slot.type.kind.dtype.name.upper()),
@@ -75,10 +83,15 @@ class _Packer:
         # LiteRT's CompiledModel throws on a tensor that has no name.
         fields["Name"] = self._out.CreateString(slot.name or f"tensor_{index}", errors="replace")
         if slot.data is not None and slot.data.size:
-            fields["Buffer"] = self._buffer(
+            values = (
                 from_ir(slot.data, element_of(slot.element).dtype or slot.data.dtype.str)
+                if slot.type.kind is not I4
+                else _packed(slot.data)
             )
-        if slot.type.scale or slot.type.channel_scales:
+            fields["Buffer"] = self._buffer(values)
+        if slot.type.blocks and slot.type.is_blockwise:
+            fields["Quantization"] = self._blockwise(slot.type.blocks, slot.type.shape, slots)
+        elif slot.type.scale or slot.type.each_scale:
             fields["Quantization"] = self._quantization(slot.type)
         if not slot.type.shape and not slot.dynamic:  # or MLIR would take its rank to be unknown
             fields["HasRank"] = True
@@ -93,11 +106,23 @@ class _Packer:
         return len(self._buffers) - 1
 
     def _quantization(self, declared: TensorType) -> int:
-        scales = declared.channel_scales or (declared.scale,)
+        scales, blocks = declared.each_scale or (declared.scale,), declared.blocks
         fields = {
             "Scale": self._vector(scales, "<f4"),
-            "ZeroPoint": self._vector([declared.zero_point] * len(scales), "<i8"),
-            "QuantizedDimension": declared.channel_axis or 0,
+            "ZeroPoint": self._vector(
+                blocks.zero_points if blocks else [declared.zero_point] * len(scales), "<i8"
+            ),
+            "QuantizedDimension": (*declared.scaled_axes, 0)[0],
+        }
+        return self._table("QuantizationParameters", fields)
+
+    def _blockwise(self, blocks: Blocks, shape: Shape, slots: list[FlatTensor]) -> int:
+        scales = np.reshape(blocks.scales, blocks.counts(shape)).astype(np.float16)
+        slots.append(FlatTensor(TensorType(F16, scales.shape), scales))
+        details = {"Scales": len(slots) - 1, "ZeroPoints": ABSENT, "BlockSize": blocks.shape[-1]}
+        fields = {
+            "Details": self._table("BlockwiseQuantization", details),
+            "DetailsType": self._schema.QuantizationDetails.BlockwiseQuantization,
         }
         return self._table("QuantizationParameters", fields)
 

@@ -10,7 +10,7 @@ from harness.formats.tflite.builder import Builder, NotInTFLite, constant, integ
 from harness.formats.tflite.model import OptionTable
 from harness.ir import Array, Shape, Tensor, TensorType
 from harness.ir.attributes import Pair
-from harness.ir.signature import F16, Signature
+from harness.ir.signature import F16, I32, I64, Signature
 
 # At this ratio of scales one step saturates any output. A far greater one would overflow QUANTIZE.
 _SATURATING_RATIO = 1 << 16
@@ -40,7 +40,7 @@ def emit_ranked(
     g: Builder, operator: str, inputs: Sequence[Tensor], out: TensorType, options: OptionTable, scalar: bool
 ) -> Tensor:
     """Emits an operator that may drop every axis. Where TFLite gives a `scalar`, NNAPI has shape [1]."""
-    if not scalar:
+    if not scalar or not out.shape:
         return g.emit(operator, inputs, out, options)
     return reshape(g, g.emit(operator, inputs, out.with_shape(()), options), (1,))
 
@@ -160,6 +160,11 @@ def _restated(g: Builder, x: Tensor, operator: str, other: Tensor, out: TensorTy
         return constant(out, x.values if x.type.size else np.empty(x.shape))
     operands = broadcast_beyond(g, [x, other], x.shape, 5)
     return g.helper(operator, operands, out, fused(f"{operator.title()}Options"))
+
+
+def int32(g: Builder, x: Tensor) -> Tensor:
+    """For a parameter that a kernel reads as int32, often without checking."""
+    return cast(g, x, TensorType(I32)) if x.kind is I64 else x
 
 
 def cast(g: Builder, x: Tensor, like: TensorType) -> Tensor:

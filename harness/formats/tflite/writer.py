@@ -10,11 +10,11 @@ from harness.formats.lowering import as_input, known, walk
 from harness.formats.tflite.builder import Builder, Inexpressible, NotInTFLite
 from harness.formats.tflite.exporter import lowerings
 from harness.formats.tflite.flatbuffer import serialize
+from harness.formats.tflite.kernel_types import check_operands, check_operation
 from harness.formats.tflite.model import FlatModel, Subgraph
 from harness.formats.tflite.substitution import substitution_for
 from harness.ir import Array, DataType, Graph, InvalidGraph, Operand, Operation, Tensor, TensorType
 from harness.ir.names import Names
-from harness.ir.nnapi.fit import form_beyond_nnapi
 from harness.ir.ops.control_flow import ControlFlow
 from harness.ir.signature import Kinds, Reader
 from harness.ir.validate import check_graphs
@@ -41,8 +41,7 @@ def lower(graphs: Sequence[Graph], *, substitute_types: bool = False) -> Lowered
         check_graphs(graphs)
         if missing := {op.type for graph in graphs for op in graph.operations} - lowerings().keys():
             raise NotInTFLite(f"TFLite has no operator for {' or '.join(sorted(missing))}")
-        if beyond := form_beyond_nnapi(graphs):
-            raise Inexpressible(f"it writes only NNAPI's forms, and NNAPI has no {beyond}")
+        check_operands(graphs)
         return _Lowerer(graphs, substitute_types).main()
     except InvalidGraph as error:
         raise Inexpressible(f"it finds the graph invalid: {error}") from None
@@ -90,6 +89,7 @@ class _Lowerer:
         signature, lowering, keep = lowerings()[operation.type]
         reader = _ShapeReader(graph, operation, inputs, self._graphs)
         op = reader.decode(signature)
+        check_operation(graph, operation, op)
         substitution = substitution_for(op, keep) if self._substitute_types else None
         lowered = lowering(substitution.enter(g, op, keep) if substitution else op, g)
         results = [lowered] if isinstance(lowered, Tensor) else lowered

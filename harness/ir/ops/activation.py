@@ -16,7 +16,7 @@ from harness.ir.types import Tensor, TensorType
 
 class ActivationFunction(Unary):
     kinds = REAL + QUANTIZED
-    traits = direct(Arithmetic.FUNCTION, Feature.FUSIBLE)
+    traits = direct(Arithmetic.FUNCTION, Feature.TABULATED | Feature.FUSIBLE)
 
 
 class Rectifier(ActivationFunction):
@@ -37,7 +37,7 @@ class Relu6(Rectifier, name="RELU6"):
 
 
 class Logistic(ActivationFunction, name="LOGISTIC"):
-    traits = direct(Arithmetic.FUNCTION, Feature.FUSIBLE | Feature.SATURATES)
+    traits = direct(Arithmetic.FUNCTION, Feature.TABULATED | Feature.FUSIBLE | Feature.SATURATES)
 
 
 class Tanh(ActivationFunction, name="TANH"):
@@ -62,7 +62,7 @@ class Gelu(ActivationFunction, name="GELU"):
 
 class Elu(Signature, name="ELU"):
     kinds = REAL + QUANTIZED
-    traits = direct(Arithmetic.FUNCTION)
+    traits = direct(Arithmetic.FUNCTION, Feature.TABULATED)
 
     input: Tensor
     alpha: float

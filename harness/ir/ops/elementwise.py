@@ -3,7 +3,7 @@
 from typing import Self
 
 from harness.ir.signature import NUMBERS, QUANTIZED, REAL, Reader, Signature
-from harness.ir.traits import Arithmetic, Domain, direct
+from harness.ir.traits import Arithmetic, Domain, Feature, direct
 from harness.ir.types import Tensor, TensorType
 
 
@@ -21,19 +21,21 @@ class Unary(Signature):
 
 class Function(Unary):
     kinds = REAL + QUANTIZED
-    traits = direct(Arithmetic.FUNCTION)
+    traits = direct(Arithmetic.FUNCTION, Feature.TABULATED)
 
 
 class Abs(Function, name="ABS"):
     kinds = NUMBERS
+    traits = direct(Arithmetic.FUNCTION)
 
 
 class Neg(Function, name="NEG"):
     kinds = NUMBERS
+    traits = direct(Arithmetic.FUNCTION)
 
 
 class Floor(Function, name="FLOOR"):
-    pass
+    traits = direct(Arithmetic.FUNCTION)
 
 
 class Exp(Function, name="EXP"):

@@ -12,13 +12,13 @@ from harness.ir.traits import Arithmetic, Domain, Feature, direct
 
 class RealFunction(Unary):
     kinds = REAL + QUANTIZED
-    traits = direct(Arithmetic.FUNCTION)
+    traits = direct(Arithmetic.FUNCTION, Feature.TABULATED)
 
 
 class Erf(RealFunction, name="ERF"):
     """The error function. Operands: input."""
 
-    traits = direct(Arithmetic.FUNCTION, Feature.SATURATES)
+    traits = direct(Arithmetic.FUNCTION, Feature.TABULATED | Feature.SATURATES)
 
 
 class Cos(RealFunction, name="COS"):
@@ -37,6 +37,8 @@ class Softplus(RealFunction, name="SOFTPLUS"):
 
 class StepFunction(RealFunction):
     """Its results are whole numbers, so its slope is 0 wherever it has one."""
+
+    traits = direct(Arithmetic.FUNCTION)
 
 
 class Ceil(StepFunction, name="CEIL"):

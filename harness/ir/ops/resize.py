@@ -44,7 +44,7 @@ class Resize(Signature):
 
 
 class ResizeBilinear(Resize, name="RESIZE_BILINEAR"):
-    traits = accumulating(Arithmetic.OTHER, Feature.VECTORIZED)
+    traits = accumulating(Arithmetic.OTHER, Feature.VECTORIZED | Feature.INTERPOLATES)
     _input_counts = (3, 4, 5, 6)
 
 

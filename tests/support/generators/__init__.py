@@ -47,9 +47,9 @@ class Draw(draw.Draw):
         return self.tensor(kind, layout.join(self.integer(1, 2), *pixels, channels), reach), layout.value
 
 
-def random_case(operation, seed, draws=Draw):
+def random_case(operation, seed, draws=Draw, kind=None):
     assert operation in generators()
-    return operations.random_case(draws([zlib.crc32(operation.encode()), seed]), operation)
+    return operations.random_case(draws([zlib.crc32(operation.encode()), seed]), operation, kind)
 
 
 def result_like(operand):

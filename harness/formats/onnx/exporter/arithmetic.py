@@ -40,7 +40,7 @@ def binary(op: Binary, g: Builder) -> Tensor:
 
 @lowering(Div, any_extent=True)
 def div(op: Div, g: Builder) -> Tensor:
-    quotient = g.emit("Div", [op.a, op.b], op.output) if op.a.kind.is_float else _floor_div(op, g)
+    quotient = _floor_div(op, g) if op.a.kind.is_integer else g.emit("Div", [op.a, op.b], op.output)
     return activate(g, quotient, op.activation)
 
 

@@ -28,7 +28,7 @@ def _needs_clip(source: DataType, target: DataType) -> bool:
 @lowering(Quantize, any_extent=True)
 def quantize(op: Quantize, g: Builder) -> Tensor:
     """ONNX gives a scale the type of the real numbers, and only float32 holds it exactly."""
-    return g.stored(cast(g, op.input, F32), op.output)
+    return g.stored(cast(g, g.real(op.input), F32), op.output)
 
 
 @lowering(Dequantize, any_extent=True)

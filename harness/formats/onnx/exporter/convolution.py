@@ -1,9 +1,15 @@
 """Convolutions and matrix products."""
 
-from harness.formats.onnx.builder import Builder
+import math
+
+import numpy as np
+
+from harness.formats.onnx.builder import Builder, constant
 from harness.formats.onnx.exporter import lowering
 from harness.formats.onnx.helpers import (
     activate,
+    cast,
+    computing_in,
     from_nchw,
     nchw_type,
     reshape,
@@ -15,7 +21,8 @@ from harness.ir import Tensor, TensorType
 from harness.ir.attributes import Scheme
 from harness.ir.ops.convolution import Conv2D, Convolution, DepthwiseConv2D, GroupedConv2D, TransposeConv2D
 from harness.ir.ops.linear import BatchMatmul, FullyConnected
-from harness.ir.signature import I32
+from harness.ir.ops.weights import bias_scales
+from harness.ir.signature import F32, I32, I64
 from harness.ir.types import ValueUnknown
 
 
@@ -25,7 +32,7 @@ def convolution(op: Convolution, g: Builder) -> Tensor:
     weights = transpose(g, op.filter, (3, 0, 1, 2) if op.channel_axis else (0, 3, 1, 2))
     result = g.emit(
         "Conv",
-        [x, weights, _bias(g, op.bias, x, weights)],
+        _operands(g, op.output, x, weights, _bias(g, op.input, op.filter, op.bias, op.channel_axis)),
         nchw_type(op.output, op.layout),
         dilations=op.window.dilation,
         group=x.shape[1] // weights.shape[1],
@@ -47,7 +54,7 @@ def transpose_conv_2d(op: TransposeConv2D, g: Builder) -> Tensor:
         x = g.helper("Pad", [x], larger, pads=[0] * 6 + [rows, columns])
     result = g.emit(
         "ConvTranspose",
-        [x, weights, _bias(g, op.bias, x, weights)],
+        _operands(g, op.output, x, weights, _bias(g, op.input, op.filter, op.bias, op.channel_axis)),
         nchw_type(op.output, op.layout),
         kernel_shape=op.window.size,
         strides=op.window.stride,
@@ -60,7 +67,7 @@ def transpose_conv_2d(op: TransposeConv2D, g: Builder) -> Tensor:
 @lowering(FullyConnected, any_extent=True)
 def fully_connected(op: FullyConnected, g: Builder) -> Tensor:
     rows = reshape(g, op.input, (op.output.shape[0], op.weights.shape[1]))
-    inputs = [rows, op.weights, _bias(g, op.bias, rows, op.weights)]
+    inputs = _operands(g, op.output, rows, op.weights, _bias(g, op.input, op.weights, op.bias, 0))
     return activate(g, g.emit("Gemm", inputs, op.output, transB=1), op.activation)
 
 
@@ -70,12 +77,26 @@ def batch_matmul(op: BatchMatmul, g: Builder) -> Tensor:
         transpose(g, x, (*range(x.rank - 2), x.rank - 1, x.rank - 2)) if transposed else x
         for x, transposed in ((op.a, op.transpose_a), (op.b, op.transpose_b))
     ]
-    return g.emit("MatMul", operands, op.output)
+    return g.emit("MatMul", _operands(g, op.output, *operands), op.output)
 
 
-def _bias(g: Builder, bias: Tensor, x: Tensor, weights: Tensor) -> Tensor:
-    if not x.kind.is_quantized:
+def _operands(g: Builder, out: TensorType, *operands: Tensor) -> list[Tensor]:
+    return [computing_in(g, x, out) for x in operands]
+
+
+def _bias(g: Builder, x: Tensor, weights: Tensor, bias: Tensor, channel_axis: int) -> Tensor:
+    if not bias.kind.is_integer:
         return bias
-    if scales := tuple(x.scale * scale for scale in weights.type.channel_scales):
+    scales = bias_scales(x, weights, bias, channel_axis)
+    if bias.kind is I64:  # which DequantizeLinear does not take
+        if not g.is_constant(bias):
+            return g.helper("Mul", [cast(g, bias, F32), constant(F32, scales)], TensorType(F32, bias.shape))
+        # One that is too great loses its last bits. ONNX Runtime would turn a float into an int32 that wraps.
+        shift = max(int(np.abs(bias.values).max()).bit_length() - 31, 0)
+        bias, scales = (
+            constant(I32, bias.values >> shift),
+            tuple(math.ldexp(scale, shift) for scale in scales),
+        )
+    if weights.type.scaled_axes == (channel_axis,):
         return g.dequantize(bias, TensorType(I32, channel_axis=0, channel_scales=scales))
-    return g.dequantize(bias, TensorType(I32, scale=x.scale * weights.scale))
+    return g.dequantize(bias, TensorType(I32, scale=scales[0]))

@@ -52,6 +52,7 @@ def elu(op: Elu, g: Builder) -> Tensor:
     if op.alpha >= 0:
         return g.emit("Elu", [x], out, alpha=op.alpha)
     # NNAPI's formula is max(0, x) + min(0, alpha * (exp(x) - 1)), which then bends the positive side.
-    positive = g.helper("Relu", [x], out)
-    grown = g.helper("Sub", [g.helper("Exp", [positive], out), constant(x.kind, 1)], out)
-    return g.helper("Add", [positive, g.helper("Mul", [grown, constant(x.kind, op.alpha)], out)], out)
+    real = real_type(out)
+    positive = g.helper("Relu", [x], real)
+    grown = g.helper("Sub", [g.helper("Exp", [positive], real), constant(real.kind, 1)], real)
+    return g.helper("Add", [positive, g.helper("Mul", [grown, constant(real.kind, op.alpha)], real)], out)

@@ -5,7 +5,7 @@ import numpy as np
 from harness.formats.onnx.builder import Builder, constant, integers
 from harness.formats.onnx.exporter import lowering
 from harness.formats.onnx.formulas import Value
-from harness.formats.onnx.helpers import cast, reverse
+from harness.formats.onnx.helpers import cast, computing_in, reverse
 from harness.ir import Tensor, TensorType
 from harness.ir.ops.lookup import EmbeddingLookup, Gather, HashtableLookup, TopK
 from harness.ir.signature import I64
@@ -13,12 +13,12 @@ from harness.ir.signature import I64
 
 @lowering(Gather, any_extent=True)
 def gather(op: Gather, g: Builder) -> Tensor:
-    return g.emit("Gather", [op.input, op.indices], op.output, axis=op.axis)
+    return g.emit("Gather", [computing_in(g, op.input, op.output), op.indices], op.output, axis=op.axis)
 
 
 @lowering(EmbeddingLookup, any_extent=True)
 def embedding_lookup(op: EmbeddingLookup, g: Builder) -> Tensor:
-    return g.emit("Gather", [op.values, op.lookups], op.output, axis=0)
+    return g.emit("Gather", [computing_in(g, op.values, op.output), op.lookups], op.output, axis=0)
 
 
 @lowering(HashtableLookup)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from msgspec.structs import replace
 
-from harness.formats.onnx.builder import Builder, constant
+from harness.formats.onnx.builder import Builder, constant, real_type
 from harness.formats.onnx.exporter import lowering
 from harness.formats.onnx.helpers import from_nchw, reshape, to_nchw, transpose
 from harness.ir import Tensor, TensorType
@@ -56,13 +56,25 @@ def local_response_normalization(op: LocalResponseNormalization, g: Builder) -> 
     order = [each for each in range(4) if each != axis]
     order.insert(1, axis)
     image = transpose(g, x, order)
-    result = g.emit("LRN", [image], image.type, size=size, alpha=op.alpha * size, beta=op.beta, bias=op.bias)
+    result = g.emit(
+        "LRN",
+        [image],
+        op.output.with_shape(image.shape),
+        size=size,
+        alpha=op.alpha * size,
+        beta=op.beta,
+        bias=op.bias,
+    )
     return reshape(g, transpose(g, result, np.argsort(order).tolist()), op.output.shape)
 
 
 @lowering(InstanceNormalization)
 def instance_normalization(op: InstanceNormalization, g: Builder) -> Tensor:
     x = to_nchw(g, op.input, op.layout)
-    gamma, beta = (constant(x.kind, np.full(x.shape[1], value)) for value in (op.gamma, op.beta))
-    result = g.emit("InstanceNormalization", [x, gamma, beta], x.type, epsilon=op.epsilon)
+    gamma, beta = (
+        constant(real_type(x.type).kind, np.full(x.shape[1], value)) for value in (op.gamma, op.beta)
+    )
+    result = g.emit(
+        "InstanceNormalization", [x, gamma, beta], op.output.with_shape(x.shape), epsilon=op.epsilon
+    )
     return from_nchw(g, result, op.layout)

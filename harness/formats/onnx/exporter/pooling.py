@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from harness.formats.onnx.builder import Builder, constant
+from harness.formats.onnx.builder import Builder, constant, real_type
 from harness.formats.onnx.exporter import lowering
 from harness.formats.onnx.helpers import activate, from_nchw, nchw_type, to_nchw, window_attributes
 from harness.ir import Array, Tensor
@@ -25,10 +25,10 @@ def pool(op: Pool2D, g: Builder) -> Tensor:
 def l2_pool_2d(op: L2Pool2D, g: Builder) -> Tensor:
     """LpPool is the root of a sum, and NNAPI's is that of a mean."""
     x, out = to_nchw(g, op.input, op.layout), nchw_type(op.output, op.layout)
-    norm = g.emit("LpPool", [x], out, p=2, **window_attributes(op.window))
+    norm = g.emit("LpPool", [x], real_type(out), p=2, **window_attributes(op.window))
     counts = np.outer(*(_covered(op.window, axis, x.shape[2 + axis], out.shape[2 + axis]) for axis in (0, 1)))
     factors = 1 / np.sqrt(counts if np.ptp(counts) else counts[0, 0])
-    result = g.helper("Mul", [norm, constant(x.kind, factors)], out)
+    result = g.helper("Mul", [norm, constant(norm.kind, factors)], out)
     return from_nchw(g, activate(g, result, op.activation), op.layout)
 
 

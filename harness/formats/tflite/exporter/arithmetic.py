@@ -16,7 +16,7 @@ from harness.ir.ops.arithmetic import (
     Prelu,
     Sub,
 )
-from harness.ir.signature import BOOL8, I32
+from harness.ir.signature import BOOL8
 
 
 @lowering(Add, Sub, Mul)
@@ -26,7 +26,7 @@ def arithmetic(op: FusedArithmetic, g: Builder) -> Tensor:
 
 @lowering(Div)
 def div(op: Div, g: Builder) -> Tensor:
-    if op.a.kind is not I32:
+    if not op.a.kind.is_integer:
         return arithmetic(op, g)
     # NNAPI's integer quotient is floored, and TFLite's DIV truncates.
     if g.is_constant(op.b) and op.b.values.all():

@@ -6,7 +6,9 @@ import numpy as np
 
 from harness.formats.tflite.builder import Builder, integers
 from harness.formats.tflite.exporter import lowering
+from harness.formats.tflite.helpers import int32
 from harness.formats.tflite.images import as_nhwc, from_nhwc, to_nhwc
+from harness.formats.tflite.kernel_types import check_same_quantization
 from harness.formats.tflite.model import OptionTable
 from harness.ir import Tensor
 from harness.ir.attributes import Sampling
@@ -22,7 +24,7 @@ def _in_nhwc(
 ) -> Tensor:
     """Emits the operator of the operation's name. Its options, if any, are named after it."""
     options = OptionTable(f"{op.name.title().replace('_', '')}Options", fields) if fields else None
-    inputs = [to_nhwc(g, op.input, op.layout), *parameters]
+    inputs = [to_nhwc(g, op.input, op.layout), *(int32(g, x) for x in parameters)]
     return from_nhwc(g, g.emit(op.name, inputs, as_nhwc(op.output, op.layout), options), op.layout)
 
 
@@ -44,5 +46,6 @@ def space_to_batch_nd(op: SpaceToBatch, g: Builder) -> Tensor:
 
 @lowering(ResizeBilinear, ResizeNearestNeighbor)
 def resize(op: Resize, g: Builder) -> Tensor:
+    check_same_quantization(op, op.input.type, op.output)
     corners, centers = op.sampling is Sampling.ALIGN_CORNERS, op.sampling is Sampling.HALF_PIXEL
     return _in_nhwc(g, op, [integers(op.size)], AlignCorners=corners, HalfPixelCenters=centers)

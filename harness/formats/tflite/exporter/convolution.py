@@ -1,26 +1,41 @@
 """Convolutions."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
-from harness.formats.tflite.builder import Builder, Inexpressible, integers
+from harness.formats.tflite.builder import Builder, Inexpressible, NotInTFLite, integers
 from harness.formats.tflite.exporter import lowering
 from harness.formats.tflite.helpers import concatenate, crop, gather, pad
 from harness.formats.tflite.images import as_nhwc, from_nhwc, padded, to_nhwc, window_fields
+from harness.formats.tflite.kernel_types import check_blocks
 from harness.formats.tflite.model import OptionTable
-from harness.formats.tflite.weights import stated_bias, symmetric_terms
+from harness.formats.tflite.weights import check_weights, per_channel, stated_bias, symmetric_terms
 from harness.ir import Shape, Tensor
 from harness.ir.attributes import Activation, Pair, Scheme, Window
 from harness.ir.ops.convolution import Conv2D, Convolution, DepthwiseConv2D, GroupedConv2D, TransposeConv2D
 
+C = TypeVar("C", bound=Convolution)
+
 _ROWS, _CHANNELS = 1, 3
+_INT8 = "uint8/uint8 int8/int8 int16/int8 float32/int8"
+
+
+def _checked(op: C, g: Builder, types: str) -> C:
+    check_weights(op, op.input, op.filter, op.output, types)
+    check_blocks(op, op.filter.type)
+    if not op.filter.type.is_uniform_within(op.channel_axis):
+        raise NotInTFLite(f"TFLite's {op.name} has scales only along the output channels")
+    return replace(op, filter=per_channel(g, op.filter, op.channel_axis)) if op.input.kind.is_float else op
 
 
 @lowering(Conv2D, GroupedConv2D)
 def conv_2d(op: Convolution, g: Builder) -> Tensor:
     """TFLite infers the groups from a filter that has fewer channels than the image."""
-    bias = stated_bias(g, op)
+    op = _checked(op, g, f"{_INT8} int8/int4 int16/int4 float32/int4")
+    bias = stated_bias(g, op.input, op.filter, op.bias, op.channel_axis)
     image, scheme = padded(g, to_nhwc(g, op.input, op.layout), op.window)
     inputs = [*_with_symmetric_filter(g, image, op.filter), bias]
     options = OptionTable("Conv2DOptions", _fields(op.window, scheme, op.activation))
@@ -29,7 +44,8 @@ def conv_2d(op: Convolution, g: Builder) -> Tensor:
 
 @lowering(DepthwiseConv2D)
 def depthwise_conv_2d(op: DepthwiseConv2D, g: Builder) -> Tensor:
-    bias, terms = stated_bias(g, op), symmetric_terms(g, op.filter)
+    op = _checked(op, g, f"{_INT8} int8/int4")
+    bias, terms = stated_bias(g, op.input, op.filter, op.bias, op.channel_axis), symmetric_terms(g, op.filter)
     image, window, out = to_nhwc(g, op.input, op.layout), op.window, as_nhwc(op.output, op.layout)
     if len(terms) == 1:
         image, scheme = padded(g, image, window)
@@ -47,7 +63,8 @@ def depthwise_conv_2d(op: DepthwiseConv2D, g: Builder) -> Tensor:
 def transpose_conv_2d(op: TransposeConv2D, g: Builder) -> Tensor:
     if op.window.scheme is Scheme.SAME and op.output_shape is not None and not op.output_shape.known:
         raise Inexpressible(f"the padding of {op.name} depends on a shape that is computed at run time")
-    bias, window = stated_bias(g, op), op.window
+    op = _checked(op, g, _INT8)
+    bias, window = stated_bias(g, op.input, op.filter, op.bias, op.channel_axis), op.window
     image, wanted = to_nhwc(g, op.input, op.layout), as_nhwc(op.output, op.layout)
 
     def spread(image: Tensor, size: Sequence[int], scheme: Scheme) -> Tensor:

@@ -1,8 +1,11 @@
 """Functions of each element of one tensor: mathematics, activations and conversions."""
 
+import numpy as np
+
 from harness.formats.tflite.builder import Builder, NotInTFLite, constant
 from harness.formats.tflite.exporter import lowering
 from harness.formats.tflite.helpers import broadcast_beyond, emit_unless_empty
+from harness.formats.tflite.kernel_types import check_blocks
 from harness.formats.tflite.model import OptionTable
 from harness.formats.tflite.versions import SINCE, takes
 from harness.ir import Tensor
@@ -10,17 +13,19 @@ from harness.ir.ops.activation import Elu, Gelu, HardSwish, Logistic, Relu, Relu
 from harness.ir.ops.conversion import Cast, Dequantize, Quantize
 from harness.ir.ops.elementwise import Abs, Exp, Floor, Log, Neg, Rsqrt, Sin, Sqrt, Unary
 from harness.ir.ops.logic import LogicalNot
-from harness.ir.signature import I8, SYMM8, U8, U16
+from harness.ir.signature import BOOL8, I8, SYMM8, U8, U16
 
 
 @lowering(Abs, Exp, Floor, Log, Neg, Sin, Sqrt, HardSwish, Logistic, Relu, Relu6, Tanh)
 @lowering(LogicalNot, Quantize)
 def unary(op: Unary, g: Builder) -> Tensor:
+    check_blocks(op, op.output)
     return g.emit(op.name, [op.input], op.output)
 
 
 @lowering(Dequantize)
 def dequantize(op: Dequantize, g: Builder) -> Tensor:
+    check_blocks(op, op.input.type)
     return emit_unless_empty(g, op.name, [op.input], op.output)
 
 
@@ -42,6 +47,8 @@ def rsqrt(op: Rsqrt, g: Builder) -> Tensor:
 
 @lowering(Elu)
 def elu(op: Elu, g: Builder) -> Tensor:
+    if op.alpha != 1 and op.input.kind.is_quantized:
+        raise NotInTFLite("TFLite's ELU has no alpha, and a quantised result would be rounded before it")
     if op.alpha < 0:
         raise NotInTFLite("TFLite's ELU has no alpha, and one below 0 cannot be applied afterwards")
     unit = g.emit("ELU", [op.input], op.output)
@@ -63,8 +70,14 @@ def gelu(op: Gelu, g: Builder) -> Tensor:
 @lowering(Cast, keep=("output",))
 def convert(op: Cast, g: Builder) -> Tensor:
     x = op.input
-    if op.output.kind is U8 and x.kind is not U8:  # NNAPI saturates, and TFLite wraps round
-        for operator, bound in zip(("MAXIMUM", "MINIMUM"), U8.bounds, strict=True):
+    check_blocks(op, x.type)
+    check_blocks(op, op.output)
+    if op.output.kind.is_quantized and x.kind not in (
+        op.output.kind,
+        BOOL8,
+    ):  # we saturate, and TFLite wraps round
+        ends = op.output.kind.bounds if x.kind.is_float else np.clip(op.output.kind.bounds, *x.kind.bounds)
+        for operator, bound in zip(("MAXIMUM", "MINIMUM"), ends, strict=True):
             operands = broadcast_beyond(g, [x, constant(x.type, [bound])], x.shape, 5)
             x = g.helper(operator, operands, x.type)
     return g.emit("CAST", [x], op.output)

@@ -2,7 +2,7 @@
 
 import math
 
-from harness.formats.tflite.builder import Builder
+from harness.formats.tflite.builder import Builder, NotInTFLite
 from harness.formats.tflite.exporter import lowering
 from harness.formats.tflite.helpers import broadcast_beyond, requantize, with_scale
 from harness.ir import Tensor
@@ -19,7 +19,7 @@ from harness.ir.ops.logic import (
     Predicate,
     Select,
 )
-from harness.ir.signature import BOOL8
+from harness.ir.signature import BOOL8, I16
 
 _MOST_BROADCAST_AXES = 4
 _COMPARED_UNIT = 1 / 256  # TFLite rounds quantised operands to multiples of this before it compares them
@@ -49,7 +49,9 @@ def _magnified(g: Builder, a: Tensor, b: Tensor) -> list[Tensor]:
 
     The kernel aborts on a scale of 1 or more, and tells values apart best just below that.
     """
-    if not a.kind.is_quantized or (a.scale == b.scale and _COMPARED_UNIT <= a.scale < 1):
+    if a.kind is I16 and a.scale != b.scale:
+        raise NotInTFLite("TFLite compares the stored values of int16, so it needs equal scales")
+    if not a.kind.is_quantized or a.kind is I16 or (a.scale == b.scale and _COMPARED_UNIT <= a.scale < 1):
         return [a, b]
     _, exponent = math.frexp(max(a.scale, b.scale))
     return [with_scale(g, x, max(math.ldexp(x.scale, -exponent), _LEAST_SCALE)) for x in (a, b)]
@@ -64,4 +66,5 @@ def connective(op: Binary, g: Builder) -> Tensor:
 
 @lowering(Select)
 def select(op: Select, g: Builder) -> Tensor:
-    return g.emit("SELECT", [op.condition, *(requantize(g, x, op.output) for x in (op.a, op.b))], op.output)
+    operator = "SELECT" if op.condition.shape == op.a.shape == op.b.shape else "SELECT_V2"
+    return g.emit(operator, [op.condition, *(requantize(g, x, op.output) for x in (op.a, op.b))], op.output)

@@ -7,6 +7,7 @@ from harness.formats.tflite.exporter import lowering
 from harness.formats.tflite.helpers import (
     emit_ranked,
     emit_unless_empty,
+    int32,
     requantize,
     reshape,
 )
@@ -45,12 +46,12 @@ def tile(op: Tile, g: Builder) -> Tensor:
 @lowering(Transpose)
 def permute(op: Transpose, g: Builder) -> Tensor:
     order = integers(range(op.input.rank)[::-1]) if op.permutation is None else op.permutation
-    return emit_unless_empty(g, op.name, [op.input, order], op.output)
+    return emit_unless_empty(g, op.name, [op.input, int32(g, order)], op.output)
 
 
 @lowering(Reverse)
 def flip(op: Reverse, g: Builder) -> Tensor:
-    return emit_unless_empty(g, "REVERSE_V2", [op.input, op.axis], op.output)
+    return emit_unless_empty(g, "REVERSE_V2", [op.input, int32(g, op.axis)], op.output)
 
 
 @lowering(ChannelShuffle)
@@ -92,5 +93,5 @@ def strided_slice(op: StridedSlice, g: Builder) -> Tensor:
     every = (1 << op.input.rank) - 1
     masks = {"BeginMask": op.begin_mask, "EndMask": op.end_mask, "ShrinkAxisMask": op.shrink_axis_mask}
     options = OptionTable("StridedSliceOptions", {name: mask & every for name, mask in masks.items()})
-    inputs = [op.input, op.begin, op.end, op.strides]
+    inputs = [op.input, *(int32(g, x) for x in (op.begin, op.end, op.strides))]
     return emit_ranked(g, op.name, inputs, op.output, options, scalar=op.shrink_axis_mask & every == every)

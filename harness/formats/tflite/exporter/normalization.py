@@ -1,6 +1,6 @@
 """Operations that scale each element by a statistic of its neighbours."""
 
-from harness.formats.tflite.builder import Builder, constant, integers
+from harness.formats.tflite.builder import Builder, NotInTFLite, constant, integers
 from harness.formats.tflite.exporter import lowering
 from harness.formats.tflite.helpers import along_last, broadcast_beyond, emit_unless_empty, fused, reshape
 from harness.formats.tflite.model import OptionTable
@@ -34,6 +34,8 @@ def softmax(op: Softmax, g: Builder) -> Tensor:
 @lowering(LogSoftmax)
 def log_softmax(op: LogSoftmax, g: Builder) -> Tensor:
     x = op.input
+    if op.beta != 1 and x.kind.is_quantized:
+        raise NotInTFLite("TFLite's LOG_SOFTMAX has no beta, and quantised logits cannot be scaled first")
     if op.beta != 1:  # TFLite has no beta. Large logits would lose digits if they were scaled as they are.
         kept = x.type.with_shape((*x.shape[: op.axis], 1, *x.shape[op.axis + 1 :]))
         greatest = g.helper("REDUCE_MAX", [x, integers([op.axis])], kept, _KEEP_DIMS)

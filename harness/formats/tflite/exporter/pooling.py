@@ -7,6 +7,7 @@ from harness.formats.tflite.builder import Builder, Inexpressible
 from harness.formats.tflite.exporter import lowering
 from harness.formats.tflite.helpers import concatenate, crop
 from harness.formats.tflite.images import from_nhwc, padded, scheme_of, to_nhwc, window_fields
+from harness.formats.tflite.kernel_types import check_same_quantization
 from harness.formats.tflite.model import OptionTable
 from harness.ir import Tensor
 from harness.ir.attributes import Scheme, Window
@@ -32,6 +33,7 @@ def max_pool_2d(op: MaxPool2D, g: Builder) -> Tensor:
 
 @lowering(AveragePool2D, L2Pool2D)
 def mean_pool_2d(op: Pool2D, g: Builder) -> Tensor:
+    check_same_quantization(op, op.input.type, op.output)
     image = to_nhwc(g, op.input, op.layout)
     scheme = scheme_of(op.window, image)
     pooled = _pool(g, op, image, op.window.size, scheme) if scheme else _pool_in_pieces(g, op, image)

@@ -2,7 +2,7 @@
 
 from harness.formats.tflite.builder import Builder, integers
 from harness.formats.tflite.exporter import lowering
-from harness.formats.tflite.helpers import emit_ranked
+from harness.formats.tflite.helpers import emit_ranked, int32
 from harness.formats.tflite.model import OptionTable
 from harness.ir import Tensor
 from harness.ir.ops.reduction import (
@@ -18,9 +18,10 @@ from harness.ir.ops.reduction import (
     ReduceSum,
     Reduction,
 )
+from harness.ir.signature import I64
 
 _MOST_AXES = 4
-_INT32 = 2  # in the schema's TensorType
+_INT32, _INT64 = 2, 4  # in the schema's TensorType
 
 
 @lowering(Mean, ReduceAll, ReduceAny, ReduceMax, ReduceMin, ReduceProd, ReduceSum)
@@ -28,7 +29,7 @@ def reduction(op: Reduction, g: Builder) -> Tensor:
     rank = op.input.rank
     scalar = not op.keep_dims and op.axes.shape[0] >= rank and len(op.reduced_axes) == rank
     # TFLite 2.14's MEAN has room for no more axes than that, repeats included.
-    axes = integers(op.reduced_axes) if op.axes.shape[0] > _MOST_AXES else op.axes
+    axes = integers(op.reduced_axes) if op.axes.shape[0] > _MOST_AXES else int32(g, op.axes)
     operator = "SUM" if isinstance(op, ReduceSum) else op.name
     options = OptionTable("ReducerOptions", {"KeepDims": op.keep_dims})
     return emit_ranked(g, operator, [op.input, axes], op.output, options, scalar)
@@ -37,5 +38,5 @@ def reduction(op: Reduction, g: Builder) -> Tensor:
 @lowering(ArgMax, ArgMin)
 def arg_extremum(op: ArgExtremum, g: Builder) -> Tensor:
     operator, table = ("ARG_MAX", "ArgMaxOptions") if isinstance(op, ArgMax) else ("ARG_MIN", "ArgMinOptions")
-    options = OptionTable(table, {"OutputType": _INT32})
+    options = OptionTable(table, {"OutputType": _INT64 if op.output.kind is I64 else _INT32})
     return emit_ranked(g, operator, [op.input, integers([op.axis])], op.output, options, op.input.rank == 1)

@@ -2,7 +2,7 @@
 
 from harness.formats.tflite.builder import Builder, integers
 from harness.formats.tflite.exporter import lowering
-from harness.formats.tflite.helpers import cast, emit_ranked
+from harness.formats.tflite.helpers import cast, emit_ranked, int32
 from harness.formats.tflite.model import OptionTable
 from harness.ir import Tensor
 from harness.ir.ops.shaping import ExpandDims, Fill, Rank, Reshape, Squeeze
@@ -10,7 +10,8 @@ from harness.ir.ops.shaping import ExpandDims, Fill, Rank, Reshape, Squeeze
 
 @lowering(Reshape)
 def reshape_(op: Reshape, g: Builder) -> Tensor:
-    return g.emit(op.name, [op.input, op.shape], op.output)
+    shape = int32(g, op.shape) if op.shape.type.size else integers(op.output.shape)
+    return g.emit(op.name, [op.input, shape], op.output)
 
 
 @lowering(Squeeze)
