@@ -18,7 +18,7 @@ _NO_DRIFT = Drift()
 
 # In steps of a 16-bit result.
 _RESCALED_STEPS = 3  # a multiplier of 15 bits moves the greatest result by two steps, before it is rounded
-_FUNCTION_STEPS = 3
+_FUNCTION_STEPS = 32  # the 11 bits of a float16, which is what approximations on NPUs aim at
 _INTERPOLATED_STEPS = 512  # kernels keep the coarse weights that hold an 8-bit result within two of its steps
 
 

@@ -1,0 +1,128 @@
+"""Each type that NNAPI lacks, on seeded random operations, against TFLite's and ONNX Runtime's kernels."""
+
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+
+from harness.backends import Ending
+from harness.backends.registry import create_backend
+from harness.formats.tflite import lower
+from harness.formats.tflite.builder import NotInTFLite
+from harness.ir.ops import signatures
+from harness.ir.signature import F32, I4, I8, I16, I32, I64, U8, U16
+from harness.judge import compare
+from harness.reference.answers import with_reference_outputs
+from tests.reference.test_weights import ACTIVATIONS, LAYERS, WEIGHTS, layer
+from tests.support.generators import generators
+from tests.support.graphs import blockwise, constant, entry, general, result, single, tensor
+from tests.support.typed import typed_cases
+
+DRAWN = [name for name, each in generators().items() if I16 in each.kinds and name not in ("IF", "WHILE")]
+WEIGHTED = [name for name in DRAWN if signatures()[name].weights_input == 1]
+# DENSIFY's parameters stay int32, and PAD_V2's value is a scalar whose type goes with the data's.
+INTEGRAL = [name for name in DRAWN if I64 in signatures()[name].kinds and name not in ("DENSIFY", "PAD_V2")]
+# TFLite rounds the running product to the output's scale at each factor, which can lose most of it.
+IMPRECISE = {("tflite", "REDUCE_PROD")}
+
+# form: (operations, cases of each, how many of the operations TFLite and ONNX Runtime must compute)
+FORMS = {
+    "float32": (DRAWN, 2, 80, 80),
+    "quant8_signed": (DRAWN, 1, 60, 80),
+    "quant16_signed": (DRAWN, 2, 55, 80),
+    "quant16": (DRAWN, 1, 0, 80),
+    "int64": (INTEGRAL, 2, 35, 35),
+    "quant8_signed_w4": (WEIGHTED, 4, 4, 6),
+    "quant16_w4": (WEIGHTED, 4, 0, 6),
+    "w8": (WEIGHTED, 4, 7, 7),
+    "w8-per-channel": (WEIGHTED, 4, 6, 7),
+    "w4": (WEIGHTED, 4, 4, 7),
+    "w4-per-channel": (WEIGHTED, 4, 4, 7),
+    "w4-blocks": (WEIGHTED, 4, 1, 7),
+}
+
+
+@pytest.fixture(scope="module", params=["tflite", "onnxruntime"])
+def witness(request):
+    if request.param == "onnxruntime" and not find_spec("onnxruntime"):
+        pytest.skip("it needs the extra `onnx`")
+    backend = create_backend(entry(f"{{backend: {request.param}}}", request.param))
+    backend.open()
+    yield backend
+    backend.close()
+
+
+def agrees(witness, case):
+    """Whether it was computed. It must be right if so, and otherwise have been refused beforehand."""
+    outcome = witness.run(case.job())
+    if outcome.ending is not Ending.COMPUTED:
+        assert outcome.ending in (Ending.DECLINED, Ending.INEXPRESSIBLE), (case.name, outcome.message)
+        assert outcome.message.startswith("a limit of"), (case.name, outcome.message)
+        return False
+    assert compare(case, outcome.outputs).message == "", case.name
+    return True
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_random_operations(witness, form):
+    operations, count, *least = FORMS[form]
+    computed = {
+        operation
+        for operation in operations
+        if (witness.entry.name, operation) not in IMPRECISE
+        for case in typed_cases(operation, form, count)
+        if agrees(witness, case)
+    }
+    assert len(computed) >= least[witness.entry.name == "onnxruntime"]
+
+
+def test_every_pairing_of_activations_and_weights(witness):
+    cases = [general(layer(op, kind, form)[0]) for op in LAYERS for kind in ACTIVATIONS for form in WEIGHTS]
+    computed = sum(agrees(witness, with_reference_outputs(case)) for case in cases)
+    assert computed >= (len(cases) if witness.entry.name == "onnxruntime" else 20)
+
+
+@pytest.mark.parametrize(("kind", "scale"), [(F32, 0), (I64, 0), (I8, 0.5), (I16, 0.5)])
+def test_scalars(witness, kind, scale):
+    two, row, out = tensor(kind, 2, scale), tensor(kind, [5, 3], scale), result(kind, (), scale)
+    for operation, inputs in [
+        ("ADD", [two, two, 0]),
+        ("MUL", [row, two, 0]),
+        ("PACK", [0, two, two]),
+        ("REDUCE_MAX", [row, constant(I32, [0]), False]),
+        ("GATHER", [row, 0, tensor(I64, 1)]),
+        ("RESHAPE", [tensor(kind, [[2]], scale), constant(I32, np.empty(0))]),
+        ("SQUEEZE", [tensor(kind, [[2]], scale), constant(I32, [0, 1])]),
+    ]:
+        assert agrees(witness, with_reference_outputs(general(single(operation, inputs, out, operation))))
+
+
+def dense(x, weights, bias):
+    return single("FULLY_CONNECTED", [x, weights, bias, 0], result(x.type.kind, (), x.type.scale))
+
+
+ONES, NO_BIAS = tensor(F32, np.ones((1, 64))), constant(F32, [0, 0])
+NIBBLES = constant(I4, np.arange(128).reshape(2, 64) % 15 - 7)
+
+
+def test_weights_in_blocks(witness):
+    case = dense(ONES, blockwise(NIBBLES, [1, 32], [0.5, 2, 1, 4], [0] * 4), NO_BIAS)
+    assert agrees(witness, with_reference_outputs(general(case)))
+
+
+@pytest.mark.parametrize(
+    ("case", "reason"),
+    [
+        (dense(ONES, blockwise(NIBBLES, [1, 32], [0.1] * 4, [0] * 4), NO_BIAS), "in float16"),
+        (dense(ONES, blockwise(NIBBLES, [1, 32], [1] * 4, [1] * 4), NO_BIAS), "no zero point"),
+        (
+            dense(tensor(U8, [[1]], 1), constant(I8, [[1]], 1), constant(I32, [0], 1)),
+            "uint8 with int8 weights",
+        ),
+        (single("RELU", [tensor(U16, [1], 1)], result(U16, (), 1)), "no uint16 activations"),
+        (single("NEG", [tensor(I8, [1], 1)], result(I8, (), 1)), "no int8 form of NEG"),
+    ],
+)
+def test_what_tflite_lacks_is_refused_with_the_reason(case, reason):
+    with pytest.raises(NotInTFLite, match=reason):
+        lower(general(case).graphs)
