@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
-from onnx import ModelProto, NodeProto, defs, helper, numpy_helper
+from onnx import ModelProto, NodeProto, checker, defs, helper, numpy_helper
 
 from harness.formats.onnx.importer import parameter_inputs
 from harness.formats.onnx.reader.file import parse_model, subgraphs
@@ -31,6 +31,7 @@ FORMS = {
 }
 # As in a quantiser's models, what these read after their first input is constant, and the third is a bias.
 _WEIGHTED = ("Conv", "ConvTranspose", "Gemm", "PRelu")
+_FLOAT_NOISE = 2.0**-23
 _LARGEST_BIAS = 1 << 30
 
 
@@ -78,14 +79,17 @@ def wrapped_forms(case: Case) -> Iterator[Case]:
 
 
 def _answered(case: Case, wrapper: "_Wrapper", name: str, oracle: str) -> Case:
-    kernel = ORACLES[oracle](wrapper.unwrapped())
+    checker.check_model(bare := wrapper.unwrapped(), full_check=True)  # its opset may have been raised
+    kernel = ORACLES[oracle](bare)
     pairs = zip(kernel(wrapper.given), (y.array() for y in case.outputs), strict=True)
     if not all(np.shape(a) == b.shape and np.allclose(a, b, rtol=1e-3, atol=1e-5) for a, b in pairs):
         raise ValueError("these kernels fail the test itself, or the form's opset changes the node")
     model, inputs = wrapper.wrapped(kernel)
     content = model.SerializeToString(deterministic=True)
     outputs = [np.asarray(y) for y in ORACLES[oracle](model)(inputs)]
-    return replace(case_of(name, OnnxGraph(model), content, list(inputs.values()), outputs), oracle=oracle)
+    made = case_of(name, OnnxGraph(model), content, list(inputs.values()), outputs)
+    is_rounded = model.graph.node[-1].op_type == "QuantizeLinear"  # else it gives such as indices
+    return replace(made, oracle=oracle, tolerance=None if is_rounded else case.tolerance)
 
 
 def _data_inputs(node: NodeProto, schema: defs.OpSchema, opset: int, values: dict[str, Array]) -> list[str]:
@@ -187,4 +191,6 @@ class _Wrapper:
                 raise ValueError("its bias would overflow an accumulator")
             steps[bias] = _Steps(scale, np.array(0, np.int32))
         outputs = results({name: steps[name].rounded(x) for name, x in given.items()})
-        return steps | {name: covering(y) for name, y in outputs.items()}
+        # A step below float32's rounding of the inputs would count that rounding as an error.
+        least = np.abs(pooled).max() * _FLOAT_NOISE * 2.0 ** np.iinfo(form.activations).bits
+        return steps | {name: covering(y, np.array([least])) for name, y in outputs.items()}
