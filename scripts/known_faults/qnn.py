@@ -28,6 +28,7 @@ class Model(NamedTuple):
     nodes: list[Any]
     inputs: dict[str, Any]
     constants: dict[str, Any]
+    opset: int = 13
 
 
 def counting(*shape: int, dtype: Any = np.float32) -> Any:
@@ -41,6 +42,11 @@ def quantized(operator: str, *inputs: str, **attributes: Any) -> list[Any]:
         node(operator, ["real", *inputs], ["result"], **attributes),
         node("QuantizeLinear", ["result", "s", "z"], ["y"]),
     ]
+
+
+def rescaled(operator: str, *inputs: str) -> list[Any]:
+    """The same, where the result has the scale `ys`."""
+    return [*quantized(operator, *inputs)[:2], node("QuantizeLinear", ["result", "ys", "z"], ["y"])]
 
 
 CONVOLUTION = [
@@ -166,6 +172,31 @@ FAULTS = {
         {"x": counting(1, 1, 3, 1)},
         {"w": counting(1, 1, 2, 1)},
     ),
+    "softplus": Model([node("Softplus", ["x"], ["y"])], {"x": np.array([-1.25], np.float32)}, {}),
+    "swish-output-scale": Model(
+        rescaled("Swish"), {"x": np.array([20], np.uint8)}, {**UINT8, "ys": np.float32(0.5)}, 24
+    ),
+    "quantized-reciprocal": Model(
+        rescaled("Reciprocal"),
+        {"x": np.array([10], np.uint8)},
+        {"s": np.float32(0.3), "z": np.uint8(0), "ys": np.float32(1 / 300)},
+    ),
+    "quantized-cumsum": Model(
+        rescaled("CumSum", "axis"),
+        {"x": np.full((1, 4), 2, np.uint8)},
+        {**UINT8, "ys": np.float32(5), "axis": np.int64(1)},
+    ),
+    "int32-mod": Model(
+        [node("Mod", ["x", "ten"], ["y"])],
+        {"x": np.array([4099], np.int32)},
+        {"ten": np.array([10], np.int32)},
+    ),
+    "group-norm-batches": Model(
+        [node("GroupNormalization", ["x", "scale", "bias"], ["y"], num_groups=1)],
+        {"x": 2 * counting(2, 1, 2) - 1},
+        {"scale": np.ones(1, np.float32), "bias": np.zeros(1, np.float32)},
+        21,
+    ),
 }
 
 
@@ -179,7 +210,10 @@ def serialized(model: Model) -> bytes:
     graph = helper.make_graph(
         model.nodes, "fault", inputs, [helper.make_empty_tensor_value_info("y")], constants
     )
-    written = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
+    opsets = [helper.make_opsetid("", model.opset)]
+    written = helper.make_model(
+        graph, opset_imports=opsets, ir_version=helper.find_min_ir_version_for(opsets)
+    )
     return bytes(onnx.shape_inference.infer_shapes(written).SerializeToString())
 
 
@@ -219,7 +253,7 @@ def is_there(name: str) -> bool:
         shown, wrong = actual, True
     else:
         shown = str(actual.ravel().round(3).tolist())
-        wrong = not np.allclose(actual, expected, rtol=0.01, atol=0.01)
+        wrong = not np.allclose(actual, expected, rtol=0.005, atol=0.005)
     print(
         f"{name}: {'still there' if wrong else 'FIXED'}\n  CPU: {expected.ravel().tolist()}\n  HTP: {shown}"
     )

@@ -80,6 +80,8 @@ FAULTS = {
     "cast-rounds": Model("CAST", [fed([1.75])], result(1, dtype="int32")),
     "gelu-negative": Model("GELU", [fed([-1])], result(1), "GeluOptions", {"approximate": True}),
     "gelu-exact": Model("GELU", [fed([1])], result(1), "GeluOptions", {"approximate": False}),
+    "round-ties": Model("ROUND", [fed([2.5])], result(1)),
+    "floor-mod": Model("FLOOR_MOD", [fed([7]), constant([4], "float32")], result(1)),
     "mean-repeated-axis": Model(
         "MEAN", [fed([2, 4]), constant([0, 0])], result(1), "ReducerOptions", {"keepDims": True}
     ),

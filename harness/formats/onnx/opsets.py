@@ -27,6 +27,11 @@ def input_position(operator: str, opset: int, parameter: str) -> int | None:
     return names.index(parameter) if parameter in names else None
 
 
+def infers_shapes(operator: str, opset: int) -> bool:
+    """Whether a runtime can work out the shapes of an operator's results from its schema alone."""
+    return bool(_schema(operator, opset).has_type_and_shape_inference_function)
+
+
 def _form(node: Node) -> tuple[str, _Types, _Types, tuple[str, ...]]:
     inputs, outputs = (tuple(map(_storage, side)) for side in (node.inputs, node.outputs))
     return node.operator, inputs, outputs, tuple(node.parameters)

@@ -8,7 +8,7 @@ import numpy as np
 
 from harness import limits
 from harness.formats.onnx.model import Body, Node, NotExported
-from harness.formats.onnx.opsets import input_position, lowest_opset
+from harness.formats.onnx.opsets import infers_shapes, input_position, lowest_opset
 from harness.ir import Array, DataType, Tensor, TensorType
 
 _MOST_BYTES = 2000 * limits.MIB
@@ -60,7 +60,11 @@ class _Writer:
 
         inputs = [self._declared(x) for x in body.inputs]
         nodes = [self._node(node) for node in body.nodes]
-        return helper.make_graph(nodes, self._unique(name), inputs, [self._declared(x) for x in body.outputs])
+        name, outputs = self._unique(name), [self._declared(x) for x in body.outputs]
+        # A provider declines a node whose result has no shape, and quantisers state them all.
+        opaque = (node for node in body.nodes if not infers_shapes(node.operator, self.opset))
+        stated = [self._declared(x) for node in opaque for x in node.outputs if x not in body.outputs]
+        return helper.make_graph(nodes, name, inputs, outputs, value_info=stated)
 
     def define(self, x: Tensor, stem: str) -> str:
         if x not in self._names:
