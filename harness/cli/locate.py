@@ -22,7 +22,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 def execute(options: argparse.Namespace) -> int:
     from harness.engine.lifecycle import describe_run, recording
     from harness.files import as_text
-    from harness.formats.onnx.reader.entry import MODEL, data_sets
+    from harness.formats.onnx.reader.layout import MODEL, data_sets
     from harness.loading.sources import Source
     from harness.loading.unread_formats import ADVICE, refusal
     from harness.models.opening import open_model, signatures_of

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from typing import NoReturn
 
 from harness.errors import ConfigError
-from harness.formats.onnx.reader.entry import FOLDER_ORACLE, quantized_forms
+from harness.formats.onnx.reader.entry import quantized_forms
+from harness.formats.onnx.reader.layout import FOLDER_ORACLE
 from harness.ir import Case
 from harness.ir.subject import subject_operations
 from harness.models.options import ModelOptions

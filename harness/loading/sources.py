@@ -9,7 +9,7 @@ from pathlib import Path
 from harness import bundled
 from harness.files import as_text
 from harness.formats import cases
-from harness.formats.onnx.reader.entry import MODEL, data_sets
+from harness.formats.onnx.reader.layout import MODEL, data_sets
 from harness.formats.registry import format_of, model_suffixes
 from harness.loading.unread_formats import ADVICE, refusal
 from harness.results.folder import is_run_folder

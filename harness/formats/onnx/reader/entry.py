@@ -1,7 +1,5 @@
 """What can be called before it is known that `onnx` is installed."""
 
-import os
-import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,19 +8,6 @@ from harness.formats.registry import ReadOptions
 from harness.imports import require_extra
 from harness.ir import Case
 from harness.ir.network import Network
-
-MODEL = "model.onnx"
-FOLDER_ORACLE = "the test's own expected outputs"
-
-
-def data_sets(folder: Path) -> list[Path]:
-    """Its `test_data_set_N` folders in their order, if it has ONNX's test layout."""
-    try:
-        names = os.listdir(folder)  # noqa: PTH208
-    except OSError:
-        return []
-    numbered = (name for name in names if re.fullmatch(r"test_data_set_[0-9]+", name))
-    return [folder / name for name in sorted(numbered, key=lambda x: (len(x), x))] if MODEL in names else []
 
 
 def require_onnx() -> None:

@@ -14,9 +14,9 @@ from onnx import TensorProto, ValueInfoProto
 from harness import limits
 from harness.errors import InputError
 from harness.files import as_text, read_bytes, read_text
-from harness.formats.onnx.reader.entry import FOLDER_ORACLE, data_sets
 from harness.formats.onnx.reader.file import external_files, load_model
 from harness.formats.onnx.reader.graph import OnnxGraph
+from harness.formats.onnx.reader.layout import FOLDER_ORACLE, data_sets
 from harness.formats.onnx.reader.network import read_network
 from harness.formats.onnx.reader.tensors import is_held, plain_type, to_array, type_name, type_of
 from harness.formats.registry import ReadOptions
