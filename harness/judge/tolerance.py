@@ -9,6 +9,7 @@ from functools import cache
 import numpy as np
 
 from harness.ir import Array, Case, DataType, Dialect, Drift, Graph, Operation, TensorType
+from harness.ir.nnapi.fit import operation_beyond_nnapi
 from harness.ir.ops import signatures
 from harness.ir.subject import subject_operations, subject_type
 from harness.ir.traits import Arithmetic, Feature
@@ -121,9 +122,9 @@ def tolerance_for(
 
 def has_16_bits(graph: Graph, declared: TensorType) -> bool:
     """Whether the rule for 16-bit results holds. CTS allows its own just one step."""
-    return (
-        graph.dialect is Dialect.GENERAL and declared.kind.is_quantized and declared.kind.element.bits == 16
-    )
+    if not (declared.kind.is_quantized and declared.kind.element.bits == 16):
+        return False
+    return graph.dialect is Dialect.GENERAL or bool(operation_beyond_nnapi([graph]))
 
 
 def steps_in_16_bits(op: Operation) -> int:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from harness.ir import Array, Case, Graph, Lifetime, Operand, Operation, TensorType
+from harness.ir import Array, Case, Dialect, Graph, Lifetime, Operand, Operation, TensorType
 from harness.ir.attributes import Layout
 from harness.ir.excerpts import graph_of
 from harness.ir.network import Network
@@ -40,7 +40,7 @@ class Differentiable:
                 needed.update(op.inputs)
         self.operations = found[::-1]
         self.size = sum(self._operands[i].type.size for op in found for i in op.outputs)
-        self._case = Case("", (Graph(network.operands, tuple(self.operations), (), ()),))
+        self._case = Case("", (Graph(network.operands, tuple(self.operations), (), (), Dialect.GENERAL),))
 
     def run(self, inputs: Mapping[int, Array]) -> dict[int, Array]:
         """The inputs, and the values of every operand that is computed. Raises `InvalidGraph`."""
@@ -76,7 +76,8 @@ class Differentiable:
 def _graph(operation: str, inputs: Sequence[Operand], outputs: Sequence[TensorType]) -> Graph:
     operands = [*inputs, *(Operand("", declared, Lifetime.OUTPUT) for declared in outputs)]
     places = tuple(range(len(operands)))
-    return graph_of(operands, [Operation(operation, places[: len(inputs)], places[len(inputs) :])])
+    alone = Operation(operation, places[: len(inputs)], places[len(inputs) :])
+    return graph_of(operands, [alone], Dialect.GENERAL)
 
 
 def _constant(declared: TensorType, values: Array) -> Operand:
@@ -91,12 +92,16 @@ def _real(declared: TensorType, stored: Array) -> Array:
     return (stored.astype(np.float64) - declared.zero_point) * (declared.scale or 1)
 
 
+def _float_like(operand: Operand) -> TensorType:
+    return TensorType(F32).with_shape(operand.type.shape, static=True)
+
+
 def _in_float(graph: Graph, changed: Mapping[int, Array]) -> Array:
     """An operation's result in float32, with other values at some positions."""
     *inputs, output = graph.operands
     for position, values in changed.items():
-        inputs[position] = _constant(TensorType(F32, inputs[position].type.shape), values)
-    result = _compute(_graph(graph.operations[0].type, inputs, [TensorType(F32, output.type.shape)]))
+        inputs[position] = _constant(_float_like(inputs[position]), values)
+    result = _compute(_graph(graph.operations[0].type, inputs, [_float_like(output)]))
     return result.astype(np.float64)
 
 

@@ -9,8 +9,12 @@ from harness.backends import Ending
 from harness.backends.registry import create_backend
 from harness.formats.tflite import lower
 from harness.formats.tflite.builder import NotInTFLite
+from harness.ir import InvalidGraph
 from harness.ir.ops import signatures
-from harness.ir.signature import F32, I4, I8, I16, I32, I64, U8, U16
+from harness.ir.ops.arithmetic import Binary, FusedArithmetic
+from harness.ir.ops.conversion import Cast
+from harness.ir.ops.elementwise import Unary
+from harness.ir.signature import BOOL8, F32, I4, I8, I16, I32, I64, U8, U16
 from harness.judge import compare
 from harness.reference.answers import with_reference_outputs
 from tests.reference.test_weights import ACTIVATIONS, LAYERS, WEIGHTS, layer
@@ -126,3 +130,24 @@ def test_weights_in_blocks(witness):
 def test_what_tflite_lacks_is_refused_with_the_reason(case, reason):
     with pytest.raises(NotInTFLite, match=reason):
         lower(general(case).graphs)
+
+
+@pytest.mark.parametrize(("kind", "scale"), [(F32, 0), (U8, 2), (I8, 2), (I16, 2**-12)])
+def test_a_scalar_stays_one_through_every_elementwise_operation(witness, kind, scale):
+    x, computed = tensor(kind, 2, scale), 0
+    for name, signature in signatures().items():
+        for inputs in (
+            ([x], [x, x], [x, x, 0]) if issubclass(signature, Unary | Binary | FusedArithmetic | Cast) else ()
+        ):
+            for out in (result(kind, (), scale), result(BOOL8, ()), result(U8, (), 1)):
+                try:
+                    case = with_reference_outputs(general(single(name, inputs, out, name)))
+                except InvalidGraph:
+                    continue
+                computed += agrees(witness, case)
+    assert computed >= 15
+
+
+def test_int16_is_compared_at_a_scale_on_which_tflite_would_abort(witness):
+    x, y = tensor(I16, [1, 2, 300], 1), tensor(I16, [1, 3, 300], 1)
+    assert agrees(witness, with_reference_outputs(general(single("EQUAL", [x, y], result(BOOL8, ())))))

@@ -95,6 +95,8 @@ class Runtime:
             # Or a MatMul with quantised weights gets its activations in 8 bits, even if they have 16.
             settings.add_session_config_entry("session.qdq_matmulnbits_accuracy_level", "1")
             settings.optimized_model_filepath = optimized
+            if _omits_zero_points(model):  # the first setting would add a scalar one, even for a channel
+                settings.add_session_config_entry("session.disable_quant_qdq", "1")
         elif not allow_cpu:
             settings.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
         if self._devices:
@@ -141,6 +143,22 @@ class Runtime:
         if not devices:
             raise DeviceError(f"the provider in {library} finds no device on this host")
         return sorted(devices, key=lambda each: each.device.type.name, reverse=True)
+
+
+def _omits_zero_points(model: bytes) -> bool:
+    """Whether int8 weights have a scale for each channel, and no zero point."""
+    import onnx
+
+    if b"DequantizeLinear" not in model:
+        return False
+    graph = onnx.load_model_from_string(model).graph
+    stored = {each.name: each for each in graph.initializer}
+    pairs = (
+        (stored.get(node.input[0]), stored.get(node.input[1]))
+        for node in graph.node
+        if node.op_type == "DequantizeLinear" and len(node.input) > 1 and not any(node.input[2:])
+    )
+    return any(x and scale and x.data_type == onnx.TensorProto.INT8 and scale.dims for x, scale in pairs)
 
 
 def _short(name: str) -> str:

@@ -125,6 +125,8 @@ def broadcast(g: Builder, x: Tensor, shape: Shape) -> Tensor:
 
 def broadcast_beyond(g: Builder, operands: Sequence[Tensor], shape: Shape, most_axes: int) -> list[Tensor]:
     """Operands for a kernel that aborts if it has to broadcast over more than `most_axes`."""
+    if not shape:  # a constant of one element would give a scalar's result an axis
+        return [reshape(g, x, ()) if g.is_constant(x) and x.shape == (1,) else x for x in operands]
     return [broadcast(g, x, shape) if len(shape) > most_axes else x for x in operands]
 
 

@@ -95,7 +95,9 @@ class Grouping:
         return self.is_fixed(self._graph.writers.get(name), DEQUANTIZE)
 
     def _is_quantized(self, name: str) -> bool:
-        return len(self.readers[name]) == 1 and self._is_only_read_by(name, QUANTIZE)
+        if not (len(self.readers[name]) == 1 and self._is_only_read_by(name, QUANTIZE)):
+            return False
+        return is_held(self._shapes.types[self._written(self.readers[name][0])[0]])
 
     def _is_only_read_by(self, name: str, operator: str) -> bool:
         readers = self.readers[name]

@@ -51,7 +51,8 @@ def _magnified(g: Builder, a: Tensor, b: Tensor) -> list[Tensor]:
     """
     if a.kind is I16 and a.scale != b.scale:
         raise NotInTFLite("TFLite compares the stored values of int16, so it needs equal scales")
-    if not a.kind.is_quantized or a.kind is I16 or (a.scale == b.scale and _COMPARED_UNIT <= a.scale < 1):
+    least = 0 if a.kind is I16 else _COMPARED_UNIT
+    if not a.kind.is_quantized or (a.scale == b.scale and least <= a.scale < 1):
         return [a, b]
     _, exponent = math.frexp(max(a.scale, b.scale))
     return [with_scale(g, x, max(math.ldexp(x.scale, -exponent), _LEAST_SCALE)) for x in (a, b)]
