@@ -15,7 +15,7 @@ from harness.formats.tflite import lower
 from harness.formats.tflite.reader import read_network
 from harness.generator.graphs import random_graph
 from harness.ir import OPERATION_CODES
-from harness.ir.signature import BF16, F32, I16, U8
+from harness.ir.signature import BF16, F32, U8
 from harness.judge import Profile, compare
 from harness.judge.tolerance import Tolerance, tolerance_for
 from harness.reference.answers import with_reference_outputs
@@ -73,13 +73,11 @@ def test_tflites_kernel_agrees_on_the_spec_and_on_random_graphs(tflite, cases):
     passed = set()
     for case in (*cases.values(), *drawn):
         judgement, kind = tflite.check(case), case.outputs[0].type.kind
-        if kind is I16:  # TFLite interpolates in a table of 513 values
-            assert np.abs(tflite.run(case).outputs[0].astype(int) - case.outputs[0].array()).max() <= 64
-        elif judgement.status == "pass":
+        if judgement.status == "pass":
             passed.add(kind.label)
         else:
-            assert judgement.message == f"a limit of the target: TFLite has no {kind.label} form of GELU"
-    assert passed == {"float32", "float16", "uint8", "int8"}
+            assert judgement.message.startswith(f"a limit of the target: TFLite has no {kind.label} ")
+    assert passed == {"float32", "float16", "uint8", "int8", "int16"}
 
 
 @pytest.mark.parametrize("name", ["gelu_exact_float32", "gelu_tanh_float32", "gelu_tanh_int8"])

@@ -13,7 +13,8 @@ from harness.ir.ops.convolution import Convolution
 from harness.ir.ops.detection import HeatmapMaxKeypoint
 from harness.ir.ops.functions import Sign
 from harness.ir.ops.lstm import Lstm, SequenceLstm
-from harness.ir.ops.normalization import Softmax
+from harness.ir.ops.normalization import InstanceNormalization, LogSoftmax, Softmax
+from harness.ir.ops.pooling import L2Pool2D
 from harness.ir.signature import F32, PER_CHANNEL
 from harness.ir.traits import Arithmetic, Feature
 
@@ -41,7 +42,7 @@ class ZeroPointIgnored(FaultyMachine):
         RESCALING
         | (QUANTIZABLE & computing(Arithmetic.BOXES, Arithmetic.COMPARE, Arithmetic.SUM))
         | of_family(Dequantize)
-    ) - of_family(Softmax)  # which an offset does not change
+    ) - of_family(Softmax, LogSoftmax, InstanceNormalization)  # which an offset does not change
 
     def centered(self, x: Tensor) -> Array:
         return self.load(x)
@@ -76,7 +77,7 @@ class NarrowAccumulator(FaultyMachine):
     _plain_sums = computing(Arithmetic.SUM)
     operations = QUANTIZABLE & (
         computing(Arithmetic.DOT, Arithmetic.SUM) | (RESCALING & where(lambda each: each.traits.accumulates))
-    ) - of_family(RotaryEmbedding)  # whose sums have two terms
+    ) - of_family(RotaryEmbedding, InstanceNormalization, L2Pool2D, LogSoftmax)  # two terms, or real ones
 
     def sum(self, values: Array, axes: int | tuple[int, ...], keepdims: bool = False) -> Array:
         return self._narrowed(super().sum(values, axes, keepdims))

@@ -76,7 +76,8 @@ def test_every_operation_gets_the_forms_that_nnapi_allows(operation):
 
 
 def test_values_beyond_float16_have_no_float16_or_relaxed_form():
-    assert forms_of(single("ABS", [tensor(F32, [-1e5])], expected(F32, [1e5]))) == {}
+    forms = forms_of(single("ABS", [tensor(F32, [-1e5])], expected(F32, [1e5])))
+    assert set(forms) == {"quant16", "quant16_signed"}
 
 
 def test_every_input_set_is_calibrated_and_answered():
@@ -87,7 +88,7 @@ def test_every_input_set_is_calibrated_and_answered():
 
 def test_deriving_twice_adds_nothing():
     once = with_derived([single("RELU", [tensor(F32, [1])], expected(F32, [1]))])
-    assert (len(once), with_derived(once)) == (7, once)
+    assert (len(once), with_derived(once)) == (9, once)
 
 
 def test_derived_forms_of_a_spec_pass_on_tflite_and_keep_their_subject(tmp_path):
@@ -97,7 +98,7 @@ def test_derived_forms_of_a_spec_pass_on_tflite_and_keep_their_subject(tmp_path)
         "Example({x: [0, 1.0986123], y: [0.25, 0.75]})\n"
     )
     done = run(tmp_path, "soft.mod.py", "--variations", "auto", "--device", "tflite")
-    assert (done.code, done.statuses) == (0, {"pass": 14})
+    assert (done.code, done.statuses) == (0, {"pass": 16, "unsupported": 2})
     assert {(*result["operations"], result["type"]) for result in done.results} == {
-        ("SOFTMAX", label) for label in ("float32", "relaxed", "float16", "uint8", "int8")
+        ("SOFTMAX", label) for label in ("float32", "relaxed", "float16", "uint8", "int8", "uint16", "int16")
     }

@@ -5,6 +5,8 @@ from functools import cache
 
 import pytest
 
+from harness import api
+from harness.bundled import SPECS
 from harness.faults import KINDS
 from harness.faults.reach import EVERY
 from harness.faults.scheduling import FUSED_PAIRS
@@ -76,6 +78,8 @@ def witnesses(name, operation):
         for change in changes:
             with contextlib.suppress(InvalidGraph):
                 yield change(generated(operation, seed))
+    # The generator keeps to NNAPI's types.
+    yield from api.load(SPECS / "eight_bits.mod.py", select=operation)
 
 
 @pytest.mark.parametrize("name", KINDS)

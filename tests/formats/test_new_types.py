@@ -51,9 +51,8 @@ def witness(request):
     if request.param == "onnxruntime" and not find_spec("onnxruntime"):
         pytest.skip("it needs the extra `onnx`")
     backend = create_backend(entry(f"{{backend: {request.param}}}", request.param))
-    backend.open()
-    yield backend
-    backend.close()
+    with backend:
+        yield backend
 
 
 def agrees(witness, case):
@@ -73,17 +72,17 @@ def test_random_operations(witness, form):
     computed = {
         operation
         for operation in operations
-        if (witness.entry.name, operation) not in IMPRECISE
+        if (witness.identity.backend, operation) not in IMPRECISE
         for case in typed_cases(operation, form, count)
         if agrees(witness, case)
     }
-    assert len(computed) >= least[witness.entry.name == "onnxruntime"]
+    assert len(computed) >= least[witness.identity.backend == "onnxruntime"]
 
 
 def test_every_pairing_of_activations_and_weights(witness):
     cases = [general(layer(op, kind, form)[0]) for op in LAYERS for kind in ACTIVATIONS for form in WEIGHTS]
     computed = sum(agrees(witness, with_reference_outputs(case)) for case in cases)
-    assert computed >= (len(cases) if witness.entry.name == "onnxruntime" else 20)
+    assert computed >= (len(cases) if witness.identity.backend == "onnxruntime" else 20)
 
 
 @pytest.mark.parametrize(("kind", "scale"), [(F32, 0), (I64, 0), (I8, 0.5), (I16, 0.5)])
@@ -110,7 +109,8 @@ NIBBLES = constant(I4, np.arange(128).reshape(2, 64) % 15 - 7)
 
 
 def test_weights_in_blocks(witness):
-    case = dense(ONES, blockwise(NIBBLES, [1, 32], [0.5, 2, 1, 4], [0] * 4), NO_BIAS)
+    rows = constant(I4, np.arange(256).reshape(4, 64) % 15 - 7)  # TFLite needs four
+    case = dense(ONES, blockwise(rows, [1, 32], [0.5, 2, 1, 4] * 2, [0] * 8), constant(F32, [0] * 4))
     assert agrees(witness, with_reference_outputs(general(case)))
 
 

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from harness import api
 from harness.backends.nnapi.modes import obstacle
-from harness.formats.tflite import Inexpressible, lower
+from harness.formats.tflite import lower
 from harness.ir import OPERATION_CODES, InvalidGraph, Lifetime
 from harness.ir.nnapi import restrictions
 from harness.ir.ops import signatures
@@ -117,8 +118,14 @@ FORMS = {
 }
 
 
+@pytest.fixture(scope="module")
+def tflite():
+    with api.open_device("tflite") as device:
+        yield device
+
+
 @pytest.mark.parametrize("form", FORMS)
-def test_a_form_beyond_nnapi(form):
+def test_a_form_beyond_nnapi(form, tflite):
     operation, inputs, output, wanted = FORMS[form]
     case = single(operation, inputs, output)
     with pytest.raises(InvalidGraph, match=operation):
@@ -130,10 +137,10 @@ def test_a_form_beyond_nnapi(form):
         got.astype(float), wanted, atol=0.51 if output.type.kind.is_quantized else 1e-5
     )
 
-    job = with_reference_outputs(general(case)).job()
-    assert obstacle(job, 1000008, 1000008).startswith("NNAPI has no ")
-    with pytest.raises(Inexpressible, match="NNAPI has no "):
-        lower(job.graphs)
+    case = with_reference_outputs(general(case))
+    assert obstacle(case.job(), 1000008, 1000008).startswith("NNAPI has no ")
+    judgement = tflite.check(case)
+    assert judgement.status == "pass" or judgement.message.startswith("a limit of"), judgement
 
 
 def test_a_graph_of_the_general_dialect_is_sent_if_it_keeps_to_nnapi():

@@ -88,5 +88,5 @@ def test_the_table_of_operations_shows_traits_and_types(monkeypatch, capsys):
     name, traits, admitted, level, drawn, written, _ = (
         capsys.readouterr().out.splitlines()[2][2:-2].split(" | ")
     )
-    assert (name, traits, level) == ("RSQRT", "function, domain positive", "29")
+    assert (name, traits, level) == ("RSQRT", "function, tabulated, domain positive", "29")
     assert ("int4" in admitted, "uint8" in drawn, "uint8" in written) == (True, True, False)

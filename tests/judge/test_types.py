@@ -69,7 +69,8 @@ def test_a_type_states_its_own_properties():
     assert (F16.largest, F32.largest) == (65504, np.finfo(np.float32).max)
     assert float(np.array([0x7F7F], np.uint16).view(BF16.dtype)[0]) == BF16.largest
     assert all(kind.itemsize == kind.dtype.itemsize for kind in DataType)
-    assert [kind for kind in DataType if kind.code is None] == [I64, BF16, I4]
+    beyond_nnapi = {kind.label for kind in DataType if kind.code is None}
+    assert beyond_nnapi == {"int64", "uint32", "uint64", "float64", "bfloat16", "int4"}
 
 
 def test_an_int4_may_be_a_step_off_and_its_ends_are_not_neighbours():

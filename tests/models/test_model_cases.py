@@ -110,7 +110,9 @@ def test_each_derived_form_has_a_drift_of_its_own(tmp_path, tflite):
     forms = Selection(derived=True).among("net", load(write_model(tmp_path, "float"))[-1:])
     by_name = {case.name.removeprefix("net_whole_auto_"): case for case in forms}
     assert by_name["quant8"].drift[0].largest >= 2 > 0.001 > by_name["net_whole"].drift[0].largest > 0
-    assert {tflite.check(case).status for case in forms} == {"pass"}
+    statuses = {name: tflite.check(case).status for name, case in by_name.items()}
+    others = {name: status for name, status in statuses.items() if status != "pass"}
+    assert others == dict.fromkeys(["quant16", "quant16_w4", "quant8_signed_w4"], "unsupported")
 
 
 def test_a_custom_layer_is_named_and_the_others_run(tmp_path, tflite):

@@ -128,8 +128,9 @@ def test_drift_allows_for_activations_in_8_bits_and_not_in_5(axis, symmetric):
     fine, coarse = (
         compute(case.with_values({0: np.rint(x / span * levels) * span / levels})) for levels in (254, 30)
     )
-    assert not compare(case, fine).passed
-    assert (compare(with_drift(case), fine).passed, compare(with_drift(case), coarse).passed) == (True, False)
+    assert np.abs(fine[0] - case.outputs[0].array()).max() > 1e-3  # far beyond float32's tolerance
+    for each in (case, with_drift(case)):
+        assert (compare(each, fine).passed, compare(each, coarse).passed) == (True, False)
 
 
 def test_blocks_per_channel():

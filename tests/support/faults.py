@@ -1,11 +1,13 @@
 """Runs cases under simulated faults, and builds the chains and input sets that some faults need."""
 
+import contextlib
+
 import numpy as np
 from msgspec.structs import replace
 
 from harness.faults import Fault, machine_for
 from harness.generator.operations import extend
-from harness.ir import Case, Graph, Lifetime, Operation
+from harness.ir import Case, Graph, InvalidGraph, Lifetime, Operation
 from harness.ir.builder import GraphBuilder
 from harness.ir.ops import signatures
 from harness.ir.signature import BOOL8, F32, I8, I16, I32, U8, U16
@@ -117,7 +119,8 @@ def large_cases(operation):
     if inputs:
         yield with_reference_outputs(single(operation, inputs, output))
     elif "LSTM" not in operation:
-        yield from (link(draw, operation, draw.tensor(U8, shape)) for _ in range(8))
+        with contextlib.suppress(InvalidGraph):  # NNAPI has it only in float
+            yield from (link(draw, operation, draw.tensor(U8, shape)) for _ in range(8))
 
 
 def _region_inputs(image, bins, samples):

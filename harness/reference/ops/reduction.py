@@ -48,6 +48,8 @@ def mean(op: Mean, m: Machine) -> Tensor:
 @kernel(ReduceSum)
 def reduce_sum(op: ReduceSum, m: Machine) -> Tensor:
     axes = op.reduced_axes
+    if op.input.kind.is_quantized:
+        return _store(m.from_real(m.sum(m.centered(op.input), axes) * op.input.scale, op.output), op, m)
     sums = stepwise(lambda x: total(x, axes, m), m.numbers(op.input), axes, op.input)
     return _store(m.from_real(sums, op.output), op, m)
 

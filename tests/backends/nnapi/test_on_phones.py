@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import api
+from harness.backends.nnapi.widening import widened
 from harness.ir.nnapi.fit import form_beyond_nnapi, operation_beyond_nnapi
 from tests.support.cli import HARNESS, call_in_lab, run, write_spec
 from tests.support.features import FEATURES, feature_cases
@@ -27,7 +28,8 @@ def on_pixel(tmp_path, *lab, config=None):
 def test_the_bundled_suite_passes_and_every_report_says_simulated(tmp_path):
     done = run(tmp_path, "--device", "pixel", lab=[])
     assert done.code == 0
-    lacking = [operation_beyond_nnapi(c.graphs) or form_beyond_nnapi(c.graphs) for c in api.load()]
+    sent = ((widened(case.job()) or case).graphs for case in api.load())
+    lacking = [operation_beyond_nnapi(graphs) or form_beyond_nnapi(graphs) for graphs in sent]
     reasons = sorted(f"NNAPI has no {each}" for each in lacking if each)
     assert done.statuses == {"pass": lacking.count(""), "unsupported": len(reasons)}
     assert sorted(result["message"] for result in done.with_status("unsupported")) == reasons

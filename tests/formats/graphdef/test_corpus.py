@@ -52,5 +52,6 @@ def test_a_float_graph_has_quantised_variations(tmp_path):
     done = run(
         tmp_path, GRAPHS / "avg_pool_same.pbtxt", "--device", "reference,tflite", "--variations", "auto"
     )
-    assert (done.code, set(done.statuses)) == (0, {"pass"})
+    others = [(each["device"], each["type"]) for each in done.results if each["status"] != "pass"]
+    assert (done.code, others) == (0, [("tflite", "uint16")])
     assert {"avg_pool_same", "avg_pool_same_auto_quant8"} <= {result["case"] for result in done.results}

@@ -13,6 +13,7 @@ from harness.ir.ops.normalization import (
     LogSoftmax,
     Softmax,
 )
+from harness.ir.signature import U8
 
 _KEEP_DIMS = OptionTable("ReducerOptions", {"KeepDims": True})
 
@@ -28,6 +29,8 @@ def _along_axis(
 
 @lowering(Softmax)
 def softmax(op: Softmax, g: Builder) -> Tensor:
+    if op.output.kind is U8 and (op.output.scale, op.output.zero_point) != (1 / 256, 0):
+        raise NotInTFLite("TFLite's uint8 SOFTMAX always gives the scale 1/256 and the zero point 0")
     return _along_axis(g, op, op.input, OptionTable("SoftmaxOptions", {"Beta": op.beta}))
 
 
