@@ -20,6 +20,7 @@ from onnx.helper import make_node as node
 
 ONE = np.float32(1)
 UINT8 = {"s": ONE, "z": np.uint8(0)}
+UINT16 = {"s": ONE, "z": np.uint16(0)}
 
 
 class Model(NamedTuple):
@@ -196,6 +197,32 @@ FAULTS = {
         {"x": 2 * counting(2, 1, 2) - 1},
         {"scale": np.ones(1, np.float32), "bias": np.zeros(1, np.float32)},
         21,
+    ),
+    "declined-types": Model(
+        quantized("AveragePool", kernel_shape=[1, 2]),
+        {"x": counting(1, 1, 1, 2, dtype=np.int16) * 2},
+        {"s": ONE, "z": np.int16(0)},
+        21,
+    ),
+    "sum-low-byte": Model(
+        CONVOLUTION,
+        {"x": np.full((1, 1, 1, 1), 1000, np.uint16)},
+        {**UINT16, "w": np.ones((1, 1, 1, 1), np.int8), "ws": ONE, "wz": np.int8(0)},
+        21,
+    ),
+    "matmul-8-bits": Model(
+        [node("DequantizeLinear", ["b", "s", "z"], ["right"]), *rescaled("MatMul", "right")],
+        {"x": np.array([[1000]], np.uint16), "b": np.array([[300]], np.uint16)},
+        {**UINT16, "ys": np.float32(1000)},
+        21,
+    ),
+    "uint16-log": Model(
+        rescaled("Log"), {"x": np.array([2], np.uint16)}, {**UINT16, "ys": np.float32(2**-14)}, 21
+    ),
+    "log-softmax": Model(
+        [*quantized("LogSoftmax")[:2], node("QuantizeLinear", ["result", "ys", "yz"], ["y"])],
+        {"x": np.zeros((1, 2), np.uint8)},
+        {**UINT8, "ys": np.float32(2**-7), "yz": np.uint8(255)},
     ),
 }
 

@@ -25,11 +25,15 @@ TARGET = "specification_version=1.0 profiles=pro_int,pro_fp extensions=int16,dou
 
 
 class Tensor(NamedTuple):
-    """An 8-bit one has the scale 1. A result's values give only its shape and type."""
+    """An 8-bit or 16-bit one has the scale 1, and one with blocks is int4.
+
+    A result's values give only its shape and type.
+    """
 
     values: Any
     role: str
     zero_point: int = 0
+    block_size: int = 0
 
 
 class Model(NamedTuple):
@@ -111,6 +115,22 @@ FAULTS = {
         "BidirectionalSequenceLSTMOptions",
         {"fusedActivationFunction": schema.ActivationFunctionType.TANH},
     ),
+    "sum-overflow": Model(
+        "SUM", [fed([[127] * 17], "int8"), constant([1])], result(1, dtype="int8"), "ReducerOptions"
+    ),
+    "blockwise-weights": Model(
+        "FULLY_CONNECTED",
+        [fed([[1] * 32]), Tensor(np.ones((4, 32), "uint8"), "constant", block_size=32), None],
+        result(1, 4),
+        "FullyConnectedOptions",
+    ),
+    "int16-grouped": Model(
+        "CONV_2D",
+        [fed([[[[1, 2]]]], "int16"), constant([[[[3]]], [[[4]]]], "int8"), constant([0, 0], "int64")],
+        result(1, 1, 1, 2, dtype="int16"),
+        "Conv2DOptions",
+        {"strideW": 1, "strideH": 1},
+    ),
 }
 
 
@@ -131,7 +151,14 @@ def serialized(model: Model) -> bytes:
         kind = getattr(schema.TensorType, values.dtype.name.upper())
         entry = table("Tensor", name=f"t{index}", shape=list(values.shape), type=kind, hasRank=True)
         entry.isVariable = tensor.role == "variable"
-        if values.itemsize == 1:
+        if tensor.block_size:
+            scales = add(constant(np.ones((len(values), 1)), "float16"))
+            blocks = table("BlockwiseQuantization", scales=scales, zeroPoints=-1, blockSize=tensor.block_size)
+            details = schema.QuantizationDetails.BlockwiseQuantization
+            entry.quantization = table("QuantizationParameters", details=blocks, detailsType=details)
+            entry.type, index = schema.TensorType.INT4, len(tensors)
+            values = values.ravel()[::2] & 15 | values.ravel()[1::2] << 4
+        elif values.dtype.name in ("uint8", "int8", "int16", "int64"):
             entry.quantization = table("QuantizationParameters", scale=[1.0], zeroPoint=[tensor.zero_point])
         if tensor.role == "constant":
             entry.buffer = len(buffers)

@@ -23,12 +23,15 @@ FAULTS = sorted(path.name.removesuffix(".mod.py") for path in SPECS.glob("*.mod.
 # The status of each fault that gives no outputs, and some of its message.
 WITHOUT_OUTPUTS = {
     "bidirectional-lstm": ("crash", "tosa-converter-for-tflite was killed by SIGSEGV"),
+    "blockwise-weights": ("crash", "tosa-converter-for-tflite was killed by SIGSEGV"),
     "constant-fill": ("crash", "tosa-converter-for-tflite was killed by SIGSEGV"),
     "fed-mirror-pad": ("error", "bad optional access"),
     "fully-connected-rows": ("crash", "DenseTypedElementsAttrStorage"),
     "gelu-negative": ("error", "its result is unpredictable: OpPow: x is less than 0"),
+    "int16-grouped": ("error", "scale32 is not allowed with 48-bit input"),
     "reduce-repeated-axis": ("error", "SmallVector unable to grow"),
     "strided-slice-begin": ("error", "tosa-opt failed on what tosa-converter-for-tflite wrote"),
+    "sum-overflow": ("error", "exceeds INT32_MAX"),
 }
 FIXED = "Is it fixed? Then docs/known-faults.md and tests/data/tosa.baseline are out of date."
 

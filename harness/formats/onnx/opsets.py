@@ -28,8 +28,13 @@ def input_position(operator: str, opset: int, parameter: str) -> int | None:
 
 
 def infers_shapes(operator: str, opset: int) -> bool:
-    """Whether a runtime can work out the shapes of an operator's results from its schema alone."""
-    return bool(_schema(operator, opset).has_type_and_shape_inference_function)
+    """Whether a runtime can work out the shapes of an operator's results from its schema alone.
+
+    A runtime's schemas can be older than ours, and those of functions were the last to learn shapes.
+    """
+    schema = _schema(operator, opset)
+    is_function = schema.has_function or schema.has_context_dependent_function
+    return bool(schema.has_type_and_shape_inference_function and not is_function)
 
 
 def _form(node: Node) -> tuple[str, _Types, _Types, tuple[str, ...]]:

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.skipif(not find_spec("onnxruntime_qnn"), reason="it nee
 SPECS = ROOT / "tests/data/known_faults/qnn"
 BASELINE = ROOT / "tests/data/qnn.baseline"
 FAULTS = sorted(path.name.removesuffix(".mod.py") for path in SPECS.iterdir())
-ERRORS = ("scaled-softmax", "roi-pool", "fed-per-channel-weights", "depthwise-dilated")
+ERRORS = ("scaled-softmax", "roi-pool", "fed-per-channel-weights", "depthwise-dilated", "declined-types")
 STATUSES = dict.fromkeys(FAULTS, "fail") | dict.fromkeys(ERRORS, "error") | {"average-pool-crash": "crash"}
 FIXED = "Is it fixed? Then docs/known-faults.md and tests/data/qnn.baseline are out of date."
 
