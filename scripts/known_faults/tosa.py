@@ -120,7 +120,7 @@ FAULTS = {
     ),
     "blockwise-weights": Model(
         "FULLY_CONNECTED",
-        [fed([[1] * 32]), Tensor(np.ones((4, 32), "uint8"), "constant", block_size=32), None],
+        [fed([[1] * 64]), Tensor(np.ones((4, 64), "uint8"), "constant", block_size=32), None],
         result(1, 4),
         "FullyConnectedOptions",
     ),
@@ -152,7 +152,7 @@ def serialized(model: Model) -> bytes:
         entry = table("Tensor", name=f"t{index}", shape=list(values.shape), type=kind, hasRank=True)
         entry.isVariable = tensor.role == "variable"
         if tensor.block_size:
-            scales = add(constant(np.ones((len(values), 1)), "float16"))
+            scales = add(constant(np.ones_like(values[:, :: tensor.block_size]), "float16"))
             blocks = table("BlockwiseQuantization", scales=scales, zeroPoints=-1, blockSize=tensor.block_size)
             details = schema.QuantizationDetails.BlockwiseQuantization
             entry.quantization = table("QuantizationParameters", details=blocks, detailsType=details)
