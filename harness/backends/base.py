@@ -33,7 +33,10 @@ class Ending(Enum):
 
 
 class Outcome(msgspec.Struct, frozen=True):
-    """`phase` says where a DECLINED or ERROR job stopped. `message` gives the reason for all but COMPUTED."""
+    """`phase` says where a DECLINED or ERROR job stopped. `message` gives the reason for all but COMPUTED.
+
+    FALLBACK has outputs too, if the job `allows_cpu` and the runtime ran it so.
+    """
 
     ending: Ending
     message: str = ""
@@ -48,6 +51,10 @@ class Outcome(msgspec.Struct, frozen=True):
     compile_seconds: float | None = None
     execute_seconds: float | None = None
     more_outputs: tuple[tuple[Array, ...], ...] = ()  # the outputs for each of the job's `more_inputs`
+
+    @property
+    def has_outputs(self) -> bool:
+        return self.ending is Ending.COMPUTED or (self.ending is Ending.FALLBACK and bool(self.outputs))
 
 
 @dataclass(frozen=True)

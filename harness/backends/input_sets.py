@@ -42,9 +42,9 @@ def _in_sets(backend: Backend, jobs: Sequence[Job]) -> Iterator[Outcome]:
 def joined(outcomes: Sequence[Outcome]) -> Outcome:
     """The outcome of a job, from one for each of its input sets."""
     for outcome in outcomes:
-        if outcome.ending is not Ending.COMPUTED:
+        if not outcome.has_outputs:
             return outcome
+    first = next((each for each in outcomes if each.ending is Ending.FALLBACK), outcomes[0])
     unwritten = tuple(sorted({position for outcome in outcomes for position in outcome.unwritten}))
-    return replace(
-        outcomes[0], more_outputs=tuple(each.outputs for each in outcomes[1:]), unwritten=unwritten
-    )
+    more = tuple(each.outputs for each in outcomes[1:])
+    return replace(first, outputs=outcomes[0].outputs, more_outputs=more, unwritten=unwritten)

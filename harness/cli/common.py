@@ -4,10 +4,11 @@ import argparse
 import math
 import os
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from harness import limits
 from harness.cli import model_flags
@@ -16,6 +17,7 @@ from harness.errors import InputError
 if TYPE_CHECKING:
     from harness.engine.session import DeviceSession
     from harness.ir import Case
+    from harness.loading.loader import LoadedSource
     from harness.loading.selection import Selection
     from harness.loading.sources import Source
     from harness.report.summary import Summary
@@ -105,6 +107,16 @@ def declare_one_device(parser: argparse.ArgumentParser) -> None:
     declare_tolerance(parser)
 
 
+def declare_repeat(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--repeat",
+        type=whole_number(1, 10_000),
+        default=1,
+        metavar="N",
+        help="run each case N times, for a fault that comes and goes",
+    )
+
+
 def declare_config(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--config", type=Path, metavar="FILE", help="(default: ./devices.yaml, or the bundled one)"
@@ -132,7 +144,8 @@ def open_device(options: argparse.Namespace) -> "AbstractContextManager[DeviceSe
     from harness.engine.session import Rules, open_session
     from harness.judge import Profile
 
-    return open_session(options.device, options.config, Rules(Profile(options.tolerance), retries=0))
+    rules = Rules(Profile(options.tolerance), retries=0, repeats=vars(options).get("repeat", 1))
+    return open_session(options.device, options.config, rules)
 
 
 def complain(message: str) -> None:
@@ -160,14 +173,23 @@ class Reading:
         from harness.loading.loader import Loader
         from harness.loading.sources import find_sources
 
-        self._loader = Loader(options.jobs, selection(options), options.spec_timeout)
+        self._loader = Loader(options.jobs, selection(options), options.spec_timeout, complain)
         self.sources, self._problems = find_sources(options.paths)
         model_flags.check(options, self.sources)
         for problem in self._problems:
             complain(problem)
 
-    def each(self, action: Callable[["Source", list["Case"]], T]) -> Iterator[tuple["Source", T]]:
-        for loaded in self._loader.map(action, self.sources):
+    def each(
+        self, action: Callable[["Source", list["Case"]], T], in_parts: bool = False
+    ) -> Iterator[tuple["Source", T]]:
+        """With `in_parts`, a model's cases come a few at a time, so that it is never in memory whole."""
+        parts: dict[Source, list[Any]] = defaultdict(list)
+
+        def keep(part: "LoadedSource[T]") -> None:
+            parts[part.source].append(part.value)
+
+        for loaded in self._loader.map(action, self.sources, keep if in_parts else None):
+            yield from ((loaded.source, value) for value in parts.pop(loaded.source, ()))
             if loaded.output:
                 complain(f"{loaded.source.spec} printed:\n{loaded.output.rstrip()}")
             if loaded.value is None:

@@ -22,7 +22,7 @@ def execute(options: argparse.Namespace) -> int:
 
     reading = common.Reading(options)
     count = 0
-    for _, rows in reading.each(_describe):
+    for _, rows in reading.each(_describe, in_parts=True):
         count += len(rows)
         for row in rows:
             print(printable("\t".join(row) if options.long else row[0]))

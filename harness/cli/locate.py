@@ -1,6 +1,7 @@
 """Find the first operation of a model that a device gets wrong, and write a reproducer for its vendor."""
 
 import argparse
+import contextlib
 import os
 import shlex
 from pathlib import Path
@@ -16,6 +17,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     common.declare_one_device(parser)
     add("--out", type=Path, metavar="DIR", help="the run folder (default: a new one under reports/)")
     add("--scrub", action="store_true", help="give the reproducer synthetic weights, inputs and names")
+    common.declare_repeat(parser)
     model_flags.declare(parser)
 
 
@@ -23,6 +25,7 @@ def execute(options: argparse.Namespace) -> int:
     from harness.engine.lifecycle import describe_run, recording
     from harness.files import as_text
     from harness.formats.onnx.reader.layout import MODEL, data_sets
+    from harness.loading.progress import showing_progress
     from harness.loading.sources import Source
     from harness.loading.unread_formats import ADVICE, refusal
     from harness.models.opening import open_model, signatures_of
@@ -47,10 +50,12 @@ def execute(options: argparse.Namespace) -> int:
         raise ConfigError(f"{options.out} already holds {FOLDER}; give --out a new folder")
     flags = run.repeat_flags(options)
     again = as_text(shlex.join(["harness", "locate", str(options.model), "--device", options.device, *flags]))
-    with (
-        open_model(options.model, model_flags.read(options)) as model,
-        common.open_device(options) as session,
-    ):
+    with contextlib.ExitStack() as stack:
+        with showing_progress(source.spec, common.complain):
+            model = stack.enter_context(open_model(options.model, model_flags.read(options)))
+            model.start()
+            model.whole()
+        session = stack.enter_context(common.open_device(options))
         record = describe_run(options.typed, options.tolerance, [source])
         record.named_devices = [session.rules.entry]
         folder = new_folder(options.out, record, options.scrub)

@@ -6,19 +6,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness import limits
-from harness.cli import common
+from harness.cli import common, model_flags
 from harness.errors import ConfigError, InputError
-from harness.formats.registry import ModelFormat, reproducer_format, writable
+from harness.formats.registry import writable
 
 if TYPE_CHECKING:
     from harness.ir import Case
 
-_FILES = ("reduced.mod.py", "reduced.cases.json")
-
 
 def declare(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("paths", nargs=1, type=Path, metavar="PATH", help="a spec, a case file or a folder")
+    add("paths", nargs=1, type=Path, metavar="PATH", help="a spec, a case file, a model or a folder")
     add("--case", dest="cases", nargs=1, default=[], metavar="NAME", help="needed if PATH holds several")
     common.declare_one_device(parser)
     add("--out", type=Path, required=True, metavar="DIR")
@@ -30,14 +28,16 @@ def declare(parser: argparse.ArgumentParser) -> None:
         help="runs on the device (default: 1000)",
     )
     common.declare_cache(parser)
+    model_flags.declare(parser)
     parser.set_defaults(expression="", shard=None, jobs=1, spec_timeout=limits.SPEC_SECONDS)
 
 
 def execute(options: argparse.Namespace) -> int:
     from harness.report.summary import printable
+    from harness.triage.reduced_files import CASE_FILE, SPEC, write_and_check
     from harness.triage.reducing import Reducer
 
-    for name in (*_FILES, *writable()):
+    for name in (SPEC, CASE_FILE, *writable()):
         if os.path.lexists(options.out / name):
             raise ConfigError(f"{options.out} already holds {name}; give --out a new folder")
     case = _the_case(options)
@@ -46,11 +46,10 @@ def execute(options: argparse.Namespace) -> int:
         with common.open_device(options) as session:
             reducer = Reducer(session, options.tries)
             smallest = reducer.reduce(case)
+            small, verdict = smallest.task.case, f"{smallest.judgement.status}: {smallest.judgement.message}"
             place = f"{session.column}, {session.identity}"
-        small, judgement = smallest.task.case, smallest.judgement
-        verdict = f"{judgement.status}: {judgement.message}"
-        story = f"Reduced from {case.name}.\nOn {place}, under {options.tolerance}: {verdict}"
-        notes = _write(small, options.out, printable(story), reproducer_format(small, session.model_formats))
+            story = f"Reduced from {case.name}.\nOn {place}, under {options.tolerance}: {verdict}"
+            notes = list(write_and_check(smallest, session, options.out, printable(story)))
     except OSError as error:
         raise InputError(f"cannot write to {options.out}: {error.strerror}") from None
     lines = [f"{_size(case)} -> {_size(small)}, in {reducer.tries:,} tries", verdict]
@@ -81,19 +80,3 @@ def _size(case: "Case") -> str:
     values = sum(x.array().size for x in main.operands if x.type.kind.is_tensor)
     names = f" ({', '.join(op.type for op in main.operations)})" if len(main.operations) <= 3 else ""
     return f"{counted(len(main.operations), 'operation')}{names} and {counted(values, 'value')}"
-
-
-def _write(case: "Case", folder: Path, comment: str, model_format: ModelFormat) -> list[str]:
-    from harness.dsl.writer import spec_text
-    from harness.formats.cases import write_cases
-    from harness.loading.export import write_model
-
-    spec, case_file = (folder / name for name in _FILES)
-    write_cases([case], case_file)
-    spec.write_text(spec_text(case, comment), encoding="utf-8")
-    notes = [f"Wrote {spec} and {case_file}"]
-    if case.more_sets:
-        notes.append("It needs its input sets to run on one compilation, which only the case file can say.")
-    model = folder / model_format.name / f"model{model_format.suffixes[0]}"
-    problem = write_model(case, model.parent, model_format, substitute_types=True)
-    return [*notes, problem or f"Wrote {model}, with its inputs and expected outputs"]

@@ -35,6 +35,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="more tries for an unexpected failure (default: 1)",
     )
+    common.declare_repeat(parser)
+    model_flags.declare_against(parser)
     add("--fail-on-flaky", action="store_true", help="exit with 1 if a case fails and then passes")
     add("--resume", type=Path, metavar="DIR", help="run what this run folder still lacks")
     common.declare_history(parser)
@@ -84,6 +86,7 @@ def _request(options: argparse.Namespace) -> "Request":
         modes=tuple(parse_modes(options.modes)),
         models=asdict(model_flags.read(options)),
         retries=options.retries,
+        repeats=options.repeat,
         jobs=options.jobs,
         spec_timeout=options.spec_timeout,
         history=str(options.history or ""),
@@ -107,4 +110,6 @@ def repeat_flags(options: argparse.Namespace) -> list[str]:
         flags += ["--tolerance", options.tolerance]
     if vars(options).get("variations") == "auto":
         flags += ["--variations", "auto"]
+    if vars(options).get("repeat", 1) > 1:
+        flags += ["--repeat", str(options.repeat)]
     return flags + model_flags.repeat(options)

@@ -9,6 +9,7 @@ import numpy as np
 
 from harness.diagnosis import patterns
 from harness.diagnosis.matching import Closeness, Match, Observed, as_numbers, match, match_half_precision
+from harness.diagnosis.overflow import describe_overflow
 from harness.diagnosis.ranking import CONVINCING_BITS, Diagnosis
 from harness.faults import KINDS, Fault, machine_for
 from harness.faults.arithmetic import HiddenFp16
@@ -41,6 +42,8 @@ def diagnose(
     if len(outputs) != len(case.outputs):
         return Diagnosis()
     failed = case.each_set()[input_set]
+    if overflow := describe_overflow(failed, outputs):
+        return Diagnosis(pattern=overflow)
     half = case.relaxed or any(x.type.kind is F16 for graph in case.graphs for x in graph.operands)
     observed = [Observed(i, case.outputs[i].type, as_numbers(outputs[i]), half) for i in judged]
     search = _FaultSearch(case, input_set, observed, time.thread_time() + seconds)
@@ -57,7 +60,7 @@ def diagnose(
 class _FaultSearch:
     def __init__(self, case: Case, input_set: int, observed: Sequence[Observed], deadline: float) -> None:
         self._jobs = case.job().each_set()[: input_set + 1]
-        self._observed = observed
+        self._observed, self._may_use_float16 = observed, case.relaxed
         self._deadline = deadline
         self._operations = {op.type for graph in case.graphs for op in graph.operations}
         self._types = {x.type.kind for graph in case.graphs for x in graph.operands}
@@ -78,7 +81,9 @@ class _FaultSearch:
                         m.closeness is Closeness.EXACT and m.bits >= CONVINCING_BITS for m, _ in self._found
                     ):
                         return _DOUBTFUL
-            if not self._found and (found := match_half_precision(self._observed, sound)):
+            if not (self._found or self._may_use_float16) and (
+                found := match_half_precision(self._observed, sound)
+            ):
                 evidence = "every float32 result is a float16 number, and close to the right one"
                 self._found.append(_Found(found, Fit(HiddenFp16.name, found.bits, evidence)))
         except _OutOfTime:
@@ -107,6 +112,7 @@ class _FaultSearch:
             for name, kind in KINDS.items()
             if (not kind.types or self._types.intersection(kind.types))
             and (kind is not StaleOutput or len(self._jobs) > 1)
+            and not (kind is HiddenFp16 and self._may_use_float16)
         }
         yield [Fault(name) for name, operations in affected.items() if operations]
         yield [

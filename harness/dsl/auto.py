@@ -71,7 +71,8 @@ def forms_beside(case: Case, names: Container[str]) -> list[Case]:
 
 def _as_derived(case: Case, form: str) -> Case:
     """A model's file and its drift are those of the float32 form."""
-    return replace(case, name=f"{case.name}_auto_{form}", version=None, drift=()).with_file(None)
+    derived = replace(case, name=f"{case.name}_auto_{form}", version=None, drift=(), drift_due=False)
+    return derived.with_file(None)
 
 
 def _in_form(case: Case, form: str, seen: _Seen) -> Case:

@@ -24,7 +24,7 @@ from harness.errors import DeviceError, HarnessError, InputError
 from harness.ir.modes import Mode
 from harness.judge import Profile
 from harness.judge.baseline import counterpart
-from harness.loading.loader import Loader
+from harness.loading.loader import LoadedSource, Loader
 from harness.loading.selection import Selection
 from harness.loading.sources import find_sources
 from harness.models.options import ModelOptions
@@ -51,7 +51,7 @@ class Execution:
     def __init__(self, plan: Plan, recorder: Recorder) -> None:
         self._plan = plan
         self._recorder = recorder
-        self._loader = Loader(plan.request.jobs, plan.selection, plan.request.spec_timeout)
+        self._loader = Loader(plan.request.jobs, plan.selection, plan.request.spec_timeout, recorder.note)
         self._spool = Spool()
         self._slots = threading.Semaphore(plan.request.jobs)
         self._names: dict[str, list[str]] = {entry.name: [] for entry, _ in plan.devices}
@@ -105,17 +105,22 @@ class Execution:
 
     def _load(self) -> None:
         modes = [Mode(name) for name in self._plan.request.modes]
-        for loaded in self._loader.map(partial(pack, modes), self._plan.sources):
+        for loaded in self._loader.map(partial(pack, modes), self._plan.sources, self._add):
             if self._stopping:
                 break
-            batches = loaded.value or []
-            self._recorder.files_read(loaded.reads)
-            self._recorder.loaded(loaded.source, sum(count for count, _ in batches), loaded.output)
-            for _, batch in batches:
-                self._spool.add(batch)
-            if loaded.problem:
-                self._recorder.problem(loaded.problem, InputError.exit_code)
+            self._add(loaded)
         self._spool.seal()
+
+    def _add(self, loaded: LoadedSource[list[tuple[int, list[bytes]]]]) -> None:
+        if self._stopping:
+            return
+        batches = loaded.value or []
+        self._recorder.files_read(loaded.reads)
+        self._recorder.loaded(loaded.source, sum(count for count, _ in batches), loaded.output)
+        for _, batch in batches:
+            self._spool.add(batch)
+        if loaded.problem:
+            self._recorder.problem(loaded.problem, InputError.exit_code)
 
     def _discover(self, entry: DeviceEntry, backend: Backend) -> None:
         name = entry.name
@@ -141,6 +146,7 @@ class Execution:
         plan, recorder = self._plan, self._recorder
         queue = TaskQueue(iter(self._spool), partial(recorder.is_missing, target.column))
         rules = Rules(Profile(recorder.run.tolerance), recorder.baseline, plan.request.retries).on(entry)
+        rules = replace(rules, repeats=plan.request.repeats)
         listener = _Listener(target.column, rules, recorder, self)
         return Column(target, queue, rules, listener, self._slots, plan.request.jobs)
 

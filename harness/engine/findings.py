@@ -1,6 +1,7 @@
 """What became of one task on one device, and the result that records it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -11,8 +12,12 @@ from harness.engine.verdict import Judgement
 from harness.ir import Array, Case
 from harness.ir.subject import subject_operations, subject_type
 from harness.judge import Status
+from harness.judge.drift import with_drift_measured
+from harness.judge.metrics import metrics_of
 from harness.judge.relaxed import relaxed
 from harness.results.records import Identity, Result
+
+_MOST_SETS_KEPT = 8
 
 
 @dataclass(frozen=True)
@@ -27,10 +32,23 @@ class Finding:
     relaxed: bool = False  # whether the device computes float32 in float16
     translated: bool = False  # whether it got our graph in place of the model's own file
 
-    @property
+    @cached_property
     def case(self) -> Case:
-        """The task's, as it was judged."""
-        return relaxed(self.task.case) if self.relaxed else self.task.case
+        """The task's, as it was judged. Of many samples, it has the one that failed and the one before."""
+        case = relaxed(self.task.case) if self.relaxed else self.task.case
+        if self._has_many_samples:
+            first, *others = case.each_set()[self.judgement.failed_set - self.failed_set :][:2]
+            case = first.followed_by(others)
+        return with_drift_measured(case)
+
+    @property
+    def failed_set(self) -> int:
+        """Among those of `case`."""
+        return min(self.judgement.failed_set, 1) if self._has_many_samples else self.judgement.failed_set
+
+    @property
+    def _has_many_samples(self) -> bool:
+        return self.task.case.whole and len(self.task.case.more_sets) >= _MOST_SETS_KEPT
 
     @property
     def outputs(self) -> tuple[Array, ...]:
@@ -63,11 +81,15 @@ class Finding:
             helper_operations=outcome.helper_operations,
             compile_ms=_milliseconds(outcome.compile_seconds),
             execute_ms=_milliseconds(outcome.execute_seconds),
+            runs=judgement.runs,
+            failed_runs=judgement.failed_runs,
         )
-        is_wrong = judgement.status in (Status.FAIL, Status.FLAKY) and outcome.ending is Ending.COMPUTED
-        if not is_wrong or case.expect_failure or judgement.broken_rule:
+        if (case.whole or case.against) and outcome.has_outputs:
+            result = replace(result, metrics=metrics_of(case, [outcome.outputs, *outcome.more_outputs]))
+        is_wrong = judgement.status in (Status.FAIL, Status.FLAKY) and outcome.has_outputs
+        if not is_wrong or case.expect_failure or judgement.broken_rule or judgement.unlike_float:
             return result
-        fits, pattern = diagnoser.diagnose(self.case, self.outputs, judgement.failed_set, outcome.unwritten)
+        fits, pattern = diagnoser.diagnose(self.case, self.outputs, self.failed_set, outcome.unwritten)
         return ranked([replace(result, fits=fits, pattern=pattern)])[0]
 
 

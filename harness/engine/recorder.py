@@ -5,6 +5,7 @@ import logging
 import os
 import shlex
 import threading
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -46,6 +47,7 @@ class Recorder:
         for result in self._earlier.values():
             self._score.add(result)
         self._cases = run.cases = run.cases or {}
+        self._loaded = Counter[str]()
         run.problems, run.selected_cases, run.finished, run.exit_code = [], 0, None, None
 
     def interrupt(self) -> None:
@@ -90,11 +92,17 @@ class Recorder:
     def loaded(self, source: Source, count: int, output: str) -> None:
         with self._lock:
             self.run.selected_cases += count
+            self._loaded[source.spec] += count  # a model's cases come in parts
             if count:  # a resumed run still owes the cases that a spec gave it before
-                self._cases[source.spec] = max(count, self._cases.get(source.spec, 0))
+                self._cases[source.spec] = max(self._loaded[source.spec], self._cases.get(source.spec, 0))
             self._observer.cases_loaded(count)
             if output:
                 self._observer.spec_printed(source.spec, output)
+
+    def note(self, message: str) -> None:
+        """For whoever watches. It is not kept."""
+        with self._lock:
+            self._observer.noted(message)
 
     def files_read(self, digests: Mapping[str, str]) -> None:
         """Remembers the files that a spec read, before any result can come from them."""
@@ -113,9 +121,8 @@ class Recorder:
     def finding(self, column: str, finding: Finding) -> None:
         result, task = finding.result(column, self._diagnoser), finding.task
         if finding.outcome and (result.status.is_failure or result.status is Status.FLAKY):
-            failed_set = finding.judgement.failed_set
             kept = self._folder.keep_failure(
-                result.key, finding.case, finding.outputs, finding.log, failed_set
+                result.key, finding.case, finding.outputs, finding.log, finding.failed_set
             )
             result = replace(
                 result, repeat=self._repeat_command(self.run.entries[column], task), artifacts=kept

@@ -17,7 +17,7 @@ from harness.devices.config import DeviceEntry, Skip, load_config
 from harness.engine.findings import Finding
 from harness.engine.isolation import IsolatedBackend
 from harness.engine.tasks import Task
-from harness.engine.verdict import Judgement, coupling_breach, judge, with_blame
+from harness.engine.verdict import Judgement, coupling_breach, judge, with_blame, with_min_cosine
 from harness.errors import DeviceError, HarnessError
 from harness.ir import Case, Job
 from harness.judge import Override, Profile, Status
@@ -43,6 +43,7 @@ class Rules:
     skips: Sequence[Skip] = ()
     overrides: Sequence[Override] = ()
     relaxed: bool = False
+    repeats: int = 1
 
     def on(self, entry: DeviceEntry) -> Self:
         return replace(
@@ -73,7 +74,9 @@ class DeviceSession:
         self._closed = False
         control = target.backend.control()
         self._control = (
-            DeviceSession(Target(self.column, control), replace(rules, retries=0)) if control else None
+            DeviceSession(Target(self.column, control), replace(rules, retries=0, repeats=1))
+            if control
+            else None
         )
 
     @classmethod
@@ -143,7 +146,9 @@ class DeviceSession:
 
     def judge(self, case: Case, outcome: Outcome) -> Judgement:
         profile, overrides = self.rules.profile, self.rules.overrides
-        if not self.rules.relaxed or (eased := relaxed(case)) is case:
+        eased = relaxed(case) if self.rules.relaxed else case
+        # A spec's relaxed case has data that suits float16, but a model's does not.
+        if eased is case and not (case.relaxed and case.drift):
             return judge(case, outcome, profile, overrides)
         overrides = [replace(each, types=()) for each in overrides if each.covers(case)]  # by its own type
         judgement = judge(eased, outcome, profile, overrides)
@@ -155,7 +160,7 @@ class DeviceSession:
                 Status.UNSUPPORTED, "its values exceed 65,504, which a relaxed device cannot hold"
             )
         others = (judge(each, outcome, profile, overrides) for each in as_in_float16(eased))
-        return next((each for each in others if each.status is Status.PASS), judgement)
+        return next((each for each in others if not each.status.is_failure), judgement)
 
     def translates(self, case: Case) -> bool:
         """Whether the device gets our graph in place of a model's own operators."""
@@ -194,7 +199,7 @@ class DeviceSession:
 
     def _attempt(self, backend: Backend, tasks: Sequence[Task]) -> Iterator[Finding]:
         doubtful = []
-        for finding in self._once(backend, tasks):
+        for finding in (self._repeatedly if self.rules.repeats > 1 else self._once)(backend, tasks):
             if finding.outcome and finding.judgement.status.is_failure:
                 finding = replace(finding, log=backend.log_of(finding.outcome))
                 finding = self.beside_control(finding)
@@ -204,6 +209,28 @@ class DeviceSession:
                 yield finding
         for finding in doubtful:
             yield self._retry(backend, finding)
+
+    def _repeatedly(self, backend: Backend, tasks: Sequence[Task]) -> Iterator[Finding]:
+        """A case has failed if any of its runs has. Each has a compilation of its own."""
+        for task in tasks:
+            kept, runs, failed = None, 0, 0
+            while runs < self.rules.repeats:
+                (finding,) = self._once(backend, [task])
+                status = finding.judgement.status
+                if status is Status.LOST:
+                    kept = kept if failed else finding
+                    break
+                if not kept or (status.is_failure and not failed):
+                    kept = finding
+                runs += 1
+                if status.is_failure:
+                    failed += 1
+            assert kept
+            judgement = replace(kept.judgement, runs=runs, failed_runs=failed)
+            if judgement.is_intermittent:
+                rate = f"intermittent, in {failed} of {runs} runs ({failed / runs:.0%})"
+                judgement = replace(judgement, message=f"{rate}: {judgement.message}")
+            yield replace(kept, judgement=judgement)
 
     def _once(self, backend: Backend, tasks: Sequence[Task]) -> Iterator[Finding]:
         cases = ((task, case) for task in tasks for case in (task.case, task.unsigned) if case)
@@ -219,6 +246,7 @@ class DeviceSession:
                     outcome, judgement = breach, Judgement(Status.FAIL, breach.message)
             if judgement.status.is_failure:
                 judgement = with_blame(task.unsigned or task.case, judgement)
+            judgement = with_min_cosine(task.case, outcome, judgement)
             translated = self.translates(task.case) and outcome.ending is not Ending.INEXPRESSIBLE
             yield Finding(task, judgement, backend.identity, outcome, "", self.rules.relaxed, translated)
         next(outcomes, None)  # there is none, but this lets the backend finish
@@ -228,8 +256,10 @@ class DeviceSession:
         was = failure.judgement
         if not self._control or was.broken_rule or was.status not in (Status.FAIL, Status.ERROR):
             return failure
+        if was.unlike_float or was.is_intermittent:
+            return failure
         (control,) = self._control.run([failure.task])
-        if control.judgement.status is not was.status:
+        if control.judgement.status is not was.status or control.judgement.unlike_float:
             return failure
         said = f"it is wrong on {control.identity} too, so the device is not blamed. Here: {was.message}"
         message = f"{said}. There: {control.judgement.message}"
@@ -237,7 +267,7 @@ class DeviceSession:
 
     def _retries_for(self, finding: Finding) -> int:
         status, baseline, retries = finding.judgement.status, self.rules.baseline, self.rules.retries
-        if not status.is_failure or finding.judgement.broken_rule:
+        if not status.is_failure or finding.judgement.broken_rule or self.rules.repeats > 1:
             return 0
         if baseline is not None:
             if not change_between(baseline.expected(*finding.task.key(self.column)), status):
@@ -255,7 +285,9 @@ class DeviceSession:
                 "%s: attempt %d at %s, after a %s", self.column, attempt, first.task.case.name, was.status
             )
             (again,) = self._once(backend, [first.task])
-            if again.judgement.status is Status.PASS:
+            # A whole model can be right with some layers on the CPU.
+            is_shipped = again.judgement.status is Status.FALLBACK and again.outputs
+            if again.judgement.status is Status.PASS or is_shipped:
                 message = f"attempt {attempt} passed, but the first was a {was.status}: {was.message}"
                 return replace(first, judgement=replace(was, status=Status.FLAKY, message=message))
         return first

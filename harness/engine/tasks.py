@@ -11,6 +11,8 @@ from harness.ir import Case
 from harness.ir.modes import Mode
 from harness.loading.sources import Source
 
+_MOST_BYTES = 8 << 20  # that are read ahead
+
 
 class Task(NamedTuple):
     source: Source
@@ -70,9 +72,14 @@ class TaskQueue:
             self._out -= 1
             self._changed.notify_all()
 
+    def _is_heavy(self) -> bool:
+        """Only a model's cases are large enough to be worth weighing."""
+        with self._changed:
+            return sum(task.case.nbytes for task in self._waiting if task.case.drift) > _MOST_BYTES
+
     def _read(self, most: int) -> None:
         with self._reading:  # held apart from `_changed`, since the next batch may be long in coming
-            while len(self._waiting) < most and self._batches:
+            while len(self._waiting) < most and self._batches and not self._is_heavy():
                 if (batch := next(self._batches, None)) is None:
                     self._batches = None
                 else:

@@ -10,6 +10,7 @@ from harness.backends.base import Ending, Outcome
 from harness.ir import Case, InvalidGraph
 from harness.ir.graph import foreign_operations
 from harness.judge import Override, Phase, Profile, Status, compare
+from harness.judge.metrics import cosine_text, metrics_of
 from harness.models.flaws import flaw_of
 from harness.reference import Interpreter, LoopLimit
 
@@ -36,6 +37,13 @@ class Judgement:
     compared_nothing: bool = False
     failed_set: int = 0  # of a case's input sets, the first with a wrong output
     broken_rule: str = ""  # the case is invalid by mistake, so its failure is not the device's
+    unlike_float: bool = False  # the outputs are right, but short of the case's `min_cosine`
+    runs: int = 0
+    failed_runs: int = 0
+
+    @property
+    def is_intermittent(self) -> bool:
+        return 0 < self.failed_runs < self.runs
 
 
 def judge(
@@ -43,6 +51,11 @@ def judge(
 ) -> Judgement:
     if case.expect_failure and outcome.ending in _REJECTIONS:
         return Judgement(Status.PASS, outcome.message, rejected_at=outcome.phase)
+    if outcome.ending is Ending.FALLBACK and outcome.outputs:
+        shipped = judge(case, msgspec.structs.replace(outcome, ending=Ending.COMPUTED), profile, overrides)
+        if shipped.status is Status.PASS:
+            return Judgement(Status.FALLBACK, outcome.message)
+        return replace(shipped, message=f"{shipped.message}. It ran as shipped: {outcome.message}")
     if outcome.ending is not Ending.COMPUTED:
         return Judgement(_STATUSES[outcome.ending], outcome.message or "the backend gave no reason")
     if case.expect_failure:
@@ -68,6 +81,23 @@ def judge(
             which = f"input set {number} of {len(sets)}: " if case.more_sets else ""
             return Judgement(Status.FAIL, which + comparison.message, failed_set=number - 1)
     return Judgement(Status.PASS, compared_nothing=not comparison.compared)
+
+
+def with_min_cosine(case: Case, outcome: Outcome, judgement: Judgement) -> Judgement:
+    if case.min_cosine is None or judgement.status.is_failure or not outcome.has_outputs:
+        return judgement
+    metrics = metrics_of(case, [outcome.outputs, *outcome.more_outputs])
+    if (
+        not (metrics and metrics.against and metrics.quantization)
+        or metrics.against.cosine >= case.min_cosine
+    ):
+        return judgement
+    found, alone = cosine_text(metrics.against.cosine), cosine_text(metrics.quantization.cosine)
+    cause = f"The device lost it: on the reference it is {alone}"
+    if metrics.quantization.cosine < case.min_cosine:
+        cause = f"Quantisation lost it, and not the device: on the reference too it is only {alone}"
+    message = f"its cosine with the float model is {found}, under --min-cosine {case.min_cosine:g}. {cause}"
+    return Judgement(Status.FAIL, message, unlike_float=True)
 
 
 def with_blame(case: Case, failure: Judgement) -> Judgement:

@@ -38,6 +38,7 @@ from harness.ir.validate import check_case
 FORMAT = "npu-harness-cases"
 FORMAT_VERSION = 3
 SUFFIXES = (".cases.json", ".cases.json.gz")
+WHOLE = "_whole"  # ends the name of a whole model's case
 
 _Index = Annotated[int, msgspec.Meta(ge=0, lt=1 << 32)]
 
@@ -233,7 +234,11 @@ def _to_case(record: _Case, buffers: Sequence[bytes]) -> Case:
         )
         tolerance = (record.tolerance.atol, record.tolerance.rtol) if record.tolerance else None
         case = msgspec.structs.replace(
-            case, oracle=record.oracle, tolerance=tolerance, operator=record.operator
+            case,
+            oracle=record.oracle,
+            tolerance=tolerance,
+            operator=record.operator,
+            whole=bool(drift) and record.name.endswith(WHOLE),
         )
         if record.file and (content := _buffer(record.file.buffer, buffers, '"file"')):
             case = case.with_file(ModelFile(record.file.format, content))

@@ -10,15 +10,15 @@ from harness.ir import Shape
 OpenShape = tuple[int | str, ...]
 
 
+def plain_name(name: str, signature: str = "") -> str:
+    """Converters decorate the names that a model's author gave."""
+    name = name.removeprefix("serving_default_").removeprefix(f"{signature}_" * bool(signature))
+    return name.removesuffix(":0")
+
+
 def input_position(name: str, names: Sequence[str], taken: Container[int], signature: str = "") -> int:
     """The input of this name, or with none the next that is not taken. Raises `InputError`."""
-    # Converters decorate the names that a model's author gave.
-    plain = [
-        each.removeprefix("serving_default_")
-        .removeprefix(f"{signature}_" * bool(signature))
-        .removesuffix(":0")
-        for each in names
-    ]
+    plain = [plain_name(each, signature) for each in names]
     fitting = [at for at, each in enumerate(names) if each == name] or [
         at for at, each in enumerate(plain) if name in ("", each)
     ]

@@ -8,6 +8,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
+    from harness.formats.trimming import Trim
     from harness.ir import Array, Case, Job, Shape
     from harness.ir.network import Excerpt, Layer, Network
 
@@ -81,6 +82,8 @@ class ModelFormat(NamedTuple):
     files_beside: Callable[[Path], list[Path]] | None = None
     #: A model's name, where that is not its file's stem.
     model_name: Callable[[Path], str] | None = None
+    #: From what `cut` gave to the same with shorter axes, or to None. It need not be valid.
+    trim: "Callable[[bytes, Trim], bytes | None] | None" = None
 
 
 def _call(function: str, *arguments: object) -> Any:
@@ -103,6 +106,7 @@ FORMATS = [
         flags=("--input-shape", "--signature"),
         signatures=lazy("harness.formats.tflite.entry_points:signature_names"),
         cut=lazy("harness.formats.tflite.excerpt:cut"),
+        trim=lazy("harness.formats.tflite.trimming:trim"),
         run_layer=lazy("harness.backends.tflite.single:run_operator"),
         oracle="TFLite's reference kernels",
     ),
@@ -123,6 +127,7 @@ FORMATS = [
         read=lazy("harness.formats.onnx.reader.entry:read_file"),
         flags=("--input-shape",),
         cut=lazy("harness.formats.onnx.reader.excerpt:cut"),
+        trim=lazy("harness.formats.onnx.reader.trimming:trim"),
         run_layer=lazy("harness.formats.onnx.reader.excerpt:run_on_reference"),
         oracle="onnx.reference",
         more_oracles=(("ONNX Runtime's CPU", lazy("harness.formats.onnx.reader.excerpt:run_on_runtime")),),

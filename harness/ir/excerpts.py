@@ -1,6 +1,7 @@
 """Cuts some operations out of a case, and puts cases side by side."""
 
 from collections.abc import Container, Mapping, Sequence
+from typing import Protocol
 
 from msgspec.structs import replace
 
@@ -8,9 +9,11 @@ from harness.ir.graph import Case, Dialect, Graph, Lifetime, Operand, Operation
 from harness.ir.types import Array
 
 
-def cut(
-    case: Case, operations: Sequence[Operation], values: Sequence[Array], shown: Container[int] = ()
-) -> Case:
+class Values(Protocol):
+    def __getitem__(self, index: int, /) -> Array: ...
+
+
+def cut(case: Case, operations: Sequence[Operation], values: Values, shown: Container[int] = ()) -> Case:
     """These operations alone, with no expected values. What the others computed for them is in `values`.
 
     The outputs are what none of them reads, the case's own outputs, and the operands in `shown`.
@@ -24,11 +27,17 @@ def cut(
         operand = main.operands[index]
         if operand.lifetime not in (Lifetime.TEMPORARY, Lifetime.OUTPUT):
             return operand
-        declared = operand.type.with_shape(values[index].shape, static=main.dialect is not Dialect.NNAPI)
-        if index not in written:
-            return Operand(operand.name, declared, Lifetime.INPUT, values[index].tobytes() or None)
-        if index in read and operand.lifetime is Lifetime.TEMPORARY and index not in shown:
+        if (
+            index in written
+            and index in read
+            and operand.lifetime is Lifetime.TEMPORARY
+            and index not in shown
+        ):
             return operand
+        array = values[index]
+        declared = operand.type.with_shape(array.shape, static=main.dialect is not Dialect.NNAPI)
+        if index not in written:
+            return Operand(operand.name, declared, Lifetime.INPUT, array.tobytes() or None)
         return replace(operand, type=declared, lifetime=Lifetime.OUTPUT, data=None)
 
     operands = tuple(map(moved, kept))
@@ -37,7 +46,8 @@ def cut(
         graph_of(operands, [renumbered(op, kept) for op in operations], main.dialect),
         *(case.graphs[1:] if calls else ()),
     )
-    return replace(case, graphs=graphs, drift=(), operator="").with_file(None)
+    part = replace(case, graphs=graphs, drift=(), drift_due=False, operator="", whole=False)
+    return replace(part, against=(), min_cosine=None).with_file(None)
 
 
 def renumbered(operation: Operation, places: Mapping[int, int] | Sequence[int]) -> Operation:

@@ -114,7 +114,7 @@ class Job(_WithFile, msgspec.Struct, frozen=True):
     `capacities` gives the bytes of room for each output of the main graph, `graphs[0]`.
     `more_inputs` are further values for that graph's inputs, in their order. Each set runs after the
     operands' own, on the same compilation. A backend that takes the format of `file` runs that in the
-    graphs' place.
+    graphs' place. With `allows_cpu`, the runtime may compute on its CPU what the target declines.
     """
 
     graphs: tuple[Graph, ...]
@@ -125,6 +125,7 @@ class Job(_WithFile, msgspec.Struct, frozen=True):
     tflite: bytes | None = None
     other_file: ModelFile | None = None
     version: str | None = None  # the case's: the NNAPI release that it was written for
+    allows_cpu: bool = False
 
     def each_set(self) -> list["Job"]:
         """One job for each set of inputs."""
@@ -149,6 +150,7 @@ class InputSet(msgspec.Struct, frozen=True):
     inputs: tuple[bytes | None, ...]
     outputs: tuple[bytes | None, ...]
     drift: tuple[Drift, ...] = ()
+    against: tuple[bytes | None, ...] = ()
 
 
 class Case(_WithFile, msgspec.Struct, frozen=True):
@@ -158,6 +160,9 @@ class Case(_WithFile, msgspec.Struct, frozen=True):
     `drift` for each output, and may have its own `file`. `oracle` says what gave the expected values, if
     neither a spec nor the reference did. `tolerance` is an atol and an rtol that replace the profile's.
     `operator` is the file's own name for a model's layer, however many operations stand for it.
+
+    A `whole` model runs as it would in an app. `against` has a float model's float32 values for each output
+    that corresponds to one of its tensors. With `drift_due`, the drift is yet to be measured.
     """
 
     name: str
@@ -173,11 +178,22 @@ class Case(_WithFile, msgspec.Struct, frozen=True):
     oracle: str = ""
     tolerance: tuple[float, float] | None = None
     operator: str = ""
+    whole: bool = False
+    against: tuple[bytes | None, ...] = ()
+    min_cosine: float | None = None
+    drift_due: bool = False
 
     @property
     def outputs(self) -> tuple[Operand, ...]:
         main = self.graphs[0]
         return tuple(main.operands[i] for i in main.outputs if 0 <= i < len(main.operands))
+
+    @property
+    def nbytes(self) -> int:
+        """About what it takes in memory."""
+        held = [x.data for graph in self.graphs for x in graph.operands]
+        held += (data for each in self.more_sets for data in each.inputs + each.outputs)
+        return sum(map(len, filter(None, held))) + (len(self.file.content) if self.file else 0)
 
     def job(self, mode: Mode = Mode.SYNC) -> Job:
         graphs = tuple(replace(g, operands=tuple(map(_without_answer, g.operands))) for g in self.graphs)
@@ -185,7 +201,7 @@ class Case(_WithFile, msgspec.Struct, frozen=True):
         job = Job(
             graphs, tuple(map(_capacity, self.outputs)), self.relaxed, mode, more_inputs, version=self.version
         )
-        return job.with_file(self.file) if self.file else job
+        return replace(job, allows_cpu=self.whole).with_file(self.file) if self.file else job
 
     def each_set(self) -> list["Case"]:
         """One case for each set of inputs."""
@@ -195,7 +211,12 @@ class Case(_WithFile, msgspec.Struct, frozen=True):
         return [
             first,
             *(
-                replace(first, graphs=_with_data(self.graphs, ends, s.inputs + s.outputs), drift=s.drift)
+                replace(
+                    first,
+                    graphs=_with_data(self.graphs, ends, s.inputs + s.outputs),
+                    drift=s.drift,
+                    against=s.against,
+                )
                 for s in self.more_sets
             ),
         ]
@@ -214,7 +235,7 @@ class Case(_WithFile, msgspec.Struct, frozen=True):
     def _as_set(self) -> InputSet:
         main = self.graphs[0]
         inputs, outputs = (tuple(main.operands[i].data for i in ends) for ends in (main.inputs, main.outputs))
-        return InputSet(inputs, outputs, self.drift)
+        return InputSet(inputs, outputs, self.drift, self.against)
 
 
 def is_foreign(operation: str) -> bool:

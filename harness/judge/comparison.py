@@ -1,6 +1,7 @@
 """Compares a case's expected outputs with what a device computed."""
 
 import contextlib
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -41,15 +42,17 @@ def compare(
     """Judges `outputs`, one array for each output of the case, under a tolerance profile."""
     profile = Profile(profile)
     comparison = _compared(case, outputs, profile, overrides)
-    if comparison.passed or case.drift or profile is Profile.EXACT:
+    if comparison.passed or (case.drift and not case.drift_due) or profile is Profile.EXACT:
         return comparison
-    from harness.judge.drift import needs_drift, with_drift  # which brings in the whole reference
+    from harness.judge.drift import growing_drift, needs_drift  # which brings in the whole reference
     from harness.reference import LoopLimit
 
     # A spec's case has no drift of its own, and few need one.
     with contextlib.suppress(InvalidGraph, LoopLimit):
-        if not case.expect_failure and needs_drift(case.graphs[0]):
-            return _compared(with_drift(case), outputs, profile, overrides)
+        if case.drift_due or (not case.expect_failure and needs_drift(case.graphs[0])):
+            for drifting in itertools.islice(growing_drift(case), 1, None):
+                if (comparison := _compared(drifting, outputs, profile, overrides)).passed:
+                    break
     return comparison
 
 
@@ -66,13 +69,17 @@ def _compared(
         elif not want.ignored:
             tolerance = tolerance_for(case, want.type.kind, profile, position, overrides)
             found.append((want, _form_problem(want, got) or _value_problem(want, got, tolerance)))
-    problems = tuple(f'output "{_brief(want.name)}" {problem}' for want, problem in found if problem)
+    problems = tuple(f'output "{brief_name(want.name)}" {problem}' for want, problem in found if problem)
     return Comparison(problems, len(found))
 
 
-def _brief(name: str) -> str:
-    """TFLite's converter joins the names of all that it fused, and the first says the most."""
-    return name if len(name) <= _LONGEST_NAME else f"{name.partition(';')[0][:_LONGEST_NAME]}..."
+def brief_name(name: str, length: int = _LONGEST_NAME) -> str:
+    """A converter joins the names of all that it fused. The first says the most, and that at its end."""
+    if len(name) <= length:
+        return name
+    first = name.partition(";")[0]
+    rest = name[len(first) :] if len(name) - len(first) < length // 4 else ";..."
+    return (f"...{first[len(rest) + 3 - length :]}" if len(first + rest) > length else first) + rest
 
 
 def _form_problem(want: Operand, got: Array) -> str | None:

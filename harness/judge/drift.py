@@ -12,7 +12,7 @@ from harness.ir.signature import F32
 from harness.judge.strict import only_moves
 from harness.judge.tables import from_tables
 from harness.judge.tolerance import has_16_bits, least_precision, steps_in_16_bits
-from harness.reference.activations import Change, StandIn, activations
+from harness.reference.activations import StandIn, outputs_of
 
 TRIALS = 8
 MARGIN = 2
@@ -40,30 +40,51 @@ def with_drift(
     A correct device may quantise the floats that meet quantised weights to 8 bits first.
     `dynamically_quantized` are further operands of which that is true.
     """
-    main = case.graphs[0]
-    dynamically_quantized = _dynamic_range(main) | dynamically_quantized
-    perturbable, report = _perturbable(main) | dynamically_quantized, progress or (lambda: None)
-
-    tables = from_tables(main)
-
-    def trials(each: Case) -> Iterator[tuple[Change | None, Mapping[Operation, StandIn] | None]]:
-        for trial in range(TRIALS if perturbable else 0):
-            yield _Noise(each, perturbable, dynamically_quantized, trial), stand_ins
-        if tables:
-            yield None, {**tables, **(stand_ins or {})}
 
     def measured(each: Case) -> Case:
-        drifts = [Drift()] * len(main.outputs)
-        report()
-        for noise, others in trials(each):
-            values = activations(each, noise, others)
-            report()
-            moved = zip(drifts, each.outputs, main.outputs, strict=True)
-            drifts = [_widened(drift, output.array(), values[i]) for drift, output, i in moved]
-        return replace(each, drift=tuple(drifts))
+        for drifting in growing_drift(each, stand_ins, dynamically_quantized):
+            each = drifting
+            if progress:
+                progress()
+        return each
 
     first, *others = map(measured, case.each_set())
     return first.followed_by(others)
+
+
+def growing_drift(
+    case: Case,
+    stand_ins: Mapping[Operation, StandIn] | None = None,
+    dynamically_quantized: Set[int] = frozenset(),
+) -> Iterator[Case]:
+    """A case of one set, before the first trial and after each. What passes one of these passes the last."""
+    main = case.graphs[0]
+    dynamically_quantized = _dynamic_range(main) | dynamically_quantized
+    perturbable = _perturbable(main) | dynamically_quantized
+
+    def trials() -> Iterator[list[Array]]:
+        for trial in range(TRIALS if perturbable else 0):
+            yield outputs_of(case, _Noise(case, perturbable, dynamically_quantized, trial), stand_ins)
+        if tables := from_tables(main):
+            yield outputs_of(case, None, {**tables, **(stand_ins or {})})
+
+    drifts = (Drift(),) * len(main.outputs)
+    yield replace(case, drift=drifts, drift_due=False)
+    for moved in trials():
+        drifts = tuple(map(_widened, drifts, (output.array() for output in case.outputs), moved))
+        yield replace(case, drift=drifts, drift_due=False)
+
+
+def with_drift_due(case: Case) -> Case:
+    """The judge measures its drift only if a device needs one, and only as far as it needs."""
+    none = (Drift(),) * len(case.outputs)
+    sets = tuple(replace(each, drift=none) for each in case.more_sets)
+    return replace(case, drift=none, more_sets=sets, drift_due=True)
+
+
+def with_drift_measured(case: Case, progress: Callable[[], None] | None = None) -> Case:
+    """For a case that leaves this process's judge, as one that is written to a file does."""
+    return with_drift(case, progress=progress) if case.drift_due else case
 
 
 def needs_drift(graph: Graph) -> bool:

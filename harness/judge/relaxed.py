@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from harness.ir import Case, DataType, InvalidGraph, Lifetime, Operand
 from harness.ir.graph import foreign_operations
 from harness.judge.comparison import compare
-from harness.judge.drift import with_drift
+from harness.judge.drift import with_drift_due
 from harness.reference import LoopLimit
 from harness.reference.activations import activations
 from harness.reference.answers import with_main, with_reference_outputs
@@ -40,8 +40,10 @@ def as_in_float16(case: Case) -> Iterator[Case]:
             with_main(each, replace(each.graphs[0], operands=tuple(map(_rounded, each.graphs[0].operands))))
             for each in sets
         )
-        yield (rounded := with_reference_outputs(first.followed_by(others)))
-        yield with_drift(rounded)
+        rounded = with_reference_outputs(first.followed_by(others))
+        if not rounded.drift_due:
+            yield rounded
+        yield with_drift_due(rounded)
 
 
 def overflows(case: Case) -> bool:

@@ -19,8 +19,11 @@ _opened: set[str] | None = None
 
 
 def digest(path: str | Path) -> str:
-    """Empty for what is not a readable file."""
+    """Of a file's content, or of the names below a folder. Empty for what cannot be read."""
     with contextlib.suppress(OSError, ValueError):
+        if Path(path).is_dir():
+            names = sorted(os.fsencode(each.relative_to(path)) for each in Path(path).rglob("[!.]*"))
+            return hashlib.sha256(b"\0".join(names)).hexdigest()[:_DIGEST_LENGTH]
         if Path(path).is_file():
             with Path(path).open("rb") as file:
                 return hashlib.file_digest(file, "sha256").hexdigest()[:_DIGEST_LENGTH]

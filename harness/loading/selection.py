@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NoReturn
 
@@ -32,21 +32,36 @@ class Selection:
         self._holds_for("")
 
     def among(
-        self, spec: str, cases: Sequence[Case], progress: Callable[[], None] | None = None
+        self, spec: str, cases: Iterable[Case], progress: Callable[[], None] | None = None
     ) -> list[Case]:
+        return list(self.filter(spec, cases, progress))
+
+    def filter(
+        self, spec: str, cases: Iterable[Case], progress: Callable[[], None] | None = None
+    ) -> Iterator[Case]:
         """A spec's cases are dealt round the shards, so no other spec, path or filter can move one."""
-        if self.derived:
-            cases = _with_derived(cases, progress)
-        if self.shard and cases:
-            index, count = self.shard
-            first = zlib.crc32(cases[0].name.encode())
-            cases = cases[(index - 1 - first) % count :: count]
-        return [case for case in cases if self.admits(spec, case)]
+        index, count = self.shard or (1, 1)
+        first = None
+        for position, case in enumerate(_with_derived(cases, progress) if self.derived else cases):
+            if first is None:
+                first = zlib.crc32(case.name.encode())
+            if (first + position) % count == index - 1 and self.admits(spec, case):
+                yield case
 
     def admits(self, spec: str, case: Case) -> bool:
-        if self.names and case.name not in self.names:
+        return self._matches(spec, case.name, subject_operations(case) if self.expression else ())
+
+    def may_need(self, spec: str, name: str, operations: Sequence[str]) -> bool:
+        """Whether a model's case has to be made. Shards count all, and a form comes from its float case."""
+        if self.shard or (self.derived and self.expression):
+            return True
+        is_source = self.derived and any(each.startswith(f"{name}_auto_") for each in self.names)
+        return is_source or self._matches(spec, name, operations)
+
+    def _matches(self, spec: str, name: str, operations: Sequence[str]) -> bool:
+        if self.names and name not in self.names:
             return False
-        return not self.expression or self._holds_for(" ".join((spec, case.name, *subject_operations(case))))
+        return not self.expression or self._holds_for(" ".join((spec, name, *operations)))
 
     def _holds_for(self, text: str) -> bool:
         try:
@@ -55,18 +70,20 @@ class Selection:
             raise ConfigError("-k: the expression is nested too deeply") from None
 
 
-def _with_derived(cases: Sequence[Case], progress: Callable[[], None] | None) -> list[Case]:
+def _with_derived(cases: Iterable[Case], progress: Callable[[], None] | None) -> Iterator[Case]:
     from harness.dsl.auto import forms_beside
-    from harness.judge.drift import with_drift
+    from harness.judge.drift import with_drift_due
 
-    names, every = {case.name for case in cases}, []
+    # A model's cases come one by one, and none has a form's name.
+    names = {case.name for case in cases} if isinstance(cases, Sequence) else set()
     for case in cases:
+        if progress:
+            progress()
+        yield case
         if case.oracle == FOLDER_ORACLE and case.file:
-            every += [case, *(form for form in quantized_forms(case) if form.name not in names)]
-            continue
-        forms = forms_beside(case, names)
-        every += [case, *(with_drift(form, progress=progress) if case.drift else form for form in forms)]
-    return every
+            yield from (form for form in quantized_forms(case) if form.name not in names)
+        else:
+            yield from (with_drift_due(form) if case.drift else form for form in forms_beside(case, names))
 
 
 class _Evaluation:

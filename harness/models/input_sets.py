@@ -1,7 +1,9 @@
 """The sets of inputs that a model runs on: the user's samples, or seeded ones that get unlike answers."""
 
+import contextlib
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property
 
 import numpy as np
 from msgspec.structs import replace
@@ -28,13 +30,27 @@ class InputSets:
         """Raises `InputError`. An input that holds data is a constant that must be fed, and keeps it."""
         self._network, self._seed, self._answer = network, options.seed, answer
         free = [i for i in network.inputs if not network.operands[i].data]
-        given = read_given(options.inputs, [network.operands[i] for i in free], options.signature)
+        given = read_given(options, [network.operands[i] for i in free])
         self._given = {free[position]: samples for position, samples in given.items()}
         self._fallbacks = list(Fallback)
-        sets = self._usable(max(map(len, given.values()), default=STYLES if free else 1))
-        chosen = range(len(sets)) if given else _most_unlike([outputs for _, outputs in sets])
-        #: The inputs of each set, and the outputs that they lead to.
-        self.sets = [sets[number] for number in chosen]
+        self._count = max(map(len, given.values()), default=STYLES if free else 1)
+        self._best = cache(self._search)
+
+    @cached_property
+    def sets(self) -> list[tuple[list[Array], list[Array]]]:
+        """The inputs of each set, and the outputs that they lead to. Raises `InputError`."""
+        sets = self._usable(self._count)
+        chosen = range(len(sets)) if self._given else _most_unlike([outputs for _, outputs in sets])
+        return [sets[number] for number in chosen]
+
+    @property
+    def first(self) -> list[Array]:
+        """The inputs of the first set, which seldom takes a look at the others. Raises `InputError`."""
+        with contextlib.suppress(InputError):
+            inputs, _, flaws = self._best(0)
+            if self._given or not flaws:
+                return inputs
+        return self.sets[0][0]
 
     def _usable(self, count: int) -> list[tuple[list[Array], list[Array]]]:
         """A seeded set is left out where it leaves an operation's domain, if others do not."""
@@ -49,7 +65,7 @@ class InputSets:
         fewest = min(flaws for *_, flaws in sets)
         return [(inputs, outputs) for inputs, outputs, flaws in sets if self._given or flaws == fewest]
 
-    def _best(self, number: int) -> tuple[list[Array], list[Array], int]:
+    def _search(self, number: int) -> tuple[list[Array], list[Array], int]:
         """The first draw with no flaw, or else the one with the fewest. Raises `InvalidGraph` too."""
         tried, problem = [], None
         for fallback, inputs in self._draws(number):

@@ -1,10 +1,14 @@
 """A model with values in it, from which its layers and its whole are cut as cases."""
 
-from collections.abc import Callable, Collection, Sequence
+import contextlib
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 from msgspec.structs import replace
 
+from harness.errors import InputError
+from harness.formats.cases import WHOLE
 from harness.formats.registry import ModelFormat
 from harness.ir import (
     Array,
@@ -24,11 +28,12 @@ from harness.ir.ops import signatures
 from harness.ir.subject import subject_operations
 from harness.ir.traits import Feature
 from harness.ir.validate import check_graphs
-from harness.judge.drift import with_drift
+from harness.judge.drift import with_drift, with_drift_due
+from harness.models.activation_store import ActivationStore
 from harness.models.fallback_kernels import StandIns
 from harness.models.input_sets import InputSets
 from harness.models.options import ModelOptions
-from harness.reference.activations import Change, InvalidOperation, activations
+from harness.reference.activations import Change, InvalidOperation, outputs_of
 from harness.reference.answers import with_main
 
 
@@ -81,7 +86,7 @@ class LoadedModel:
         self._file = ModelFile(model_format.name, content) if content else None
         self._stand_ins, self._progress = stand_ins, progress
         operations = tuple(op for layer in self.layers for op in layer.operations)
-        self._network, self._is_seeded = network, not options.inputs
+        self._network = network
         self._graph = Graph(
             network.operands, operations, network.inputs, network.outputs, dialect_of(self.layers)
         )
@@ -89,21 +94,52 @@ class LoadedModel:
         relaxed = options.relaxed and any(x.type.kind is DataType.TENSOR_FLOAT32 for x in network.operands)
         self._bare = Case(name, (self._graph,), relaxed=relaxed)
         self._missing = {each.operations[0]: stand_ins.of(each) for each in self.layers if each.missing}
-        self._sets = InputSets(network, options, self._answer).sets
-        self.feed(self._sets[0][0])
+        self._input_sets = InputSets(network, options, self._answer)
+        self._values, self._fed = ActivationStore(), self._bare
+        self.operands, self.is_seeded = network.operands, not options.inputs
+        self.inputs, self.outputs = ([self.operands[i] for i in x] for x in (network.inputs, network.outputs))
+        self.whole_name = name + WHOLE if model_format.has_layer_cases else name
+
+    def close(self) -> None:
+        self._values.close()
+
+    @property
+    def first_inputs(self) -> list[Array]:
+        with _as_invalid():
+            return self._input_sets.first
+
+    def start(self) -> None:
+        """Runs the first set of inputs, unless the model has been fed."""
+        if self._fed is self._bare:
+            self.feed(self.first_inputs)
+
+    def outline(self, layers: Sequence[Layer]) -> tuple[str, tuple[str, ...]]:
+        """The name and the operations that a part will have, at no cost."""
+        ends = (layers[0], layers[-1])[: len(layers)]
+        name = "_to_".join(f"{layer.index:03}_{layer.operator}" for layer in ends)
+        operations = dict.fromkeys(op.type for layer in layers for op in layer.operations)
+        return f"{self.name}_{name}", tuple(operations)
+
+    def activation(self, index: int) -> Array:
+        return self._values[index]
+
+    def answer(self, inputs: Sequence[Array]) -> list[Array]:
+        outputs, _ = self._answer(inputs)
+        if reason := self._unanswered(self.layers, ()):
+            raise InvalidGraph(reason)
+        return outputs
 
     def part(self, layers: Sequence[Layer]) -> Case:
         """Some layers, fed what reaches them in the whole model. Its drift is 0 until it is `measured`."""
         self._progress()
-        ends = (layers[0], layers[-1])[: len(layers)]
-        name = "_to_".join(f"{layer.index:03}_{layer.operator}" for layer in ends)
+        self.start()
         inside = {layer.index for layer in layers}
         # A driver cannot fuse away what another layer reads, so neither may it here.
         shown = {i for layer in self.layers if layer.index not in inside for i in layer.inputs}
         operations = [op for layer in layers for op in layer.operations]
         fed = with_main(self._fed, replace(self._fed.graphs[0], dialect=dialect_of(layers)))
         case = cut(fed, operations, self._values, shown)
-        case = replace(case, name=f"{self.name}_{name}", drift=(Drift(),) * len(case.outputs))
+        case = replace(case, name=self.outline(layers)[0], drift=(Drift(),) * len(case.outputs))
         if reason := self._unanswered(layers, self._undefined):
             return self._not_tested(case, reason)
         # `cut` keeps the operands in their order, which leads back from the case's to the network's.
@@ -116,13 +152,20 @@ class LoadedModel:
 
     def whole(self) -> Case:
         """With its drift and its file. Where a layer has no answer even from its format, it has neither."""
-        name = f"{self.name}_whole" if self.format.has_layer_cases else self.name
+        return self._whole
+
+    @cached_property
+    def _whole(self) -> Case:
+        with _as_invalid():
+            name, sets = self.whole_name, self._input_sets.sets
         ends = self._graph.inputs + self._graph.outputs
-        cases = [self._bare.with_values(dict(zip(ends, x + y, strict=True))) for x, y in self._sets]
-        shows_nan = any(_has_nan(output) for _, outputs in self._sets for output in outputs)
+        cases = [self._bare.with_values(dict(zip(ends, x + y, strict=True))) for x, y in sets]
+        shows_nan = any(_has_nan(output) for _, outputs in sets for output in outputs)
+        if shows_nan or self._missing:  # what is unanswered is told by the first set
+            self.feed(self.first_inputs)
         if reason := self._unanswered(self.layers, self._undefined if shows_nan else ()):
             return self._not_tested(replace(cases[0], name=name), reason)
-        whole = replace(cases[0], name=name).with_file(self._file).followed_by(cases[1:])
+        whole = replace(cases[0], name=name, whole=True).with_file(self._file).followed_by(cases[1:])
         return self.measured(self._with_oracle(whole, self.layers), self.layers)
 
     def feed(self, inputs: Sequence[Array]) -> None:
@@ -130,24 +173,29 @@ class LoadedModel:
         self._fed = self._holding(inputs)
         self._stand_ins.forget_refusals()
         self._undefined: set[int] = set()
+        self._values.close()
+        self._values = ActivationStore()
 
-        def defined(index: int, values: Array) -> Array:
-            """Kernels differ on a NaN, so one that no seed avoids is not passed on."""
-            if not (self._is_seeded and _has_nan(values)):
-                return values
-            self._undefined.add(index)
-            return np.where(np.isnan(values), np.ones((), values.dtype), values)
+        def kept(index: int, values: Array) -> Array:
+            # Kernels differ on a NaN, so one that no seed avoids is not passed on.
+            if self.is_seeded and _has_nan(values):
+                self._undefined.add(index)
+                values = np.where(np.isnan(values), np.ones((), values.dtype), values)
+            self._values[index] = values
+            return values
 
-        self._values = self._run(self._fed, defined)
+        self._run(self._fed, kept)
 
     def measured(self, case: Case, layers: Sequence[Layer]) -> Case:
-        """The case of these layers, with its drift."""
+        """The case of these layers, with its drift. That is left due, where the case alone can tell it."""
         if all(output.ignored for output in case.outputs):
             return case
         owners = (layer for layer in layers for _ in layer.operations)
         operations = list(zip(case.graphs[0].operations, owners, strict=True))
         stand_ins = {op: self._stand_ins.of(layer) for op, layer in operations if layer.missing}
         dynamically_quantized = {op.inputs[0] for op, layer in operations if layer.hybrid}
+        if not (stand_ins or dynamically_quantized):
+            return with_drift_due(case)
         return with_drift(case, stand_ins, self._progress, dynamically_quantized)
 
     def _unanswered(self, layers: Sequence[Layer], undefined: Collection[int]) -> str:
@@ -183,26 +231,39 @@ class LoadedModel:
 
     def _answer(self, inputs: Sequence[Array]) -> tuple[list[Array], int]:
         self._stand_ins.forget_refusals()
-        values = self._run(self._holding(inputs))
-        flaws = sum(
-            not self._stand_ins.computes(layer) or any(_has_nan(values[i]) for i in layer.outputs)
-            for layer in self.layers
-        )
-        return [values[i] for i in self._graph.outputs], flaws
+        undefined = set()
+
+        def noted(index: int, values: Array) -> Array:
+            if _has_nan(values):
+                undefined.add(index)
+            return values
+
+        outputs = self._run(self._holding(inputs), noted)
+        flawed = (not (self._stand_ins.computes(x) and undefined.isdisjoint(x.outputs)) for x in self.layers)
+        return outputs, sum(flawed)
 
     def _holding(self, inputs: Sequence[Array]) -> Case:
         return self._bare.with_values(dict(zip(self._graph.inputs, inputs, strict=True)))
 
-    def _run(self, case: Case, change: Change | None = None) -> list[Array]:
+    def _run(self, case: Case, change: Change) -> list[Array]:
         def passed(index: int, values: Array) -> Array:
             self._progress()
-            return change(index, values) if change else values
+            return change(index, values)
 
         try:
-            return activations(case, passed, self._missing)
+            return outputs_of(case, passed, self._missing)
         except InvalidOperation as error:
             layer = next(each for each in self.layers if error.operation in each.operations)
             raise InvalidGraph(f'layer {layer.index} ({layer.operator} "{layer.name}"): {error}') from None
+
+
+@contextlib.contextmanager
+def _as_invalid() -> Iterator[None]:
+    """So that whoever opened the model names its file."""
+    try:
+        yield
+    except InputError as error:
+        raise InvalidGraph(str(error)) from None
 
 
 def _has_nan(values: Array) -> bool:

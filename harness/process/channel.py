@@ -4,12 +4,16 @@ import pickle
 import socket
 import struct
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
+
+from harness.process.pickles import pickled, unpickled
 
 T = TypeVar("T")
 
 _LENGTH = struct.Struct("<Q")
 _BUFFER_BYTES = 1 << 16
+_LARGE_BYTES = 1 << 20
 _SLICE_SECONDS = 0.1
 
 
@@ -22,19 +26,28 @@ class Channel:
         self._received = bytearray()
 
     def send(self, message: object, seconds: float | None = None) -> None:
-        content = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
-        head = _LENGTH.pack(len(content))
-        for part in [head + content] if len(content) < _BUFFER_BYTES else [head, content]:  # not worth a copy
-            left = memoryview(part)
+        pieces = pickled(message)
+        head = _LENGTH.pack(length := sum(map(len, pieces)))
+        for piece in [b"".join([head, *pieces])] if length < _BUFFER_BYTES else [head, *pieces]:
+            left = memoryview(piece)
             while left:
                 left = left[patiently(self._socket, self._socket.send, left, seconds) :]
 
     def receive(self, seconds: float | None = None) -> Any:
         (length,) = _LENGTH.unpack(self._read(_LENGTH.size, seconds))
-        return pickle.loads(self._read(length, seconds))
+        if length < _LARGE_BYTES:
+            return pickle.loads(self._read(length, seconds))
+        return unpickled(partial(self._read_into, seconds), length)
 
     def close(self) -> None:
         self._socket.close()
+
+    def _read_into(self, seconds: float | None, room: memoryview) -> int:
+        if not self._received:
+            return patiently(self._socket, self._socket.recv_into, room, seconds)
+        content = self._read(min(len(room), len(self._received)), seconds)
+        room[: len(content)] = content
+        return len(content)
 
     def _read(self, size: int, seconds: float | None) -> bytearray:
         while len(self._received) < size:

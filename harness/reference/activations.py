@@ -27,28 +27,51 @@ def activations(
 
     Its operations are checked as they run, but `check_graphs` is left to the caller.
     """
+    values = [x.array() for x in case.graphs[0].operands]
+
+    def keep(index: int, array: Array) -> Array:
+        values[index] = change(index, array) if change else array
+        return values[index]
+
+    outputs_of(case, keep, stand_ins)
+    return values
+
+
+def outputs_of(
+    case: Case, change: Change | None = None, stand_ins: Mapping[Operation, StandIn] | None = None
+) -> list[Array]:
+    """The same for the outputs alone. Any other value is dropped once its last reader has run."""
     main, machine = case.graphs[0], Machine()
     running = RunningJob(case.graphs, lambda _: machine, DEFAULT_LOOP_LIMIT)
-    values = [x.array() for x in main.operands]
     tensors = list(map(given, main.operands))
+    last_uses = {i: at for at, op in enumerate(main.operations) for i in op.outputs + op.inputs}
+    last_uses.update(dict.fromkeys(main.outputs, len(main.operations)))
 
     def keep(index: int, array: Array) -> None:
-        values[index] = array = change(index, array) if change else array
+        array = change(index, array) if change else array
         tensors[index] = Tensor(main.operands[index].type.with_shape(array.shape), array)
+
+    def value(index: int) -> Array:
+        tensor = tensors[index]
+        return main.operands[index].array() if tensor is None else tensor.values
+
+    def compute(operation: Operation) -> Sequence[Array]:
+        if stand_ins and operation in stand_ins:
+            return stand_ins[operation]([value(i) for i in operation.inputs])
+        try:
+            with np.errstate(all="ignore"):
+                computed = running.compute(main, operation, [tensors[i] for i in operation.inputs])
+        except InvalidGraph as error:
+            raise InvalidOperation(operation, error) from None
+        return [tensor.values for tensor in computed]
 
     for index in main.inputs:
         if tensors[index] is not None:
-            keep(index, values[index])
-    for operation in main.operations:
-        if stand_ins and operation in stand_ins:
-            results = stand_ins[operation]([values[i] for i in operation.inputs])
-        else:
-            try:
-                with np.errstate(all="ignore"):
-                    computed = running.compute(main, operation, [tensors[i] for i in operation.inputs])
-            except InvalidGraph as error:
-                raise InvalidOperation(operation, error) from None
-            results = [tensor.values for tensor in computed]
-        for index, result in zip(operation.outputs, results, strict=True):
+            keep(index, main.operands[index].array())
+    for at, operation in enumerate(main.operations):
+        for index, result in zip(operation.outputs, compute(operation), strict=True):
             keep(index, result)
-    return values
+        for index in operation.outputs + operation.inputs:
+            if last_uses[index] == at:
+                tensors[index] = None
+    return [value(i) for i in main.outputs]

@@ -3,12 +3,17 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from harness.judge.comparison import brief_name
 from harness.judge.status import Status
-from harness.report.text import counted, listed, printable, shortened
+from harness.report.text import counted, listed, printable
 from harness.results.folder import HTML
 from harness.results.location import LayerVerdict, Location, Reproducer, Verdict
 
 _NAME_LENGTH = 90
+_SEEDED = (
+    "seeded. A fault that depends on the values, such as an overflow, is likely to show only on "
+    "your real inputs; give them with --input"
+)
 
 
 def describe(location: Location, folder: Path) -> str:
@@ -50,15 +55,19 @@ def headline(location: Location) -> str:
 def facts(location: Location) -> Iterator[tuple[str, str]]:
     """Each with its label."""
     if first := location.first_wrong:
-        yield "Name", shortened(first.name, _NAME_LENGTH)
+        yield "Name", brief_name(first.name, _NAME_LENGTH)
         yield from _failure(first)
     if whole := location.whole:
-        yield (
-            "Whole model",
-            f"{whole.status}" + (f": {whole.error or whole.message}" if whole.message else ""),
-        )
+        detail = whole.error if whole.error and whole.status is not Status.FALLBACK else whole.message
+        yield "Whole model", f"{whole.status}" + (f": {detail}" if whole.message else "")
+        if whole.metrics:
+            yield "Its outputs", str(whole.metrics)
         if not first and whole.status.is_failure:
             yield from _failure(whole)
+    if location.intermittent:
+        rate = f"it failed in {location.failed_runs} of {location.runs} runs"
+        advice = "" if first else "; a higher --repeat may find the layer"
+        yield "Intermittent", f"{rate} ({location.failed_runs / location.runs:.0%}){advice}"
     wrong = [each for each in location.layers if each.status.is_failure and each != first]
     if wrong:
         yield "Also wrong", _by_operation(wrong)
@@ -75,6 +84,8 @@ def facts(location: Location) -> Iterator[tuple[str, str]]:
         )
     if skipped := [each for each in location.layers if each.status is Status.SKIP]:
         yield "Not tried", _by_operation(skipped)
+    if location.seeded_inputs and location.finished and not (first or (whole and whole.status.is_failure)):
+        yield "Inputs", _SEEDED
     yield "Device", f"{location.device}: {location.identity}, {counted(location.compilations, 'compilation')}"
 
 

@@ -12,6 +12,7 @@ from harness.results.folder import HTML
 LIMIT_BYTES = 1_000_000  # GitHub drops a job summary of more than 1 MiB
 
 _FINDINGS_SHOWN = 25
+_MODELS_SHOWN = 50
 _REASONS_SHOWN = 15
 _PROBLEMS_SHOWN = 20
 _TEXT_LENGTH = 500
@@ -44,6 +45,18 @@ def _blocks(summary: Summary) -> Iterator[str]:
     if summary.totals:
         heading = ["Device", "Driver", "Coverage", "Correctness", "Results"]
         yield _table(heading, (_device(summary, device) for device in summary.totals))
+    if summary.models:
+        models = (
+            [
+                _text(r.case),
+                _text(summary.labelled(r.device)),
+                r.status,
+                "<br>".join(_text(": ".join(x)) for x in facts),
+            ]
+            for r, facts in summary.models[:_MODELS_SHOWN]
+        )
+        yield _table(["Whole model", "On", "Status", "Outputs"], models)
+        yield from _more(len(summary.models) - _MODELS_SHOWN, "more whole model")
     if findings := [finding for finding in summary.findings if not finding.is_reason]:
         yield "### Findings"
         for finding in findings[:_FINDINGS_SHOWN]:

@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterator
 from functools import lru_cache
 
+from harness.judge.metrics import Metrics
 from harness.report.summary import Summary
 from harness.report.text import one_line
 
@@ -12,7 +13,12 @@ COLUMNS = (
     *("spec", "case", "device", "mode", "status", "operations", "type", "labels", "tolerance"),
     *("change", "expected", "message", "diagnosis", "evidence", "computed_as", "rejected_at"),
     *("compile_ms", "execute_ms", "repeat", "artifacts", "broken_rule", "baseline_entries_not_run"),
-    *("oracle", "translated"),
+    *("oracle", "translated", "runs", "failed_runs"),
+    *(
+        f"{kind}{name}"
+        for kind in ("", "against_", "quantization_")
+        for name in ("cosine", "sqnr_db", "top1")
+    ),
 )
 _PART_LENGTH = 1 << 16
 
@@ -44,12 +50,21 @@ def csv_parts(summary: Summary) -> Iterator[bytes]:
         last = cell(r.repeat), cell(r.artifacts), cell(r.broken_rule), not_run
         writer.writerow(
             (*map(cell, words), r.compile_ms, r.execute_ms, *last, cell(r.oracle), r.translated or "")
+            + ((r.runs, r.failed_runs) if r.runs else ("", ""))
+            + _figures(r.metrics)
         )
         if content.tell() > _PART_LENGTH:
             yield content.getvalue().encode()
             content = io.StringIO()
             writer = csv.writer(content)
     yield content.getvalue().encode()
+
+
+def _figures(metrics: Metrics | None) -> tuple[float | None, ...]:
+    if not metrics:
+        return (None,) * 9
+    kinds = metrics, metrics.against, metrics.quantization
+    return tuple(x for m in kinds for x in ((m.cosine, m.sqnr_db, m.top1) if m else (None,) * 3))
 
 
 def _cell(text: str | None) -> str:

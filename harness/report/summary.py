@@ -11,6 +11,7 @@ from harness.judge.baseline import Baseline, Change, Entry, change_between
 from harness.judge.status import Status
 from harness.report.findings import FindingGroup, Standing, group
 from harness.report.history import History, Night, read_history
+from harness.report.metrics import WholeModel, whole_models
 from harness.report.tally import SEVERAL, UNKNOWN, Mark, Tally, mark_of, operation_of
 from harness.report.text import counted, printable
 from harness.results.folder import RunFolder
@@ -51,6 +52,7 @@ class Summary:
     history: History
     is_incomplete: bool  # it ended, but lacks results that it was to have
     not_run: list[Entry]  # of the baseline
+    models: Sequence[WholeModel] = ()
 
     @classmethod
     def read(cls, folder: RunFolder, history: Path | None = None, flat: bool = False) -> Self:
@@ -60,7 +62,7 @@ class Summary:
         score = Score(run, baseline)
         ordered = OrderedResults(folder, lambda result: not flat or _is_notable(_standing(result, baseline)))
         results = ordered if flat else list(ordered)
-        standings, notable = [], []
+        standings, notable, measured = [], [], []
         distinct: dict[Standing, Standing] = {}
         cells: dict[str, dict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
         for result in results:
@@ -70,6 +72,8 @@ class Summary:
             cells[operation_of(result)][result.device].add(result, standing.mark)
             if _is_notable(standing):
                 notable.append((result, standing))
+            if result.metrics:
+                measured.append(result)
         missing = []
         if run.exit_code is not None and run.exit_code != INTERRUPTED:  # the folder may have been cut since
             missing = list(score.coverage.missing())
@@ -87,7 +91,7 @@ class Summary:
         )
         overall = Tally.sum(totals.values())
         parts = matrix, totals, overall, findings, past, bool(missing), score.coverage.not_run
-        return cls(run, results, standings, baseline is not None, *parts)
+        return cls(run, results, standings, baseline is not None, *parts, whole_models(measured))
 
     @property
     def is_green(self) -> bool:

@@ -17,6 +17,7 @@ from harness.results.records import Problem
 
 _FINDINGS_SHOWN = 10
 _REASONS_SHOWN = 5
+_MODELS_SHOWN = 10
 _ROWS_SHOWN = 30
 _NAME_WIDTH = 30
 _MESSAGE_LENGTH = 1000
@@ -51,7 +52,13 @@ def show(console: Console, summary: Summary, folder: Path) -> None:
     blocks = []
     if summary.results:
         letters, matrix = _matrix(console, summary)
-        blocks += [matrix, _devices(summary, letters), _reasons(summary), *_findings(summary)]
+        blocks += [
+            matrix,
+            _devices(summary, letters),
+            _models(summary),
+            _reasons(summary),
+            *_findings(summary),
+        ]
     # The run's own problems were printed as they arose, and without results they are still in sight.
     problems = summary.problems[0 if summary.results else len(summary.run.problems) :]
     path = Text(one_line(f"Report: {folder / HTML}"), no_wrap=True)
@@ -147,6 +154,18 @@ def _devices(summary: Summary, letters: dict[str, str]) -> list[Text]:
             *(Text(f"  {one_line(note)}", "dim") for note in summary.notes(device)),
         ]
     return lines
+
+
+def _models(summary: Summary) -> list[Text]:
+    lines = []
+    for result, facts in summary.models[:_MODELS_SHOWN]:
+        status = Text(result.status, _STYLES[mark_of(result.status)])
+        name = Text.assemble((one_line(result.case), "bold"), one_line(f" on {result.device}: "), status)
+        if len(facts) == 1:
+            lines.append(name.append(f", {result.metrics}"))
+        else:
+            lines += [name, *(Text(f"  {label}: {one_line(fact)}") for label, fact in facts)]
+    return lines + _more(len(summary.models) - _MODELS_SHOWN, "more whole model")
 
 
 def _counted_status(finding: FindingGroup) -> Text:

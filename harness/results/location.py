@@ -2,6 +2,7 @@
 
 import msgspec
 
+from harness.judge.metrics import Metrics
 from harness.judge.status import Status
 from harness.results.folder import LOCATION, RunFolder
 from harness.results.records import Identity
@@ -47,6 +48,7 @@ class Verdict(msgspec.Struct, frozen=True):
     error: Error | None = None
     diagnosis: tuple[str, ...] = ()
     evidence: str = ""
+    metrics: Metrics | None = None
 
 
 class LayerVerdict(Place, frozen=True):
@@ -84,6 +86,10 @@ class Location(msgspec.Struct, frozen=True):
     layers: tuple[LayerVerdict, ...]
     reproducer: Reproducer | None = None
     not_tested: tuple[int, ...] = ()  # the layers that were never offered to the device
+    intermittent: bool = False  # whether the fault comes and goes
+    runs: int = 0  # if so: how often the failing part ran, and how many of those failed
+    failed_runs: int = 0
+    seeded_inputs: bool = False
 
 
 def read_location(folder: RunFolder) -> Location:

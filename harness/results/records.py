@@ -8,6 +8,7 @@ import msgspec
 
 from harness import limits
 from harness.files import as_text
+from harness.judge.metrics import Metrics
 from harness.judge.status import Phase, Status
 
 FORMAT_VERSION = 1
@@ -85,6 +86,9 @@ class Result(msgspec.Struct, frozen=True, omit_defaults=True):
     broken_rule: str = ""  # the case is invalid by mistake, so its failure is not the device's
     oracle: str = ""  # what gave the expected values, if neither the spec nor the reference did
     translated: bool = False  # the device does not take the model's format, and got our graph in its place
+    metrics: Metrics | None = None
+    runs: int = 0  # with `--repeat`: how often it ran, and how many of those failed
+    failed_runs: int = 0
 
     @property
     def key(self) -> tuple[str, str, str, str]:
@@ -116,6 +120,7 @@ class Request(msgspec.Struct, frozen=True):
     spec_timeout: float = limits.SPEC_SECONDS
     history: str = ""
     repeat_flags: tuple[str, ...] = ()  # for the command that repeats a failure
+    repeats: int = 1
 
     def difference_from(self, other: "Request") -> str:
         """How another request chooses its cases otherwise, or nothing. Paths differ from host to host."""
@@ -132,8 +137,11 @@ class Request(msgspec.Struct, frozen=True):
             "--case": ",".join(sorted(set(self.cases))),
             "--variations": self.variations,
             "--modes": ",".join(self.modes),
+            "--repeat": str(self.repeats),
             **{
-                f"the models' {name}": msgspec.json.encode(v).decode() for name, v in self.models.items() if v
+                f"the models' {name}": msgspec.json.encode(v).decode()
+                for name, v in self.models.items()
+                if v or (v == 0 and name == "min_cosine")
             },
         }
 

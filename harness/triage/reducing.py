@@ -1,7 +1,7 @@
 """Shrinks a failing case for as long as it fails in the same way on the device."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from harness.diagnosis import Diagnoser
@@ -13,13 +13,21 @@ from harness.ir.graph import foreign_operations
 from harness.judge import Status
 from harness.judge.drift import with_drift
 from harness.reference import LoopLimit
-from harness.triage import shrinking
+from harness.triage import own_operators, shrinking
+
+_Pass = Callable[[Case], Iterable[shrinking.Candidate]]
 
 _PASSES = (
     shrinking.fewer_sets,
     shrinking.fewer_operations,
     shrinking.smaller_shapes,
     shrinking.simpler_values,
+)
+_OWN_PASSES = (
+    shrinking.fewer_sets,
+    own_operators.fewer_layers,
+    own_operators.smaller_shapes,
+    own_operators.simpler_inputs,
 )
 
 
@@ -34,7 +42,7 @@ class Symptom:
         judgement, outcome = finding.judgement, finding.outcome
         if judgement.status is not Status.FAIL or outcome is None:
             return Symptom(judgement.status, re.sub(r"\d+", "", judgement.message), frozenset())
-        fits = diagnoser.diagnose(finding.case, finding.outputs, judgement.failed_set, outcome.unwritten).fits
+        fits = diagnoser.diagnose(finding.case, finding.outputs, finding.failed_set, outcome.unwritten).fits
         words = "shape" if "has shape" in judgement.message or not finding.outputs else "values"
         return Symptom(Status.FAIL, words, frozenset(fit.fault for fit in fits))
 
@@ -63,27 +71,34 @@ class Reducer:
             reason = f" ({best.judgement.message})" if best.judgement.message else ""
             found = f"on {self._session.column}, {case.name} is {status}{reason}"
             raise error(f"{found}: there is no failure to reduce")
-        if foreign_operations(case.graphs):
-            self.stopped_by = "the reference lacks one of its operations, so it cannot answer a smaller one"
-            return best
         if case.expect_failure:
             self.stopped_by = "the case is invalid on purpose, so the reference cannot answer a smaller one"
             return best
-        self._has_drift = bool(case.drift)
-        symptom = Symptom.of(best, self._diagnoser)
+        self._best, self._symptom, self._has_drift = best, Symptom.of(best, self._diagnoser), bool(case.drift)
+        is_own = case.file is not None and not self._session.translates(case)
         try:
-            before = None
-            while best is not before:
-                before = best
-                for candidates in _PASSES:
-                    while smaller := self._first_that_fails(candidates(best.task.case), symptom):
-                        best = smaller
+            if is_own:
+                self._shrink(_OWN_PASSES, keeps_file=True)
+            if not foreign_operations(self._best.task.case.graphs):
+                self._shrink(_PASSES, keeps_file=False)
+            elif not is_own:
+                self.stopped_by = (
+                    "the reference lacks one of its operations, so it cannot answer a smaller one"
+                )
         except KeyboardInterrupt:
             self.stopped_by = "it was interrupted"
-        return best
+        return self._best
+
+    def _shrink(self, passes: Sequence[_Pass], keeps_file: bool) -> None:
+        before = None
+        while self._best is not before:
+            before = self._best
+            for candidates in passes:
+                while smaller := self._first_that_fails(candidates(self._best.task.case), keeps_file):
+                    self._best = smaller
 
     def _first_that_fails(
-        self, candidates: Iterable[shrinking.Candidate], symptom: Symptom
+        self, candidates: Iterable[shrinking.Candidate], keeps_file: bool
     ) -> Finding | None:
         for make in candidates:
             if self.tries >= self._most_tries:
@@ -91,8 +106,9 @@ class Reducer:
             if self.stopped_by:
                 break
             try:
-                case = make().with_file(None)
-                case = with_drift(case) if self._has_drift else case
+                case = make()
+                if not keeps_file:
+                    case = with_drift(case.with_file(None)) if self._has_drift else case.with_file(None)
             except (InvalidGraph, LoopLimit):
                 continue
             main = case.graphs[0]
@@ -103,7 +119,7 @@ class Reducer:
             finding = self._session.check(case)
             if finding.judgement.status is Status.LOST:
                 self.stopped_by = f"the device was lost: {finding.judgement.message}"
-            elif finding.judgement.status.is_failure and symptom.persists_in(
+            elif finding.judgement.status.is_failure and self._symptom.persists_in(
                 Symptom.of(finding, self._diagnoser)
             ):
                 return finding

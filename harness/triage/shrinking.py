@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 from msgspec.structs import replace
@@ -13,6 +14,7 @@ from harness.triage.excerpts import excerpt
 
 #: Makes a candidate with its expected values. It raises as the reference does if the candidate is invalid.
 Candidate = Callable[[], Case]
+T = TypeVar("T")
 
 _MOST_CHUNKS = 8
 _LONGEST_WINDOW = 3
@@ -26,14 +28,19 @@ def fewer_sets(case: Case) -> Iterator[Candidate]:
 
 
 def fewer_operations(case: Case) -> Iterator[Candidate]:
-    operations = case.graphs[0].operations
-    count = len(operations)
+    for operations in shorter_runs(case.graphs[0].operations):
+        yield partial(excerpt, case, operations)
+
+
+def shorter_runs(steps: tuple[T, ...]) -> Iterator[tuple[T, ...]]:
+    """A few neighbours alone, and then all but some."""
+    count = len(steps)
     for size in range(1, min(_LONGEST_WINDOW, count - 1) + 1):
         for start in range(count - size + 1):
-            yield partial(excerpt, case, operations[start : start + size])
+            yield steps[start : start + size]
     for size in (size for size in dict.fromkeys((count // 2, count // 4, 1)) if size and count > 2):
         for start in range(0, count, size):
-            yield partial(excerpt, case, operations[:start] + operations[start + size :])
+            yield steps[:start] + steps[start + size :]
 
 
 def smaller_shapes(case: Case) -> Iterator[Candidate]:
@@ -52,17 +59,22 @@ def smaller_shapes(case: Case) -> Iterator[Candidate]:
 
 def simpler_values(case: Case) -> Iterator[Candidate]:
     for index, operand in enumerate(case.graphs[0].operands):
-        t = operand.type
-        if not (_is_given(operand) and (t.kind.is_float or t.kind.is_quantized or t.scale)):
-            continue
-        changes: list[Callable[[Array], Array]] = [
-            partial(_blanked, t.zero_point, chunks, chunk)
-            for chunks in dict.fromkeys((1, 2, min(_MOST_CHUNKS, t.size)))
-            for chunk in range(chunks)
-        ]
-        for change in changes + [partial(_rounded, n) for n in (0, 1) if t.kind.is_float]:
-            if not np.array_equal(change(operand.array()), operand.array(), equal_nan=t.kind.is_float):
-                yield partial(_edited, case, partial(_changed, index, change), reshaped=False)
+        for change in value_changes(operand):
+            yield partial(_edited, case, partial(_changed, index, change), reshaped=False)
+
+
+def value_changes(operand: Operand) -> Iterator[Callable[[Array], Array]]:
+    t = operand.type
+    if not (_is_given(operand) and (t.kind.is_float or t.kind.is_quantized or t.scale)):
+        return
+    changes: list[Callable[[Array], Array]] = [
+        partial(_blanked, t.zero_point, chunks, chunk)
+        for chunks in dict.fromkeys((1, 2, min(_MOST_CHUNKS, t.size)))
+        for chunk in range(chunks)
+    ]
+    for change in changes + [partial(_rounded, n) for n in (0, 1) if t.kind.is_float]:
+        if not np.array_equal(change(operand.array()), operand.array(), equal_nan=t.kind.is_float):
+            yield change
 
 
 def _is_given(operand: Operand) -> bool:

@@ -83,6 +83,9 @@ class ProgramBackend(Backend):
             with self.workspace.folder() as folder:
                 files = self._write(model, folder)
                 outcome = replace(self.compute(job, model, files), helper_operations=model.helper_operations)
+                if outcome.ending is Ending.FALLBACK and job.allows_cpu:
+                    shipped = self._with_outputs(outcome, job, model, files.outputs)
+                    return replace(outcome, outputs=shipped.outputs)
                 if outcome.ending is not Ending.COMPUTED:
                     return outcome
                 return self._with_outputs(outcome, job, model, files.outputs)

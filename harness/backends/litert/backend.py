@@ -70,7 +70,7 @@ def _with_adapter(identity: Identity, log: str) -> Identity:
 
 
 def _explained(job: Job, outcome: Outcome) -> Outcome:
-    if outcome.ending is Ending.COMPUTED and _REJECTED_BY_WEBGPU in outcome.log:
+    if outcome.has_outputs and _REJECTED_BY_WEBGPU in outcome.log:
         reason = f"LiteRT reported success, but WebGPU rejected part of the work: {complaints(outcome.log)}"
         return replace(outcome, ending=Ending.ERROR, message=reason, outputs=(), unwritten=())
     if outcome.ending not in (Ending.INEXPRESSIBLE, Ending.ERROR, Ending.FALLBACK):
@@ -81,7 +81,7 @@ def _explained(job: Job, outcome: Outcome) -> Outcome:
         return replace(outcome, ending=Ending.INEXPRESSIBLE, message=reason)
     if any(words in outcome.log for words in _PLUGIN_FAILURES):
         reason = f"the compiler plug-in failed: {said}"
-        return replace(outcome, ending=Ending.ERROR, message=reason, phase=Phase.COMPILE)
+        return replace(outcome, ending=Ending.ERROR, message=reason, phase=Phase.COMPILE, outputs=())
     if outcome.phase is Phase.COMPILE and (said or _DELEGATE_NOT_APPLIED in outcome.message):
         return _blamed(job, outcome, said)
     return replace(outcome, message=f"{outcome.message}. LiteRT says: {said}") if said else outcome

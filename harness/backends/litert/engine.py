@@ -92,7 +92,7 @@ class _LoadedLiteRt(Loaded):
             return lowered
         if not lowered.file:
             _name_tensors(lowered.model)
-        payload = model_payload(lowered, job.relaxed)
+        payload = model_payload(lowered, job.relaxed, job.allows_cpu)
         if obstacle := _obstacle(lowered, len(payload)):
             return Outcome(Ending.INEXPRESSIBLE, obstacle, Phase.BUILD)
         return Encoded(payload, partial(interpret, lowered=lowered, delegated=True))

@@ -81,27 +81,31 @@ class OnnxRuntimeBackend(Backend):
         reasons = []
         for job in canaries():
             with contextlib.suppress(Unwritable):
-                session = self._session(export_model(job, "onnx"))
+                session, ended = self._session(export_model(job, "onnx"))
                 if logged := _logged_failure():
                     raise DeviceError(f"{self._runtime.name} cannot be used: {logged}")
-                if not isinstance(session, Outcome):
+                if ended.ending is Ending.COMPUTED:
                     return session
-                reasons.append(session.message)
+                reasons.append(ended.message)
         raise DeviceError(
             f"{self._runtime.name} takes no small ADD, CONV_2D or MAX_POOL_2D in any type: {reasons[0]}"
         )
 
     def _on_one_session(self, job: Job, models: Sequence[ExportedModel]) -> list[Outcome]:
         started = time.perf_counter()
-        session = self._session(models[0], is_own=bool(job.file and job.file.format == "onnx"))
-        if isinstance(session, Outcome):
-            return [session]
-        compiled = Outcome(Ending.COMPUTED, compile_seconds=time.perf_counter() - started)
+        is_own = bool(job.file and job.file.format == "onnx")
+        session, compiled = self._session(models[0], is_own)
+        if compiled.ending is Ending.FALLBACK and job.allows_cpu and is_own:
+            split = placement.describe_split(session, self._runtime.name, models[0].content)
+            compiled = replace(compiled, message=split or compiled.message)
+        elif compiled.ending is not Ending.COMPUTED:
+            return [compiled]
+        compiled = replace(compiled, compile_seconds=time.perf_counter() - started)
         if self._runtime.name == CPU:
             compiled = replace(compiled, computed_as=placement.substitute_type(job, self._saved_path))
-        self.start_executing()
         outcomes = []
         for model in models:
+            self.start_executing()
             started = time.perf_counter()
             try:
                 outputs = run_session(session, model.inputs)
@@ -118,8 +122,8 @@ class OnnxRuntimeBackend(Backend):
     def _saved_path(self) -> str:
         return f"/dev/fd/{self._saved.fileno()}"  # a file with no name cannot outlive a crash
 
-    def _session(self, model: ExportedModel, is_own: bool = False) -> Any:
-        """A session whose every node is on the provider, or the outcome if there can be none."""
+    def _session(self, model: ExportedModel, is_own: bool = False) -> tuple[Any, Outcome]:
+        """A session if there can be one, and an outcome: COMPUTED if every node is on the provider."""
         runtime, content = self._runtime, model.content
         extents = symbolic_extents(model) if is_own else []  # an NPU's provider takes only fixed shapes
         try:
@@ -134,17 +138,17 @@ class OnnxRuntimeBackend(Backend):
                 # This one is only to see what is left.
                 session, is_whole = runtime.session(content, allow_cpu=True, extents=extents), False
         except Exception as error:
-            return _refusal(error, is_own)
+            return None, _refusal(error, is_own)
         left = placement.nodes_elsewhere(session, runtime.name)
         if left or not is_whole:
             nodes = ", ".join(left or ["a node that ONNX Runtime added"])
-            return Outcome(Ending.FALLBACK, f"the provider leaves {nodes} to the CPU", Phase.SUPPORT)
+            return session, Outcome(Ending.FALLBACK, f"the provider leaves {nodes} to the CPU", Phase.SUPPORT)
         if runtime.name != CPU and (left is None or placement.has_constant_output(content)):
             reason = (
                 "a limit of ONNX Runtime: it folds an output to a constant, which the provider never computes"
             )
-            return Outcome(Ending.INEXPRESSIBLE, reason, Phase.SUPPORT)
-        return session
+            return None, Outcome(Ending.INEXPRESSIBLE, reason, Phase.SUPPORT)
+        return session, Outcome(Ending.COMPUTED)
 
 
 def _refusal(error: Exception, is_own: bool) -> Outcome:

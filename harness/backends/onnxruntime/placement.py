@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from harness.backends.partitions import at_indexes, describe_partitions
 from harness.ir import Job
 
 _CONVERSIONS = ("QuantizeLinear", "DequantizeLinear")
@@ -14,6 +15,26 @@ def nodes_elsewhere(session: Any, provider: str) -> list[str] | None:
     # Where an operator is refused, its Q and DQ go with it.
     named = [each for each in others if each not in _CONVERSIONS] or others
     return list(dict.fromkeys(named)) if parts else None
+
+
+def describe_split(session: Any, provider: str, content: bytes) -> str:
+    """For a user's own file, where an index finds the node. One that ONNX Runtime made has none."""
+    import onnx
+
+    nodes = onnx.load_model_from_string(content).graph.node
+    indexes = {node.name: at for at, node in enumerate(nodes) if node.name}
+    left: dict[str, list[int]] = {}
+    partitions = []
+    for part in session.get_provider_graph_assignment_info():
+        if part.ep_name == provider:
+            own = (indexes[node.name] for node in part.get_nodes() if node.name in indexes)
+            partitions.append(list(own))
+            continue
+        for node in part.get_nodes():
+            left.setdefault(node.op_type, []).extend([indexes[node.name]] if node.name in indexes else [])
+    named = {name: at for name, at in left.items() if name not in _CONVERSIONS} or left
+    words = "; ".join(at_indexes(name, at) for name, at in named.items())
+    return words and f"the provider leaves {words} to the CPU{describe_partitions(partitions)}"
 
 
 def has_constant_output(content: bytes) -> bool:

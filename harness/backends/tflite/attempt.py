@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.backends.base import Ending, Outcome
+from harness.backends.partitions import at_indexes, describe_partitions
 from harness.backends.tflite.own_file import as_declared, from_file
 from harness.formats.tflite import Inexpressible, Lowered, lower
 from harness.formats.tflite.elements import element_of
@@ -30,7 +31,7 @@ _CUSTOM_IN_TFLITE = (DETECTION, "AudioSpectrogram", "Mfcc", "NumericVerify")
 
 @dataclass(frozen=True)
 class Attempt:
-    """A model that the delegate did not take whole is never invoked: `on_cpu` is then all there is to say."""
+    """A model that the delegate did not take whole is invoked only if its job allows the CPU."""
 
     failed_at: Phase | None = None
     errors: str = ""
@@ -78,7 +79,7 @@ def outcome_of(attempt: Attempt, lowered: Lowered, *, delegated: bool) -> Outcom
             f"a limit of the target: it lacks the custom operator {lacking}",
         )
     computed = ending is Ending.COMPUTED
-    outputs = attempt.outputs if computed else ()
+    outputs = attempt.outputs if computed or (ending is Ending.FALLBACK and attempt.on_cpu) else ()
     return Outcome(
         ending,
         message,
@@ -88,7 +89,7 @@ def outcome_of(attempt: Attempt, lowered: Lowered, *, delegated: bool) -> Outcom
         computed_as=lowered.computed_as,
         helper_operations=lowered.model.helper_operations,
         compile_seconds=attempt.compile_seconds,
-        execute_seconds=attempt.execute_seconds if computed else None,
+        execute_seconds=attempt.execute_seconds if computed or outputs else None,
     )
 
 
@@ -101,12 +102,10 @@ def _lacking(attempt: Attempt, errors: str, main: Subgraph) -> str:
 
 def _by_index(main: Subgraph, positions: Sequence[int]) -> str:
     """For a user's own file, where an index finds the operator."""
-    found: dict[str, list[str]] = {}
+    found: dict[str, list[int]] = {}
     for position in sorted(positions):
-        found.setdefault(_describe(main, main.nodes[position]), []).append(str(position))
-    return "; ".join(
-        f"{each} at {'indexes' if len(at) > 1 else 'index'} {', '.join(at)}" for each, at in found.items()
-    )
+        found.setdefault(_describe(main, main.nodes[position]), []).append(position)
+    return "; ".join(at_indexes(each, at) for each, at in found.items())
 
 
 def _for_cpu(attempt: Attempt, errors: str) -> tuple[Ending, str]:
@@ -121,12 +120,16 @@ def _for_cpu(attempt: Attempt, errors: str) -> tuple[Ending, str]:
 def _for_delegate(attempt: Attempt, errors: str, lowered: Lowered) -> tuple[Ending, str]:
     main = lowered.model.subgraphs[0]
     if attempt.failed_at is Phase.EXECUTE:
-        return Ending.ERROR, f"the delegate took the model, then failed to run it: {errors or 'no reason'}"
+        took = "part of the model" if attempt.on_cpu else "the model"
+        if len(attempt.on_cpu) == len(main.nodes) or _fails_on_cpu(errors, attempt, main):
+            return Ending.INEXPRESSIBLE, f"a limit of TFLite, whose own kernel failed: {errors}"
+        return Ending.ERROR, f"the delegate took {took}, then failed to run it: {errors or 'no reason'}"
     if attempt.failed_at:
         return _refusal(errors, lowered.model)
     if attempt.on_cpu:
         left = (_by_index if lowered.file else _by_kind)(main, attempt.on_cpu)
-        return Ending.FALLBACK, f"the delegate leaves {left} to the CPU{attempt.why_on_cpu}"
+        taken = _partitions(main, attempt.on_cpu) if attempt.outputs else ""
+        return Ending.FALLBACK, f"the delegate leaves {left} to the CPU{attempt.why_on_cpu}{taken}"
     if _DELEGATE_DROPPED in errors:
         return Ending.FALLBACK, f"TFLite dropped the delegate, and ran the model on the CPU: {errors}"
     for index, array in zip(main.outputs, attempt.outputs, strict=True):
@@ -136,6 +139,24 @@ def _for_delegate(attempt: Attempt, errors: str, lowered: Lowered) -> tuple[Endi
     if any(not depends_on_input(main, main.outputs[position]) for position in attempt.unwritten):
         return Ending.FALLBACK, "an output depends on constants alone, and TFLite computed it on the CPU"
     return Ending.COMPUTED, ""
+
+
+def _fails_on_cpu(errors: str, attempt: Attempt, main: Subgraph) -> bool:
+    return any(f"Node number {i} ({main.nodes[i].operator})" in errors for i in attempt.on_cpu)
+
+
+def _partitions(main: Subgraph, on_cpu: Sequence[int]) -> str:
+    """TFLite gives each side in turn every node that is ready for it."""
+    left, turns = set(on_cpu), dict[int, int]()  # by tensor: the turn that writes it, which is odd on the CPU
+    nodes: dict[int, list[int]] = {}
+    for position, node in enumerate(main.nodes):
+        turn = max((turns[i] for i in node.inputs if i in turns), default=int(0 in left))
+        if turn % 2 != (position in left):
+            turn += 1
+        turns.update(dict.fromkeys(node.outputs, turn))
+        if position not in left:
+            nodes.setdefault(turn, []).append(position)
+    return describe_partitions([nodes[turn] for turn in sorted(nodes)])
 
 
 def _refusal(errors: str, model: FlatModel) -> tuple[Ending, str]:

@@ -70,13 +70,15 @@ class TFLiteBackend(Backend):
             return Outcome(Ending.INEXPRESSIBLE, "a limit of the target: TFLite 2.14 cannot be fed uint16")
         groups = [sets] if _can_share_an_interpreter(sets) else [[each] for each in sets]
         try:
-            return joined([outcome for group in groups for outcome in self._on_one_model(group)])
+            return joined([outcome for group in groups for outcome in self._on_one_model(job, group)])
         except DeviceError as error:
             return Outcome(Ending.LOST, str(error))
 
-    def _on_one_model(self, sets: Sequence[Lowered]) -> list[Outcome]:
+    def _on_one_model(self, job: Job, sets: Sequence[Lowered]) -> list[Outcome]:
         inputs = [each.inputs for each in sets]
-        attempts = self._runtime.attempts(sets[0].model, inputs, self.start_executing, sets[0].content)
+        attempts = self._runtime.attempts(
+            sets[0].model, inputs, self.start_executing, sets[0].content, job.allows_cpu
+        )
         return [
             outcome_of(each, sets[0], delegated=self._delegate.kind is not DelegateKind.NONE)
             for each in attempts

@@ -87,18 +87,18 @@ class _LoadedTFLite(Loaded):
         lowered = lower_job(job, built_in=False)
         if isinstance(lowered, Outcome):
             return lowered
-        payload = model_payload(lowered, job.relaxed)
+        payload = model_payload(lowered, job.relaxed, job.allows_cpu)
         if len(payload) > wire.MAX_PAYLOAD // 2:
             reason = f"its tensors are over the runner's limit of {wire.MAX_PAYLOAD // 2 >> 20} MiB"
             return Outcome(Ending.INEXPRESSIBLE, f"{reason}; the limit is ours")
         return Encoded(payload, partial(interpret, lowered=lowered, delegated=self._delegated))
 
 
-def model_payload(lowered: Lowered, relaxed: bool) -> bytes:
+def model_payload(lowered: Lowered, relaxed: bool, allows_cpu: bool = False) -> bytes:
     main = lowered.model.subgraphs[0]
     return b"".join(
         [
-            struct.pack("<I", relaxed),
+            struct.pack("<I", relaxed | allows_cpu << 1),
             wire.blob(lowered.content),
             poisons(main.slots[i].type.kind for i in main.outputs),
             struct.pack("<I", len(lowered.inputs)),

@@ -43,6 +43,7 @@ class Runtime:
         input_sets: Sequence[Sequence[Array]],
         on_execute: Callable[[], None],
         content: bytes | None = None,
+        allows_cpu: bool = False,
     ) -> list[Attempt]:
         """One for each set, all on one interpreter; or fewer, of which the last did not compute.
 
@@ -58,14 +59,17 @@ class Runtime:
             return [Attempt(Phase.COMPILE, str(error))]
         compiled = Attempt(compile_seconds=time.perf_counter() - started)
         if delegated and (on_cpu := _nodes_on_cpu(interpreter, main)):
-            return [replace(compiled, on_cpu=on_cpu)]
+            compiled = replace(compiled, on_cpu=on_cpu)
+            if not allows_cpu:
+                return [compiled]
+        poisoned = delegated and not compiled.on_cpu  # the CPU writes some outputs once, as it prepares
         done: list[Attempt] = []
         try:
             for inputs in input_sets:
                 on_execute()
                 if done:
                     interpreter.reset_all_variables()  # a recurrent operator keeps its state in them
-                done.append(_Execution(interpreter, main, inputs).run(compiled, poisoned=delegated))
+                done.append(_Execution(interpreter, main, inputs).run(compiled, poisoned))
         except _TFLITE_ERRORS as error:
             done.append(replace(compiled, failed_at=Phase.EXECUTE, errors=str(error)))
         return done

@@ -43,18 +43,15 @@ class _Cutter:
         self._subgraphs: list[Table] = [schema().SubGraphT()]
         self._called: dict[int, int] = {}
         self._codes: dict[int, int] = {}
-        self._buffers = [_Buffer()]
+        self._buffers = [AlignedBuffer()]
         self._tensors: dict[int, int] = {}
 
     def model(self, excerpt: Excerpt) -> bytes:
-        import flatbuffers
-
         self._fill_main(excerpt)
-        model, out = schema().ModelT(), flatbuffers.Builder(2048)
+        model = schema().ModelT()
         model.version, model.subgraphs, model.buffers = SCHEMA_VERSION, self._subgraphs, self._buffers
         model.operatorCodes = [_unpacked(self._source.OperatorCodes(code)) for code in self._codes]
-        out.Finish(model.Pack(out), file_identifier=IDENTIFIER)
-        return bytes(out.Output())
+        return packed(model)
 
     def _fill_main(self, excerpt: Excerpt) -> None:
         reading, main = self._reading, self._subgraphs[0]
@@ -176,11 +173,11 @@ class _Cutter:
     def _add_buffer(self, data: Array | None) -> int:
         if data is None or not data.size:
             return 0
-        self._buffers.append(_Buffer(data))
+        self._buffers.append(AlignedBuffer(data))
         return len(self._buffers) - 1
 
 
-class _Buffer:
+class AlignedBuffer:
     """The schema's own `BufferT` does not align its data."""
 
     def __init__(self, data: Array | None = None) -> None:
@@ -194,6 +191,14 @@ class _Buffer:
         if self._data is not None:
             schema().BufferAddData(out, vector)
         return int(out.EndObject())
+
+
+def packed(model: Table) -> bytes:
+    import flatbuffers
+
+    out = flatbuffers.Builder(2048)
+    out.Finish(model.Pack(out), file_identifier=IDENTIFIER)
+    return bytes(out.Output())
 
 
 def _unpacked(table: Table) -> Table:

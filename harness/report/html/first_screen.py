@@ -15,12 +15,13 @@ from harness.results.folder import CSV, JUNIT, MARKDOWN, RESULTS, RUN
 _PROBLEMS_OPEN = 5
 _PROBLEMS_SHOWN = 200
 _FINDINGS_SHOWN = 20
+_MODELS_SHOWN = 200
 _TEXT_LENGTH = 2000
 
 
 def first_screen(summary: Summary, located: Element | None = None) -> Element:
     bar = h("div.bar", h("a.brand", "npu-harness", href="#"), h("nav", id="tabs", aria_label="Views"))
-    overview = h("div", *_problems(summary), located, _devices(summary), id="overview")
+    overview = h("div", *_problems(summary), located, _devices(summary), _models(summary), id="overview")
     main = h("main", _verdict(summary), overview, h("div", *_findings(summary), id="view"))
     return h("div.page", h("header", bar), main, _footer(summary))
 
@@ -95,6 +96,18 @@ def _device(summary: Summary, device: str) -> Element:
         _figure("Correctness", tally.correctness, tally.right, tally.taken, "failed"),
         h("td", _counts(tally, summary), *(h("small", note) for note in summary.notes(device))),
     )
+
+
+def _models(summary: Summary) -> Element | None:
+    if not summary.models:
+        return None
+    parts = []
+    for result, facts in summary.models[:_MODELS_SHOWN]:
+        status = h(f"span.chip.{mark_of(result.status).name.lower()}", result.status)
+        terms = (each for label, fact in facts for each in (h("dt", label), h("dd", fact)))
+        parts += [h("h3", f"{result.case} on {summary.labelled(result.device)} ", status), h("dl", *terms)]
+    more = h("p.muted", f"{CSV} has them all.") if summary.models[_MODELS_SHOWN:] else None
+    return h("section.card.padded.located.models", h("h2", "Whole models"), *parts, more)
 
 
 def _identity(summary: Summary, device: str) -> Element | None:

@@ -1,7 +1,8 @@
 """Turns a search into a run folder's results and its `locate.json`."""
 
 import dataclasses
-from collections.abc import Mapping
+import itertools
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from msgspec.structs import asdict, replace
@@ -9,7 +10,10 @@ from msgspec.structs import asdict, replace
 from harness.engine.findings import Finding
 from harness.engine.recorder import Recorder
 from harness.engine.session import DeviceSession, Rules
+from harness.ir import Array, Case
 from harness.ir.network import Layer
+from harness.judge import Status
+from harness.judge.relaxed import relaxed
 from harness.judge.tolerance import tolerance_for
 from harness.loading.sources import Source
 from harness.models.model import operation_name
@@ -23,16 +27,16 @@ from harness.triage.locate.trials import Trial
 
 def record_findings(search: Search, session: DeviceSession, source: Source, recorder: Recorder) -> None:
     trials = search.layers + [each for each in [search.culprit] if each and len(each.layers) > 1]
-    findings = [trial.finding for trial in trials] + ([search.whole] if search.whole else [])
-    recorder.loaded(source, len(findings), "")
-    for finding in findings:
+    wholes = [search.whole] if search.whole else []
+    recorder.loaded(source, len(trials) + len(wholes), "")
+    for finding in itertools.chain((trial.finding for trial in trials), wholes):
         placed = dataclasses.replace(finding, task=finding.task._replace(source=source))
         recorder.finding(session.column, placed)
 
 
 def point_repeats(search: Search, folder: RunFolder, command: str) -> None:
     """`harness run` makes no case of a pair, a stretch or a GraphDef's layer, so `command` repeats those."""
-    known = {trial.finding.task.case.name for trial in search.layers if search.model.format.has_layer_cases}
+    known = {trial.name for trial in search.layers if search.model.format.has_layer_cases}
     known.update(each.task.case.name for each in [search.whole] if each)
     results = folder.read_results()
     folder.rewrite([replace(r, repeat=command) if r.repeat and r.case not in known else r for r in results])
@@ -59,6 +63,8 @@ def location_of(
         layers,
         reproducer,
         not_tested,
+        *search.recurrence,
+        search.model.is_seeded,
     )
 
 
@@ -68,20 +74,31 @@ def _place(layer: Layer) -> Place:
 
 def _layer_verdict(trial: Trial, rules: Rules, results: Mapping[str, Result]) -> LayerVerdict:
     *earlier, last = map(_place, trial.layers)
-    verdict = _verdict(trial.finding, rules, results)
-    return LayerVerdict(**asdict(last), **asdict(verdict), only_with=tuple(earlier))
+    verdict = asdict(_verdict(trial.finding, rules, results))
+    del verdict["metrics"]
+    return LayerVerdict(**asdict(last), **verdict, only_with=tuple(earlier))
 
 
 def _verdict(finding: Finding, rules: Rules, results: Mapping[str, Result]) -> Verdict:
     result = results[finding.task.case.name]
     error = _error(finding, rules)
-    return Verdict(result.case, result.status, result.message, error, result.diagnosis, result.evidence)
+    return Verdict(
+        result.case, result.status, result.message, error, result.diagnosis, result.evidence, result.metrics
+    )
 
 
 def _error(finding: Finding, rules: Rules) -> Error | None:
-    case = finding.case.each_set()[finding.judgement.failed_set]
+    """What is within the plain tolerance is not worth measuring a drift for."""
+    if finding.judgement.status is not Status.FAIL:
+        case = relaxed(finding.task.case) if finding.relaxed else finding.task.case
+        if (error := _worst_error(case, finding.outputs, rules)) is None or error.ratio <= 1:
+            return error
+    return _worst_error(finding.case.each_set()[finding.failed_set], finding.outputs, rules)
+
+
+def _worst_error(case: Case, outputs: Sequence[Array], rules: Rules) -> Error | None:
     errors = []
-    for position, (output, actual) in enumerate(zip(case.outputs, finding.outputs, strict=False)):
+    for position, (output, actual) in enumerate(zip(case.outputs, outputs, strict=False)):
         if output.ignored or not actual.size or actual.shape != output.type.shape:
             continue
         want, got = output.array().astype(np.float64).ravel(), actual.astype(np.float64).ravel()

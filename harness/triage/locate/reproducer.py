@@ -37,7 +37,7 @@ def write_reproducer(
         finding, shows = made
     folder = out / FOLDER
     folder.mkdir()
-    write_cases([finding.task.case], folder / CASE_FILE)
+    write_cases([finding.case], folder / CASE_FILE)
     model_format = reproducer_format(finding.task.case, session.model_formats)
     notes = _write_model(finding, folder, model_format)
     for position, values in enumerate(finding.outputs):
@@ -58,7 +58,7 @@ def _scrub(real: Finding, trials: Trials) -> tuple[Finding, bool] | None:
     symptom = Symptom.of(real, diagnoser)
     for seed, spread in enumerate(_SPREADS):
         try:
-            finding = trials.run(scrubbed(real.task.case, seed, spread))
+            finding = trials.run(scrubbed(real.case, seed, spread))
         except InvalidGraph:
             continue
         if symptom.persists_in(Symptom.of(finding, diagnoser)):
@@ -68,9 +68,9 @@ def _scrub(real: Finding, trials: Trials) -> tuple[Finding, bool] | None:
 
 
 def _write_model(finding: Finding, folder: Path, model_format: ModelFormat) -> list[str]:
-    failed_set = finding.judgement.failed_set
+    failed_set = finding.failed_set
     if problem := write_model(
-        finding.task.case.each_set()[failed_set], folder, model_format, substitute_types=False
+        finding.case.each_set()[failed_set], folder, model_format, substitute_types=False
     ):
         return [problem]
     return ["Only the case file holds the earlier input sets."] if failed_set else []

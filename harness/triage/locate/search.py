@@ -11,6 +11,8 @@ from harness.judge import Status
 from harness.models.model import LoadedModel, backbone
 from harness.triage.locate.trials import Part, Trial, Trials
 
+_RECHECKS = 3  # of a whole that fails where none of its parts does
+
 
 @dataclass
 class Search:
@@ -23,6 +25,7 @@ class Search:
     layers: list[Trial] = field(default_factory=list)
     culprit: Trial | None = None
     finished: bool = False
+    _again: list[Status] = field(default_factory=list)
 
     def run(self) -> None:
         self.announce("the whole model")
@@ -41,7 +44,19 @@ class Search:
             self.announce("longer stretches")
             if failed := self._first_failure(self.trials.together(stretches)):
                 self.culprit = self._narrowed(failed)
+        if self.whole.judgement.status.is_failure and not (self.culprit or self.whole.judgement.runs):
+            self.announce("the whole model again")
+            self._again = [self.trials.run(self.whole.task.case).judgement.status for _ in range(_RECHECKS)]
         self.finished = True
+
+    @property
+    def recurrence(self) -> tuple[bool, int, int]:
+        """Whether the fault comes and goes; and if so how many runs there were, and how many failed."""
+        failure = self.culprit.finding if self.culprit else self.whole
+        runs, failed = (failure.judgement.runs, failure.judgement.failed_runs) if failure else (0, 0)
+        if self._again:
+            runs, failed = 1 + len(self._again), 1 + sum(status.is_failure for status in self._again)
+        return (True, runs, failed) if 0 < failed < runs else (False, 0, 0)
 
     def _first_failure(self, trials: list[Trial]) -> Trial | None:
         """The first that also fails with nothing beside it. A second try takes its place in the list."""

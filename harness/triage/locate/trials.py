@@ -1,9 +1,12 @@
 """Tries parts of a model on a device, many side by side in one graph, since compiling can take seconds."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
+from harness import limits
 from harness.backends.base import Ending, Outcome
 from harness.engine.findings import Finding
 from harness.engine.session import DeviceSession
@@ -17,23 +20,25 @@ from harness.ir.network import Layer
 from harness.ir.subject import subject_type
 from harness.judge import Status
 from harness.models.model import LoadedModel, operation_name
+from harness.process.pickles import pickled
+from harness.process.shelf import Shelf
 
 Part = tuple[Layer, ...]
+
+_SHARED_BYTES = 128 * limits.MIB  # of the parts in one graph
 
 
 class Trial(NamedTuple):
     layers: Part
-    finding: Finding
+    name: str  # of its case
+    status: Status
     alone: bool  # whether the device's graph held nothing else
+    was_offered: bool  # False where the harness had no way to give the device these layers
+    load: Callable[[], Finding]  # from disk, since all of them together hold each activation thrice
 
     @property
-    def status(self) -> Status:
-        return self.finding.judgement.status
-
-    @property
-    def was_offered(self) -> bool:
-        """False where the harness had no way to give the device these layers."""
-        return not (self.finding.outcome and self.finding.outcome.ending is Ending.INEXPRESSIBLE)
+    def finding(self) -> Finding:
+        return self.load()
 
 
 class Trials:
@@ -43,10 +48,12 @@ class Trials:
         self.compilations = 0
         self._session, self._model = session, model
         self._fatal: dict[tuple[str, ...], Layer] = {}
+        self._shelf = Shelf()
+        weakref.finalize(self, self._shelf.close)
 
     def run(self, case: Case) -> Finding:
         if case.file or not foreign_operations(case.graphs):
-            self.compilations += 1
+            self.compilations += self._session.rules.repeats
         finding = self._session.check(case)
         if finding.judgement.status is Status.LOST:
             raise DeviceError(f"{self._session.column} was lost: {finding.judgement.message}")
@@ -56,11 +63,17 @@ class Trials:
         return self._alone(layers, self._case(layers))
 
     def together(self, parts: Sequence[Part]) -> list[Trial]:
-        """In the order of the parts. If the device computes them all, that takes one compilation."""
-        cases = {layers: self._case(layers) for layers in parts}
-        apart = [layers for layers, case in cases.items() if not self._may_share(case)]
-        trials = [trial for layers in apart for trial in self._split({layers: cases.pop(layers)})]
-        trials += self._split(cases)
+        """In the order of the parts. If the device computes them all, a small model takes one compilation."""
+        trials, sharing, size = list[Trial](), dict[Part, Case](), 0
+        for layers in parts:
+            if not self._may_share(case := self._case(layers)):
+                trials += self._split({layers: case})
+                continue
+            sharing[layers] = case
+            if (size := size + case.nbytes) > _SHARED_BYTES:
+                trials += self._split(sharing)
+                sharing, size = {}, 0
+        trials += self._split(sharing)
         order = {layers: position for position, layers in enumerate(parts)}
         return sorted(trials, key=lambda trial: order[trial.layers])
 
@@ -71,6 +84,8 @@ class Trials:
     def _may_share(self, case: Case) -> bool:
         """Only our own graphs can stand side by side, so a device that takes the file's operators cannot."""
         is_own = case.file is not None and not self._session.translates(case)
+        if self._session.rules.repeats > 1:  # each part has a rate of its own
+            return False
         return not (is_own or foreign_operations(case.graphs) or self._session.skip_reason(Task.of(case)))
 
     def _split(self, cases: dict[Part, Case]) -> Iterator[Trial]:
@@ -79,11 +94,8 @@ class Trials:
             if first := self._fatal.get(_kind(layers, case)):
                 del cases[layers]
                 reason = f"not tried, since layer {first.index} is of its kind, and crashed or timed out"
-                yield Trial(
-                    layers,
-                    Finding(Task.of(case), Judgement(Status.SKIP, reason), self._session.identity),
-                    alone=True,
-                )
+                skipped = Finding(Task.of(case), Judgement(Status.SKIP, reason), self._session.identity)
+                yield self._trial(layers, skipped, alone=True)
         if len(cases) <= 1:
             yield from itertools.starmap(self._alone, cases.items())
             return
@@ -105,14 +117,19 @@ class Trials:
             own = Outcome(
                 Ending.COMPUTED, outputs=outputs, unwritten=unwritten, computed_as=outcome.computed_as
             )
-            yield Trial(layers, self._settled(layers, self._judged(case, own, shared.log)), alone=False)
+            yield self._trial(layers, self._settled(layers, self._judged(case, own, shared.log)), alone=False)
             start = end
 
     def _alone(self, layers: Part, case: Case) -> Trial:
-        trial = Trial(layers, self._settled(layers, self.run(case)), alone=True)
+        trial = self._trial(layers, self._settled(layers, self.run(case)), alone=True)
         if trial.status in (Status.CRASH, Status.TIMEOUT):
             self._fatal.setdefault(_kind(layers, case), layers[-1])
         return trial
+
+    def _trial(self, layers: Part, finding: Finding, alone: bool) -> Trial:
+        was_offered = not (finding.outcome and finding.outcome.ending is Ending.INEXPRESSIBLE)
+        load = partial(self._shelf.get, self._shelf.put(pickled(finding)))
+        return Trial(layers, finding.task.case.name, finding.judgement.status, alone, was_offered, load)
 
     def _settled(self, layers: Part, finding: Finding) -> Finding:
         """Measuring a chain's drift takes several runs of it, so that waits until the chain needs one."""

@@ -10,7 +10,7 @@ typedef struct LrtModel LrtModel;
 typedef struct LrtCompiled LrtCompiled;
 typedef struct LrtBuffer LrtBuffer;
 
-enum { LRT_OK = 0, LRT_MAX_RANK = 8, LRT_GPU = 2 };
+enum { LRT_OK = 0, LRT_MAX_RANK = 8, LRT_CPU = 1, LRT_GPU = 2 };
 
 struct lrt_setting {
     int32_t tag;
@@ -100,8 +100,8 @@ static inline bool lrt_fail(const char *reason) {
 // For what LiteRT wants to release, but does not own.
 static inline void lrt_keep(void *ours) { (void)ours; }
 
-// Asks for the chosen accelerator alone, with the options that OPEN gave.
-bool lrt_options_create(LrtOptions **options);
+// Asks for this hardware, with the options that OPEN gave.
+bool lrt_options_create(LrtOptions **options, int hardware);
 
 // A model, and what the accelerator made of it.
 struct compilation {
@@ -117,4 +117,6 @@ struct compilation {
 bool lrt_observer_register(void);
 // `compilation` starts zeroed. Returns whether the accelerator took all of the model.
 bool compilation_create(struct compilation *compilation, struct blob model);
+// Compiles it again as an app does, with the CPU for what the accelerator left. Returns whether that can be run.
+bool compilation_with_cpu(struct compilation *compilation, struct blob model);
 void compilation_free(struct compilation *compilation);

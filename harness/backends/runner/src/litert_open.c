@@ -76,8 +76,8 @@ static bool list_accelerators(struct buffer *listing) {
     return true;
 }
 
-bool lrt_options_create(LrtOptions **options) {
-    if (!LRT_TRY(CreateOptions, options) || !LRT_TRY(SetOptionsHardwareAccelerators, *options, lrt.hardware)) return false;
+bool lrt_options_create(LrtOptions **options, int hardware) {
+    if (!LRT_TRY(CreateOptions, options) || !LRT_TRY(SetOptionsHardwareAccelerators, *options, hardware)) return false;
     struct reader groups = wanted.options;
     for (uint32_t left = get_count(&groups); left; left--) {
         const char *name = get_text(&groups), *toml = get_text(&groups);

@@ -110,13 +110,22 @@ static bool read_codes(struct compilation *compilation) {
 }
 
 bool compilation_create(struct compilation *compilation, struct blob model) {
-    if (!load_model(compilation, model) || !read_codes(compilation) || !lrt_options_create(&compilation->options)) return false;
+    if (!load_model(compilation, model) || !read_codes(compilation) || !lrt_options_create(&compilation->options, lrt.hardware)) return false;
     the_observer.watching = compilation;
     bool compiled = LRT_TRY(CreateCompiledModel, lrt.environment, compilation->model, compilation->options, &compilation->compiled);
     the_observer.watching = NULL;
     if (compiled && !compilation->seen) return lrt_fail("LiteRT did not show its execution plan");
     if (compilation->foreign) return lrt_fail("the accelerator did not take the nodes that were compiled for it");
     return compiled && !compilation->on_cpu.size;
+}
+
+bool compilation_with_cpu(struct compilation *compilation, struct blob model) {
+    if (compilation->foreign) return false;
+    if (compilation->compiled) return true;
+    compilation_free(compilation);
+    *compilation = (struct compilation){0};
+    return load_model(compilation, model) && lrt_options_create(&compilation->options, lrt.hardware | LRT_CPU) &&
+           LRT_TRY(CreateCompiledModel, lrt.environment, compilation->model, compilation->options, &compilation->compiled);
 }
 
 void compilation_free(struct compilation *compilation) {

@@ -1,4 +1,4 @@
-// Takes one model through LiteRT. It is run only if the accelerator took all of it.
+// Takes one model through LiteRT. It is run only if the accelerator took all of it, or the job allows the CPU.
 // The entry alone sets LiteRT's precision, so it does not matter whether a job is relaxed.
 #include "litert.h"
 #include "model_run.h"
@@ -64,7 +64,7 @@ static enum ending write_buffers(const struct run *run) {
         if (!LRT_TRY(UnlockTensorBuffer, run->inputs[i])) return END_FAILED;
         if (value.size != view.size) return END_MALFORMED;
     }
-    for (uint32_t i = 0; i < run->base.job.output_count; i++) {
+    for (uint32_t i = 0; i < run->base.job.output_count && !run->base.on_cpu.size; i++) {
         if (!lock(run->outputs[i], TO_WRITE, &view)) return END_FAILED;
         model_poison(&run->base, i, view.data, view.size);
         if (!LRT_TRY(UnlockTensorBuffer, run->outputs[i])) return END_FAILED;
@@ -116,8 +116,10 @@ static enum ending attempt(struct run *run) {
     model_enter(&run->base, PHASE_COMPILE);
     uint64_t start = now_us();
     bool compiled = compilation_create(&run->compilation, run->base.job.model);
+    put_bytes(&run->base.on_cpu, run->compilation.on_cpu.data, run->compilation.on_cpu.size);
+    if (run->base.on_cpu.size && run->base.job.allows_cpu) compiled = compilation_with_cpu(&run->compilation, run->base.job.model);
     run->base.compile_us = (uint32_t)(now_us() - start);
-    if (!compiled) return run->compilation.on_cpu.size ? END_ON_CPU : END_FAILED;
+    if (!compiled) return run->base.on_cpu.size ? END_ON_CPU : END_FAILED;
     return allocate(run) && create_buffers(run) ? model_execute(&run->base, take_turn) : END_FAILED;
 }
 
@@ -138,12 +140,11 @@ bool litert_run(struct reader job, const struct reader *canary, struct buffer *r
     struct run run = {0};
     enum ending ending = model_job_read(&run.base.job, job) ? attempt(&run) : END_MALFORMED;
     if (ending == END_FAILED) put_bytes(&run.base.errors, lrt.failure, strlen(lrt.failure));
-    put_bytes(&run.base.on_cpu, run.compilation.on_cpu.data, run.compilation.on_cpu.size);
     destroy_buffers(run.inputs), destroy_buffers(run.outputs);
     compilation_free(&run.compilation);
     free(run.layouts), free(run.elements);
 
-    bool dead = may_be_death(ending) && canary && !is_alive(*canary);
+    bool dead = may_be_death(&run.base, ending) && canary && !is_alive(*canary);
     model_reply(&run.base, ending, dead, CAUSE_UNKNOWN, reply);
     return !dead;
 }

@@ -4,7 +4,8 @@
 #include "worker.h"
 
 bool model_job_read(struct model_job *job, struct reader from) {
-    job->relaxed = get_word(&from);
+    uint32_t flags = get_word(&from);
+    job->relaxed = flags & 1, job->allows_cpu = flags & 2;
     job->model = get_blob(&from);
     job->poisons = get_words(&from);
     job->output_count = job->poisons.count / 2;

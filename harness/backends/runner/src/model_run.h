@@ -8,7 +8,7 @@ enum ending { END_COMPUTED, END_ON_CPU, END_FAILED, END_NO_DELEGATE, END_TOO_LAR
 enum cause { CAUSE_UNKNOWN, CAUSE_DRIVER, CAUSE_DELEGATE };
 
 struct model_job {
-    bool relaxed;
+    bool relaxed, allows_cpu;
     struct blob model;
     struct words poisons;
     uint32_t input_count, output_count;
@@ -38,6 +38,6 @@ void model_inspect(struct model_run *run, uint32_t output, const uint8_t *data, 
 bool model_keep(struct model_run *run, uint32_t type, struct words shape, const uint8_t *data, size_t size);
 
 // Whether a dead driver would end a job so. It looks like one that takes nothing.
-static inline bool may_be_death(enum ending ending) { return ending == END_ON_CPU || ending == END_FAILED; }
+static inline bool may_be_death(const struct model_run *run, enum ending ending) { return run->on_cpu.size || ending == END_FAILED; }
 // Also frees the run's buffers.
 void model_reply(struct model_run *run, enum ending ending, bool dead, enum cause cause, struct buffer *reply);

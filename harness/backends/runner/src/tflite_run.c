@@ -1,4 +1,4 @@
-// Takes one model through TFLite. It is invoked only if the delegate took all of it.
+// Takes one model through TFLite. It is invoked only if the delegate took all of it, or the job allows the CPU.
 #include "model_run.h"
 #include "tflite.h"
 
@@ -43,7 +43,7 @@ static enum ending take_turn(struct model_run *base) {
     uint32_t count = base->job.output_count;
     if (count != (uint32_t)tfl.InterpreterGetOutputTensorCount(run->plan.interpreter)) return END_MALFORMED;
     // TFLite's own kernels write some outputs once, as they are prepared, so those are left alone.
-    bool poisoned = delegate_kind != DELEGATE_NONE;
+    bool poisoned = delegate_kind != DELEGATE_NONE && !run->plan.on_cpu.size;
     for (uint32_t i = 0; i < count && poisoned; i++) model_poison(base, i, tfl.TensorData(output(run, i)), size_of(output(run, i)));
     if (!feed(run)) return END_MALFORMED;
     uint64_t start = now_us();
@@ -64,7 +64,8 @@ static enum ending attempt(struct run *run) {
         return run->plan.delegate || delegate_kind == DELEGATE_NONE ? END_FAILED : END_NO_DELEGATE;
     }
     // Allocating applies XNNPACK to whatever is left, so the plan is judged first.
-    bool allocated = !run->plan.on_cpu.size && tfl.InterpreterAllocateTensors(run->plan.interpreter) == TFL_OK;
+    bool refused = run->plan.on_cpu.size && !run->base.job.allows_cpu;
+    bool allocated = !refused && tfl.InterpreterAllocateTensors(run->plan.interpreter) == TFL_OK;
     run->base.compile_us = (uint32_t)(now_us() - start);
     if (!allocated) return run->plan.on_cpu.size ? END_ON_CPU : END_FAILED;
     return model_execute(&run->base, take_turn);
@@ -108,8 +109,8 @@ bool tflite_run(struct reader job, const struct reader *canary, struct buffer *r
     put_bytes(&base->on_cpu, run.plan.on_cpu.data, run.plan.on_cpu.size);
     plan_free(&run.plan);
 
-    bool dead = may_be_death(ending) && canary && !is_alive(*canary);
-    enum cause cause = ending == END_ON_CPU && !dead ? find_cause(recipe_of(&base->job), base->on_cpu.size) : CAUSE_UNKNOWN;
+    bool dead = may_be_death(base, ending) && canary && !is_alive(*canary);
+    enum cause cause = base->on_cpu.size && !dead ? find_cause(recipe_of(&base->job), base->on_cpu.size) : CAUSE_UNKNOWN;
     model_reply(base, ending, dead, cause, reply);
     return !dead && ending != END_NO_DELEGATE && has_descriptors_to_spare();
 }
