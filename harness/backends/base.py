@@ -99,6 +99,8 @@ class Backend(ABC):
     takes_input_sets = False
     #: The older way to say that `model_formats` is "tflite" alone.
     takes_tflite_files = False
+    #: Whether it looks at the weights in a job's graphs when it runs the job's own file.
+    needs_weights_beside_file = True
     #: The modes that its jobs may have. Coupling only changes the graph, so it needs nothing of a backend.
     modes = frozenset({Mode.SYNC, Mode.QUANTIZATION_COUPLING})
     #: Whether `targets` and `open` may wait for a phone that is in use, or that needs a rest.

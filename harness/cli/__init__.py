@@ -51,7 +51,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     with standard_streams(output_is_the_work=not typed or typed[0] not in _WRITE_FILES):
         try:
             options = _parse(typed)
-            with logging_to(options.log_file), head_start(options.command, owns_process=arguments is None):
+            with logging_to(options.log_file), head_start(options.command, arguments is None, typed):
                 code: int = _COMMANDS[options.command].execute(options)
             sys.stdout.flush()
         except HarnessError as error:

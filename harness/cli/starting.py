@@ -4,7 +4,7 @@ import contextlib
 import gc
 import importlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from harness import limits
 from harness.errors import ConfigError
@@ -20,19 +20,21 @@ _WORKERS_NEED = {
     "fuzz": _RUNNING,
     "locate": _RUNNING,
 }
+_ONNX = "harness.formats.onnx.reader.network"  # which takes a second, and every worker would import it
 _BLAS_THREADS = "OPENBLAS_NUM_THREADS"
 _M_MMAP_THRESHOLD = -3
 
 
 @contextlib.contextmanager
-def head_start(command: str, owns_process: bool) -> Iterator[None]:
+def head_start(command: str, owns_process: bool, arguments: Sequence[str] = ()) -> Iterator[None]:
     """A program that calls `main` keeps its own collector and its own BLAS."""
     if command not in _WORKERS_NEED:
         yield
         return
     from harness.process.spawning import forking
 
-    with forking(_WORKERS_NEED[command]):
+    reads_onnx = any(each.lower().endswith(".onnx") for each in arguments)
+    with forking((_ONNX,) * reads_onnx + _WORKERS_NEED[command]):
         if owns_process:
             _tune()
         yield

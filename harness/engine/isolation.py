@@ -47,7 +47,7 @@ class IsolatedBackend(Backend):
         return outcome
 
     def run_many(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
-        waiting = deque(jobs)
+        waiting = deque(map(self._lightened, jobs))
         with self._busy:
             while waiting:
                 try:
@@ -72,6 +72,16 @@ class IsolatedBackend(Backend):
         worker.close()
         self._worker = None
         self._busy.release()
+
+    def _lightened(self, job: Job) -> Job:
+        """A model's weights are in its file too, and would double what is sent."""
+        # A subclass may read what its parent does not, so only the class's own word counts.
+        is_needed = vars(type(self._inner)).get("needs_weights_beside_file", True)
+        if is_needed or not job.file or job.file.format not in self.model_formats:
+            return job
+        main = job.graphs[0]
+        operands = (replace(x, data=None) if x.lifetime.is_constant else x for x in main.operands)
+        return replace(job, graphs=(replace(main, operands=tuple(operands)), *job.graphs[1:]))
 
     def _start(self) -> Identity:
         if self._closed:

@@ -121,9 +121,11 @@ class Recorder:
     def finding(self, column: str, finding: Finding) -> None:
         result, task = finding.result(column, self._diagnoser), finding.task
         if finding.outcome and (result.status.is_failure or result.status is Status.FLAKY):
-            kept = self._folder.keep_failure(
-                result.key, finding.case, finding.outputs, finding.log, finding.failed_set
-            )
+            kept = ""
+            if not finding.judgement.unlike_float:  # whose outputs are those that its case expects
+                kept = self._folder.keep_failure(
+                    result.key, finding.case, finding.outputs, finding.log, finding.failed_set
+                )
             result = replace(
                 result, repeat=self._repeat_command(self.run.entries[column], task), artifacts=kept
             )

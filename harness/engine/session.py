@@ -267,7 +267,8 @@ class DeviceSession:
 
     def _retries_for(self, finding: Finding) -> int:
         status, baseline, retries = finding.judgement.status, self.rules.baseline, self.rules.retries
-        if not status.is_failure or finding.judgement.broken_rule or self.rules.repeats > 1:
+        is_settled = finding.judgement.broken_rule or finding.judgement.unlike_float or self.rules.repeats > 1
+        if not status.is_failure or is_settled:
             return 0
         if baseline is not None:
             if not change_between(baseline.expected(*finding.task.key(self.column)), status):

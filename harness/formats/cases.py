@@ -40,6 +40,7 @@ FORMAT_VERSION = 3
 SUFFIXES = (".cases.json", ".cases.json.gz")
 WHOLE = "_whole"  # ends the name of a whole model's case
 
+_LARGE_BYTES = 8 * limits.MIB
 _Index = Annotated[int, msgspec.Meta(ge=0, lt=1 << 32)]
 
 
@@ -162,7 +163,8 @@ def write_cases(cases: Iterable[Case], path: Path) -> None:
     if any(map(_needs_version_3, cases)):
         version = 3
     text = msgspec.json.encode(_File(FORMAT, version, records, list(buffers))) + b"\n"
-    content = gzip.compress(text, compresslevel=6, mtime=0) if path.suffix == ".gz" else text
+    level = 6 if len(text) < _LARGE_BYTES else 1  # trained weights hardly shrink, however long it tries
+    content = gzip.compress(text, compresslevel=level, mtime=0) if path.suffix == ".gz" else text
     with path.open("xb") as file:
         try:
             file.write(content)

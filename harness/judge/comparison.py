@@ -14,6 +14,7 @@ from harness.judge.strict import bias_problem
 from harness.judge.tolerance import Override, Profile, Tolerance, tolerance_for
 
 _LONGEST_NAME = 80
+_PIECE = 1 << 13  # elements at a time, so that the temporaries stay in the cache
 _MASK = 1e30  # only a mask is this large; short of it, an overflow is a fault
 
 
@@ -95,6 +96,12 @@ def _form_problem(want: Operand, got: Array) -> str | None:
 
 def wrong_elements(expected: Array, actual: Array, tolerance: Tolerance) -> tuple[Array, Array]:
     """Which elements are out of tolerance, and by how much each exceeds it. NaN exceeds it infinitely."""
+    if expected.size > _PIECE and expected.shape == actual.shape:
+        wrong, excess = np.empty(expected.size, bool), np.empty(expected.size)
+        flat = expected.reshape(-1), actual.reshape(-1)
+        for at in (slice(start, start + _PIECE) for start in range(0, expected.size, _PIECE)):
+            wrong[at], excess[at] = wrong_elements(flat[0][at], flat[1][at], tolerance)
+        return wrong.reshape(expected.shape), excess.reshape(expected.shape)
     want, got = _as_numbers(expected), _as_numbers(actual)
     if expected.dtype in (np.int64, np.uint64):
         # A float64 would lose their last bits. The difference of any two fits a uint64.

@@ -5,7 +5,7 @@ the gradients back from the elements that are outside.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,6 +15,7 @@ from harness.ir import Array, DataType, InvalidGraph, Operand, Operation
 from harness.ir.network import Layer, Network
 from harness.ir.ops import signatures
 from harness.ir.traits import Domain
+from harness.judge.metrics import real_values
 from harness.models.gradients import Differentiable
 
 MARGIN = 1 / 16  # from 0, where these operations magnify any rounding before them
@@ -27,17 +28,43 @@ _OPERATION_WORK = 5_000  # what starting one operation costs, in elements
 _POLISHING_STEPS = 25
 _MOMENTUM = 0.6
 
+#: Runs a network on some inputs, and shows a function each operand's index and values.
+Run = Callable[[Sequence[Array], Callable[[int, Array], None]], object]
 
-def into_domain(network: Network, inputs: list[Array], rng: np.random.RandomState) -> list[Array]:
-    """An input that holds data keeps it. Raises `InputError` if no values are found for the others."""
+
+def into_domain(
+    network: Network, inputs: list[Array], rng: np.random.RandomState, run: Run | None = None
+) -> list[Array]:
+    """An input that holds data keeps it. Raises `InputError` if no values are found for the others.
+
+    With `run`, a large network is first tried as it is. A search takes dozens of runs, and much memory.
+    """
     if not any(domain_of(op) is not Domain.ANY for op in _operations(network)):
         return inputs
     values = dict(zip(network.inputs, inputs, strict=True))
     origins = _origins(network)
     values |= _indices(network, origins, values, rng)
-    if rules := list(_rules(network, origins)):
-        values = _DomainSearch(network, rules, origins, values, rng).run()
+    rules, indexed = list(_rules(network, origins)), [values[i] for i in network.inputs]
+    is_large = sum(x.type.size for x in network.operands) > _WORK
+    if not rules or (run and is_large and _keeps(rules, network, indexed, run)):
+        return indexed
+    values = _DomainSearch(network, rules, origins, values, rng).run()
     return [values[i] for i in network.inputs]
+
+
+def _keeps(rules: Sequence["_Rule"], network: Network, inputs: list[Array], run: Run) -> bool:
+    broken = []
+
+    def watch(index: int, values: Array) -> None:
+        for rule in (each for each in rules if each.operand == index):
+            if rule.is_broken(real_values(values, network.operands[index].type)):
+                broken.append(rule)
+
+    try:
+        run(inputs, watch)
+    except InvalidGraph:
+        return False
+    return not broken
 
 
 def domain_of(op: Operation) -> Domain:
@@ -107,6 +134,11 @@ class _Rule:
     operand: int
     signed: bool  # whether it may be below 0
     zero: bool  # whether it may be exactly 0, as after a RELU or in a padding
+    quantized: bool
+
+    def is_broken(self, x: Array) -> bool:
+        """A quantiser rounds a small variance to 0 for real inputs too, and the result then saturates."""
+        return bool((self.outside(x) & ~((x == 0) & self.quantized)).any())
 
     def outside(self, x: Array) -> Array:
         return np.asarray(~np.isfinite(x) | ((x < 0) & (not self.signed)) | ((x == 0) & (not self.zero)))
@@ -129,7 +161,8 @@ def _rules(network: Network, origins: dict[int, frozenset[int]]) -> Iterator[_Ru
                 signed = bool((exponent.array() % 1 == 0).all())
                 if signed and (exponent.array() >= 0).all():
                     continue
-            yield _Rule(layer, operand, signed, zero=domain is Domain.NOT_NEGATIVE)
+            quantized = network.operands[operand].type.kind.is_quantized and not signed
+            yield _Rule(layer, operand, signed, domain is Domain.NOT_NEGATIVE, quantized)
 
 
 @dataclass(frozen=True, order=True)
@@ -188,7 +221,7 @@ class _DomainSearch:
         pairs = list(zip(self._rules, reals, strict=True))
         outside = [int(rule.outside(x).sum()) for rule, x in pairs]
         near = sum(int(np.count_nonzero(rule.shortfall(x, MARGIN))) for rule, x in pairs)
-        culprit = next((rule for rule, count in zip(self._rules, outside, strict=True) if count), None)
+        culprit = next((rule for rule, x in pairs if rule.is_broken(x)), None)
         return _Trial(sum(outside), near, inputs, culprit, values)
 
     def _better(self, best: _Trial, changes: dict[int, Array]) -> _Trial:

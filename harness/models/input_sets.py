@@ -20,9 +20,11 @@ from harness.models.user_inputs import read_given
 SEEDED_SETS = 4
 
 _LARGEST_INTEGER = 20
+_HUGE_BYTES, _HUGE_SETS = 1 << 30, 2  # with such activations, each run of the reference takes seconds
 
 #: From a model's inputs to its outputs, and to how many layers gave a NaN or could not be computed.
-Answer = Callable[[Sequence[Array]], tuple[list[Array], int]]
+#: The function, if there is one, is shown each activation.
+Answer = Callable[[Sequence[Array], Callable[[int, Array], None] | None], tuple[list[Array], int]]
 
 
 class InputSets:
@@ -33,7 +35,11 @@ class InputSets:
         given = read_given(options, [network.operands[i] for i in free])
         self._given = {free[position]: samples for position, samples in given.items()}
         self._fallbacks = list(Fallback)
-        self._count = max(map(len, given.values()), default=STYLES if free else 1)
+        is_huge = sum(x.type.nbytes for x in network.operands if not x.data) > _HUGE_BYTES
+        self._count = max(
+            map(len, given.values()), default=(_HUGE_SETS if is_huge else STYLES) if free else 1
+        )
+        self._last: tuple[list[bytes], tuple[list[Array], int]] | None = None
         self._best = cache(self._search)
 
     @cached_property
@@ -70,7 +76,7 @@ class InputSets:
         tried, problem = [], None
         for fallback, inputs in self._draws(number):
             try:
-                outputs, flaws = self._answer(inputs)
+                outputs, flaws = self._run(inputs)
             except InvalidGraph as error:
                 problem = error
                 continue
@@ -85,6 +91,15 @@ class InputSets:
             self._fallbacks = [fallback]
         return inputs, outputs, flaws
 
+    def _run(
+        self, inputs: Sequence[Array], watch: Callable[[int, Array], None] | None = None
+    ) -> tuple[list[Array], int]:
+        """The run that checks a draw's domain serves for its answer too."""
+        key = [each.tobytes() for each in inputs]
+        if watch or not self._last or self._last[0] != key:
+            self._last = key, self._answer(inputs, watch)
+        return self._last[1]
+
     def _draws(self, number: int) -> Iterator[tuple[Fallback, list[Array]]]:
         operands = list(self._network.operands)
         for index, samples in self._given.items():
@@ -97,7 +112,7 @@ class InputSets:
             if (key := tuple(each.tobytes() for each in drawn)) in seen:
                 continue
             seen.add(key)
-            moved = drawn if all(x.data for x in inputs) else into_domain(network, drawn, rng)
+            moved = drawn if all(x.data for x in inputs) else into_domain(network, drawn, rng, self._run)
             yield fallback, [x.array() if x.data else each for x, each in zip(inputs, moved, strict=True)]
 
     def _drawn(
@@ -112,7 +127,7 @@ class InputSets:
 
 def first_inputs(network: Network, options: ModelOptions) -> list[Array]:
     """For a network whose shapes follow from its inputs, which so runs on one set. Raises `InputError`."""
-    (inputs, _), *others = InputSets(network, options, lambda _: ([np.zeros(1)], 0)).sets
+    (inputs, _), *others = InputSets(network, options, lambda *_: ([np.zeros(1)], 0)).sets
     if others and options.inputs:
         print("The model's shapes depend on its inputs, so only the first sample is run.", file=sys.stderr)
     return inputs

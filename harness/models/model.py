@@ -229,11 +229,15 @@ class LoadedModel:
         )
         return ModelFile(self.format.name, content) if content else None
 
-    def _answer(self, inputs: Sequence[Array]) -> tuple[list[Array], int]:
+    def _answer(
+        self, inputs: Sequence[Array], watch: Callable[[int, Array], None] | None = None
+    ) -> tuple[list[Array], int]:
         self._stand_ins.forget_refusals()
         undefined = set()
 
         def noted(index: int, values: Array) -> Array:
+            if watch:
+                watch(index, values)
             if _has_nan(values):
                 undefined.add(index)
             return values

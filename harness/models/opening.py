@@ -1,6 +1,7 @@
 """From a model's path to the `LoadedModel`, with every error naming the file."""
 
 import contextlib
+import gc
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -46,6 +47,8 @@ def open_model(
                 values = first_inputs(network, options)
                 network, content = model_format.read(path, asked._replace(values=values))
                 options = options.without_inputs()  # the network's inputs now hold them
+            if len(content or b"") > 16 * limits.MIB:
+                gc.collect()  # a reader's cycles can hold a copy of the weights
             _check_size(network)
             stand_ins = stack.enter_context(contextlib.closing(StandIns(model_format, network, content)))
             name = _name(path, model_format, options.signature if options.signature in names[1:] else "")

@@ -2,7 +2,8 @@
 
 import io
 import pickle
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any
 
@@ -17,6 +18,20 @@ def pickled(value: object) -> list[bytes]:
 def unpickled(read_into: Callable[[memoryview], int], length: int) -> Any:
     """`read_into` fills some of a buffer with what comes next, and says how much."""
     return pickle.load(io.BufferedReader(_Source(read_into, length)))
+
+
+def from_pieces(pieces: Sequence[bytes]) -> Any:
+    left = deque(memoryview(piece) for piece in pieces)
+
+    def read_into(room: memoryview) -> int:
+        piece = left.popleft()
+        count = min(len(room), len(piece))
+        room[:count] = piece[:count]
+        if count < len(piece):
+            left.appendleft(piece[count:])
+        return count
+
+    return unpickled(read_into, sum(map(len, pieces)))
 
 
 class _Source(io.RawIOBase):

@@ -38,6 +38,7 @@ _DECORATION = re.compile(r"\[ONNXRuntimeError\] : \d+ : \w+ : |\x1b\[[\d;]*m|/\S
 
 class OnnxRuntimeBackend(Backend):
     takes_input_sets = True
+    needs_weights_beside_file = False
     model_formats = frozenset({"onnx"})
 
     def __init__(self, entry: DeviceEntry) -> None:
@@ -94,14 +95,15 @@ class OnnxRuntimeBackend(Backend):
     def _on_one_session(self, job: Job, models: Sequence[ExportedModel]) -> list[Outcome]:
         started = time.perf_counter()
         is_own = bool(job.file and job.file.format == "onnx")
-        session, compiled = self._session(models[0], is_own)
+        is_saved = self._runtime.name == CPU and placement.has_narrow_types(job)
+        session, compiled = self._session(models[0], is_own, is_saved)
         if compiled.ending is Ending.FALLBACK and job.allows_cpu and is_own:
             split = placement.describe_split(session, self._runtime.name, models[0].content)
             compiled = replace(compiled, message=split or compiled.message)
         elif compiled.ending is not Ending.COMPUTED:
             return [compiled]
         compiled = replace(compiled, compile_seconds=time.perf_counter() - started)
-        if self._runtime.name == CPU:
+        if is_saved:
             compiled = replace(compiled, computed_as=placement.substitute_type(job, self._saved_path))
         outcomes = []
         for model in models:
@@ -122,14 +124,16 @@ class OnnxRuntimeBackend(Backend):
     def _saved_path(self) -> str:
         return f"/dev/fd/{self._saved.fileno()}"  # a file with no name cannot outlive a crash
 
-    def _session(self, model: ExportedModel, is_own: bool = False) -> tuple[Any, Outcome]:
+    def _session(
+        self, model: ExportedModel, is_own: bool = False, is_saved: bool = False
+    ) -> tuple[Any, Outcome]:
         """A session if there can be one, and an outcome: COMPUTED if every node is on the provider."""
         runtime, content = self._runtime, model.content
         extents = symbolic_extents(model) if is_own else []  # an NPU's provider takes only fixed shapes
         try:
             try:
                 session, is_whole = (
-                    runtime.session(content, optimized=self._saved_path, extents=extents),
+                    runtime.session(content, optimized=self._saved_path if is_saved else "", extents=extents),
                     True,
                 )
             except Exception as error:

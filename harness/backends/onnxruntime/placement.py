@@ -49,6 +49,11 @@ def has_constant_output(content: bytes) -> bool:
     return not varying.issuperset(each.name for each in graph.output)
 
 
+def has_narrow_types(job: Job) -> bool:
+    kinds = {x.type.kind for graph in job.graphs for x in graph.operands}
+    return any(kind.is_quantized or (kind.is_float and kind.itemsize < 4) for kind in kinds)
+
+
 def substitute_type(job: Job, optimized: str) -> str:
     """`float32` if the CPU provider, in the graph that it saved, computes narrower operations in that."""
     import onnx

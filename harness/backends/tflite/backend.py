@@ -24,6 +24,7 @@ from harness.results.records import Identity
 
 class TFLiteBackend(Backend):
     takes_input_sets = True
+    needs_weights_beside_file = False
     takes_tflite_files = True
 
     def __init__(self, entry: DeviceEntry) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from harness.ir import Tensor
 from harness.ir.ops.activation import Elu, Gelu, HardSwish, Logistic, Rectifier, Relu, Relu1, Relu6, Tanh
+from harness.reference.error_function import erfc
 from harness.reference.machine import Machine
 from harness.reference.ops import kernel
 
@@ -39,7 +40,7 @@ def gelu(op: Gelu, m: Machine) -> Tensor:
     if op.approximate:
         share = (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))) / 2
     else:  # NumPy has no error function
-        share = np.vectorize(math.erfc, [np.float64])(-x / math.sqrt(2)) / 2
+        share = erfc(-x / math.sqrt(2)) / 2
     return m.store(m.from_real(x * share, op.output), op.output)
 
 

@@ -1,6 +1,5 @@
 """Element-wise functions that NNAPI lacks. A quantised one is the real function, rounded once."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -8,11 +7,12 @@ import numpy as np
 from harness.ir import Array, Tensor
 from harness.ir.ops import functions as ops
 from harness.ir.ops.elementwise import Unary
+from harness.reference.error_function import erf
 from harness.reference.machine import Machine
 from harness.reference.ops import kernel
 
 _FUNCTIONS: dict[type[Unary], Callable[[Array], Array]] = {
-    ops.Erf: lambda x: np.vectorize(math.erf, [np.float64])(x),  # NumPy has no error function
+    ops.Erf: erf,
     ops.Cos: np.cos,
     ops.Reciprocal: np.reciprocal,
     ops.Softplus: lambda x: np.logaddexp(0, x),

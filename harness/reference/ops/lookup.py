@@ -19,8 +19,11 @@ def embedding_lookup(op: EmbeddingLookup, m: Machine) -> Tensor:
 
 
 def _take(table: Tensor, indices: Tensor, axis: int, out: TensorType, m: Machine) -> Tensor:
-    values = m.real(table) if out.kind.is_float else m.load(table)
-    return m.store(values.take(indices.values, axis), out)
+    read = m.real if out.kind.is_float else m.load
+    if table.type.blocks or table.type.channel_scales:
+        return m.store(read(table).take(indices.values, axis), out)
+    rows = np.asarray(table.values.take(indices.values, axis))  # first, since a vocabulary is large
+    return m.store(read(Tensor(table.type.with_shape(rows.shape, static=True), rows)), out)
 
 
 @kernel(HashtableLookup)

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 
 import numpy as np
-from onnx import ModelProto, TypeProto, helper
+from google.protobuf.wrappers_pb2 import UInt64Value
+from onnx import ModelProto, TensorProto, TypeProto, helper
 
 from harness.formats.onnx.reader.file import parse_model
 from harness.formats.onnx.reader.graph import OnnxGraph
@@ -25,7 +26,9 @@ class _Cutter:
             self.network, self.kernels = network, {}
             self._folded = {x.name: x.array() for x in network.operands if x.lifetime.is_constant and x.name}
 
-    def model(self, network: Network, excerpt: Excerpt) -> ModelProto | None:
+    def model(
+        self, network: Network, excerpt: Excerpt, large: list[TensorProto] | None = None
+    ) -> ModelProto | None:
         inputs, outputs = ([network.operands[i] for i in ends] for ends in (excerpt.inputs, excerpt.outputs))
         if not all(x.name for x in inputs + outputs):
             return None
@@ -34,7 +37,7 @@ class _Cutter:
         unread -= {i for layer in excerpt.layers for i in layer.outputs}
         blanks = {(x := network.operands[i]).name: np.zeros(x.type.shape, x.type.kind.dtype) for i in unread}
         ends = ({x.name: _declared(x) for x in side} for side in (inputs, outputs))
-        return self.graph.excerpt(next(ends), next(ends), blanks | self._folded)
+        return self.graph.excerpt(next(ends), next(ends), blanks | self._folded, large)
 
 
 _cutter = lru_cache(maxsize=1)(_Cutter)
@@ -42,8 +45,31 @@ _cutter = lru_cache(maxsize=1)(_Cutter)
 
 def cut(content: bytes, network: Network, excerpt: Excerpt) -> bytes | None:
     (cutter := _cutter(content)).use(network)
-    model = cutter.model(network, excerpt)
-    return None if model is None else bytes(model.SerializeToString(deterministic=True))
+    model = cutter.model(network, excerpt, large := list[TensorProto]())
+    return None if model is None else _serialized(model, large)
+
+
+def _serialized(model: ModelProto, large: Sequence[TensorProto]) -> bytes:
+    """With these further initialisers. Protocol Buffers would make four copies of each, and this two."""
+    if not large:
+        return bytes(model.SerializeToString(deterministic=True))
+    graph = [model.graph.SerializeToString(deterministic=True)]
+    for tensor in large:
+        parts = [tensor.SerializeToString()] if not tensor.HasField("raw_data") else _around_data(tensor)
+        graph += _field(model.graph.INITIALIZER_FIELD_NUMBER, parts)
+    model.ClearField("graph")
+    return b"".join([model.SerializeToString(deterministic=True), *_field(model.GRAPH_FIELD_NUMBER, graph)])
+
+
+def _around_data(tensor: TensorProto) -> list[bytes]:
+    head = TensorProto(name=tensor.name, dims=tensor.dims, data_type=tensor.data_type)
+    return [head.SerializeToString(), *_field(tensor.RAW_DATA_FIELD_NUMBER, [tensor.raw_data])]
+
+
+def _field(number: int, parts: list[bytes]) -> list[bytes]:
+    """Bytes or a message, as the wire format has them."""
+    length = UInt64Value(value=sum(map(len, parts))).SerializeToString()[1:]  # a varint, after its own tag
+    return [bytes([number << 3 | 2]), length, *parts]
 
 
 def _run_layer(

@@ -42,7 +42,8 @@ def load_model(path: Path) -> tuple[ModelProto, bytes]:
 
 def external_files(path: Path) -> list[Path]:
     """Raises `InputError`."""
-    tensors = external_tensors(parse_model(read_bytes(path, limits.MODEL_BYTES)))
+    content = read_bytes(path, limits.MODEL_BYTES)
+    tensors = external_tensors(parse_model(content)) if b"location" in content else []
     return sorted({_place(path, tensor) for tensor in tensors})
 
 

@@ -1,6 +1,7 @@
 """A model's main graph, checked and indexed by the names of its tensors."""
 
 import heapq
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
@@ -13,6 +14,7 @@ from harness.formats.onnx.reader.file import every_node, nested, subgraphs
 from harness.formats.onnx.reader.tensors import densified
 from harness.ir import Array
 
+_LARGE = 1 << 22  # elements, as in a table of embeddings
 _LITERALS = {
     "value_float": np.float32,
     "value_floats": np.float32,
@@ -77,16 +79,27 @@ class OnnxGraph:
         return [each for each in self.model.functions if (each.domain, each.name) in called]
 
     def excerpt(
-        self, inputs: Mapping[str, TypeProto], outputs: Mapping[str, TypeProto], folded: Mapping[str, Array]
+        self,
+        inputs: Mapping[str, TypeProto],
+        outputs: Mapping[str, TypeProto],
+        folded: Mapping[str, Array],
+        large: list[TensorProto] | None = None,
     ) -> ModelProto | None:
-        """The nodes that lead from these inputs to these outputs, or None if they need another input."""
+        """The nodes that lead from these inputs to these outputs, or None if they need another input.
+
+        With a list as `large`, large initialisers go there, and are not copied into the model.
+        """
         model = ModelProto(ir_version=max(self.model.ir_version, 4))  # before, an initialiser was an input
         model.opset_import.extend(self.model.opset_import)
         graph, positions = model.graph, set()
         waiting, seen = list(outputs), {*inputs, *outputs}
         while waiting:
             if (name := waiting.pop()) in self.stored:
-                graph.initializer.add().CopyFrom(self.stored[name])
+                tensor = self.stored[name]
+                if large is not None and tensor.name == name and math.prod(tensor.dims) > _LARGE:
+                    large.append(tensor)
+                    continue
+                graph.initializer.add().CopyFrom(tensor)
                 graph.initializer[-1].name = name
             elif name in folded and name not in outputs:
                 graph.initializer.append(numpy_helper.from_array(folded[name], name))
