@@ -18,6 +18,8 @@ MODULES = {
     "emulated": "devices",
     "phones": "devices",
     "qnn": "qnn",
+    "minilm": "layers",
+    "layers": "layers",
     "mobilenet": "mobilenet",
     "startup": "startup",
     "scaling": "scaling",
@@ -32,6 +34,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--aosp", type=_existing, metavar="DIR", help="AOSP's NeuralNetworks tree")
     add("--corpus", type=_existing, metavar="DIR", help="the CTS vectors, as case files")
     add("--emulated", type=_existing, metavar="DIR", help="a folder whose devices.yaml has `emulated`")
+    add("--minilm", type=_existing, metavar="FILE", help="all-MiniLM-L6-v2, as an ONNX file")
     add("--peer-python", type=_existing, metavar="FILE", help="the Python of the peers (default: this one)")
     add("--repeats", type=int, default=3, metavar="N", help="how often to take each timing (default: 3)")
     add("--json", type=Path, metavar="FILE", help="also write the rows and the machine here")
@@ -61,6 +64,7 @@ def _measure(module: str, options: argparse.Namespace) -> Iterator[Row]:
                 options.emulated,
                 options.peer_python or Path(sys.executable),
                 options.repeats,
+                options.minilm,
             )
         )
 

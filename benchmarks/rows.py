@@ -14,6 +14,7 @@ class Settings:
     emulated: Path | None = None  # a folder whose devices.yaml has the device `emulated`
     peer_python: Path = field(default_factory=lambda: Path(sys.executable))
     repeats: int = 3
+    minilm: Path | None = None  # all-MiniLM-L6-v2, as an ONNX file
 
     def wants(self, row: str) -> bool:
         return not self.rows or row in self.rows

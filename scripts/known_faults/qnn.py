@@ -219,6 +219,11 @@ FAULTS = {
     "uint16-log": Model(
         rescaled("Log"), {"x": np.array([2], np.uint16)}, {**UINT16, "ys": np.float32(2**-14)}, 21
     ),
+    "rank-5-reshape": Model(
+        quantized("Reshape", "shape"),
+        {"x": counting(1, 1, 1, 1, 2, dtype=np.int8)},
+        {"s": ONE, "z": np.int8(0), "shape": np.array([2], np.int64)},
+    ),
     "log-softmax": Model(
         [*quantized("LogSoftmax")[:2], node("QuantizeLinear", ["result", "ys", "yz"], ["y"])],
         {"x": np.zeros((1, 2), np.uint8)},

@@ -200,3 +200,12 @@ def test_another_format_is_told_how_to_become_one_that_is_read(tmp_path, name, a
 def test_each_layer_of_todays_exporter_passes(tmp_path):
     done = run(tmp_path, *(CORPUS / "modern-models").glob("*.onnx"), "--device", "onnxruntime,reference")
     assert (done.code, set(done.statuses)) == (0, {"pass"})
+
+
+def test_a_layer_with_a_large_table_is_cut_whole(tmp_path):
+
+    table = np.arange(5 << 20, dtype=np.int32).astype(np.int8).reshape(-1, 5)
+    text = "net (int64[3] at) => (int8[3, 5] y) { y = Gather(table, at) }"
+    layer, _ = model_cases(write(tmp_path, model(text, table=table)), ModelOptions(), tuple)
+    onnx.checker.check_model(cut := onnx.load_from_string(layer.file.content))
+    assert (onnx.numpy_helper.to_array(cut.graph.initializer[0]) == table).all()
