@@ -19,7 +19,7 @@ from harness.engine.recorder import Recorder
 from harness.engine.resuming import DeviceChanged
 from harness.engine.session import Rules
 from harness.engine.spool import Spool, pack
-from harness.engine.tasks import TaskQueue
+from harness.engine.tasks import Task, TaskQueue
 from harness.errors import DeviceError, HarnessError, InputError
 from harness.ir.modes import Mode
 from harness.judge import Profile
@@ -144,7 +144,7 @@ class Execution:
 
     def _column(self, entry: DeviceEntry, target: Target) -> Column:
         plan, recorder = self._plan, self._recorder
-        queue = TaskQueue(iter(self._spool), partial(recorder.is_missing, target.column))
+        queue = TaskQueue(iter(self._spool), partial(recorder.is_missing, target.column), Task.nbytes)
         rules = Rules(Profile(recorder.run.tolerance), recorder.baseline, plan.request.retries).on(entry)
         rules = replace(rules, repeats=plan.request.repeats)
         listener = _Listener(target.column, rules, recorder, self)

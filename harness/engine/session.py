@@ -287,7 +287,7 @@ class DeviceSession:
             )
             (again,) = self._once(backend, [first.task])
             # A whole model can be right with some layers on the CPU.
-            is_shipped = again.judgement.status is Status.FALLBACK and again.outputs
+            is_shipped = again.judgement.status is Status.FALLBACK and first.task.case.whole and again.outputs
             if again.judgement.status is Status.PASS or is_shipped:
                 message = f"attempt {attempt} passed, but the first was a {was.status}: {was.message}"
                 return replace(first, judgement=replace(was, status=Status.FLAKY, message=message))

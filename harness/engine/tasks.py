@@ -25,6 +25,10 @@ class Task(NamedTuple):
         """For a case that comes from no file of a run."""
         return cls(Source(Path(spec), spec), case, Mode.SYNC)
 
+    def nbytes(self) -> int:
+        """Only a model's cases are large enough to be worth weighing."""
+        return self.case.nbytes if self.case.drift else 0
+
     def key(self, column: str) -> tuple[str, str, str, str]:
         return self.source.spec, self.case.name, column, self.mode
 
@@ -39,9 +43,14 @@ def tasks_of(modes: Sequence[Mode], source: Source, cases: Sequence[Case]) -> li
 
 
 class TaskQueue:
-    def __init__(self, batches: Iterator[list[Task]], wanted: Callable[[Task], bool]) -> None:
+    def __init__(
+        self,
+        batches: Iterator[list[Task]],
+        wanted: Callable[[Task], bool],
+        nbytes: Callable[[Task], int] = lambda _: 0,
+    ) -> None:
         self._batches: Iterator[list[Task]] | None = batches
-        self._wanted = wanted
+        self._wanted, self._nbytes = wanted, nbytes
         self._waiting: deque[Task] = deque()
         self._out = 0  # lanes that hold tasks
         self._changed = threading.Condition()
@@ -73,9 +82,8 @@ class TaskQueue:
             self._changed.notify_all()
 
     def _is_heavy(self) -> bool:
-        """Only a model's cases are large enough to be worth weighing."""
         with self._changed:
-            return sum(task.case.nbytes for task in self._waiting if task.case.drift) > _MOST_BYTES
+            return sum(map(self._nbytes, self._waiting)) > _MOST_BYTES
 
     def _read(self, most: int) -> None:
         with self._reading:  # held apart from `_changed`, since the next batch may be long in coming

@@ -51,7 +51,7 @@ def judge(
 ) -> Judgement:
     if case.expect_failure and outcome.ending in _REJECTIONS:
         return Judgement(Status.PASS, outcome.message, rejected_at=outcome.phase)
-    if outcome.ending is Ending.FALLBACK and outcome.outputs:
+    if outcome.ending is Ending.FALLBACK and outcome.outputs and case.whole:
         shipped = judge(case, msgspec.structs.replace(outcome, ending=Ending.COMPUTED), profile, overrides)
         if shipped.status is Status.PASS:
             return Judgement(Status.FALLBACK, outcome.message)

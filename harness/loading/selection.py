@@ -34,7 +34,9 @@ class Selection:
     def among(
         self, spec: str, cases: Iterable[Case], progress: Callable[[], None] | None = None
     ) -> list[Case]:
-        return list(self.filter(spec, cases, progress))
+        from harness.judge.drift import with_drift_measured
+
+        return [with_drift_measured(case, progress) for case in self.filter(spec, cases, progress)]
 
     def filter(
         self, spec: str, cases: Iterable[Case], progress: Callable[[], None] | None = None

@@ -5,6 +5,7 @@ the gradients back from the elements that are outside.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -53,10 +54,12 @@ def into_domain(
 
 
 def _keeps(rules: Sequence["_Rule"], network: Network, inputs: list[Array], run: Run) -> bool:
-    broken = []
+    broken, by_operand = [], defaultdict(list)
+    for rule in rules:
+        by_operand[rule.operand].append(rule)
 
     def watch(index: int, values: Array) -> None:
-        for rule in (each for each in rules if each.operand == index):
+        for rule in by_operand.get(index, ()):
             if rule.is_broken(real_values(values, network.operands[index].type)):
                 broken.append(rule)
 

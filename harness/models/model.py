@@ -1,6 +1,7 @@
 """A model with values in it, from which its layers and its whole are cut as cases."""
 
 import contextlib
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 
@@ -94,6 +95,10 @@ class LoadedModel:
         relaxed = options.relaxed and any(x.type.kind is DataType.TENSOR_FLOAT32 for x in network.operands)
         self._bare = Case(name, (self._graph,), relaxed=relaxed)
         self._missing = {each.operations[0]: stand_ins.of(each) for each in self.layers if each.missing}
+        self._readers: dict[int, list[int]] = defaultdict(list)
+        for layer in self.layers:
+            for index in layer.inputs:
+                self._readers[index].append(layer.index)
         self._input_sets = InputSets(network, options, self._answer)
         self._values, self._fed = ActivationStore(), self._bare
         self.operands, self.is_seeded = network.operands, not options.inputs
@@ -135,7 +140,7 @@ class LoadedModel:
         self.start()
         inside = {layer.index for layer in layers}
         # A driver cannot fuse away what another layer reads, so neither may it here.
-        shown = {i for layer in self.layers if layer.index not in inside for i in layer.inputs}
+        shown = {i for layer in layers for i in layer.outputs if not inside.issuperset(self._readers[i])}
         operations = [op for layer in layers for op in layer.operations]
         fed = with_main(self._fed, replace(self._fed.graphs[0], dialect=dialect_of(layers)))
         case = cut(fed, operations, self._values, shown)

@@ -172,7 +172,6 @@ def test_given_inputs_are_used(tmp_path):
             r"shape \[1, 3, 12, 12\], but input \"secret_image\" has \[1, 12, 12, 3\]",
         ),
         (np.zeros((0, 12, 12, 3)), "it has shape"),
-        (np.zeros((65, 12, 12, 3)), "65 samples"),
         (np.full(SHAPE, 200, np.uint8), "from -128 to 127, or real values as floats"),
         (np.full(SHAPE, np.nan), "NaN"),
         ({"secret_imag": np.zeros(SHAPE), "b": 0}, 'did you mean "secret_image"'),

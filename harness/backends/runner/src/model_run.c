@@ -12,7 +12,7 @@ bool model_job_read(struct model_job *job, struct reader from) {
     job->input_count = get_count(&from);
     job->inputs = from;
     for (uint32_t i = 0; i < job->input_count; i++) get_blob(&from);
-    return !from.failed && job->model.size && job->poisons.count % 2 == 0;
+    return !from.failed && flags <= 3 && job->model.size && job->poisons.count % 2 == 0;
 }
 
 void model_enter(struct model_run *run, enum phase phase) { announce(run->phase = phase); }

@@ -1,5 +1,6 @@
 """Some layers of a model as a model of their own, and their outputs on ONNX's own kernels."""
 
+from collections import ChainMap
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 
@@ -37,7 +38,7 @@ class _Cutter:
         unread -= {i for layer in excerpt.layers for i in layer.outputs}
         blanks = {(x := network.operands[i]).name: np.zeros(x.type.shape, x.type.kind.dtype) for i in unread}
         ends = ({x.name: _declared(x) for x in side} for side in (inputs, outputs))
-        return self.graph.excerpt(next(ends), next(ends), blanks | self._folded, large)
+        return self.graph.excerpt(next(ends), next(ends), ChainMap(self._folded, blanks), large)
 
 
 _cutter = lru_cache(maxsize=1)(_Cutter)
