@@ -33,10 +33,14 @@ def head_start(command: str, owns_process: bool, arguments: Sequence[str] = ()) 
         return
     from harness.process.spawning import forking
 
-    reads_onnx = any(each.lower().endswith(".onnx") for each in arguments)
+    reads_onnx = any(word in each.lower() for each in arguments for word in (".onnx", "onnxruntime", "qnn"))
     with forking((_ONNX,) * reads_onnx + _WORKERS_NEED[command]):
         if owns_process:
             _tune()
+        if (
+            owns_process and reads_onnx
+        ):  # beside the fork server's import, or it would hold up every lane later
+            importlib.import_module("ml_dtypes")
         yield
     if owns_process:
         gc.freeze()  # or Python's last collection would walk every module

@@ -42,11 +42,8 @@ def with_drift(
     """
 
     def measured(each: Case) -> Case:
-        for drifting in growing_drift(each, stand_ins, dynamically_quantized):
-            each = drifting
-            if progress:
-                progress()
-        return each
+        *_, drifting = growing_drift(each, stand_ins, dynamically_quantized, progress)
+        return drifting
 
     first, *others = map(measured, case.each_set())
     return first.followed_by(others)
@@ -56,6 +53,7 @@ def growing_drift(
     case: Case,
     stand_ins: Mapping[Operation, StandIn] | None = None,
     dynamically_quantized: Set[int] = frozenset(),
+    progress: Callable[[], None] | None = None,
 ) -> Iterator[Case]:
     """A case of one set, before the first trial and after each. What passes one of these passes the last."""
     main = case.graphs[0]
@@ -64,9 +62,11 @@ def growing_drift(
 
     def trials() -> Iterator[list[Array]]:
         for trial in range(TRIALS if perturbable else 0):
-            yield outputs_of(case, _Noise(case, perturbable, dynamically_quantized, trial), stand_ins)
+            yield outputs_of(
+                case, _Noise(case, perturbable, dynamically_quantized, trial), stand_ins, progress
+            )
         if tables := from_tables(main):
-            yield outputs_of(case, None, {**tables, **(stand_ins or {})})
+            yield outputs_of(case, None, {**tables, **(stand_ins or {})}, progress)
 
     drifts = (Drift(),) * len(main.outputs)
     yield replace(case, drift=drifts, drift_due=False)

@@ -66,11 +66,15 @@ def _cases(path: Path, options: ModelOptions, progress: Callable[[], None], want
             if wanted(*model.outline([layer])):
                 case = model.measured(model.part([layer]), [layer])
                 yield original.beside_layer(case, layer) if original else case
-        yield from _wholes(model, original, options, wanted)
+        yield from _wholes(model, original, options, progress, wanted)
 
 
 def _wholes(
-    model: LoadedModel, original: FloatModel | None, options: ModelOptions, wanted: Wanted
+    model: LoadedModel,
+    original: FloatModel | None,
+    options: ModelOptions,
+    progress: Callable[[], None],
+    wanted: Wanted,
 ) -> Iterator[Case]:
     """The model before its last layer, if the whole would not show what that gets, and the whole."""
     body: Sequence[Layer] = backbone(model.layers) if model.format.has_layer_cases else ()
@@ -79,7 +83,7 @@ def _wholes(
     if not (wants_body or wants_whole):
         return
     whole = model.whole()
-    if wants_body and _is_input_insensitive(whole):
+    if wants_body and _is_input_insensitive(whole, progress):
         yield model.measured(model.part(body), body)
     if original and whole.whole:
         whole = msgspec.structs.replace(original.beside_whole(whole), min_cosine=options.min_cosine)
@@ -98,8 +102,10 @@ def files_beside(path: Path, options: ModelOptions) -> list[str]:
     return [*files, *filter(None, [options.against])]
 
 
-def _is_input_insensitive(whole: Case) -> bool:
+def _is_input_insensitive(whole: Case, progress: Callable[[], None]) -> bool:
     """Whether a device that took no notice of its inputs could pass."""
     first, *others = whole.each_set()
     answer = [output.array() for output in first.outputs]
-    return bool(others) and all(compare(each, answer).passed for each in others)
+    return bool(others) and all(
+        compare(with_drift_measured(each, progress), answer).passed for each in others
+    )

@@ -8,6 +8,7 @@ from functools import cache, cached_property
 import numpy as np
 from msgspec.structs import replace
 
+from harness import limits
 from harness.errors import InputError
 from harness.ir import Array, InvalidGraph, TensorType
 from harness.ir.network import Network
@@ -20,7 +21,6 @@ from harness.models.user_inputs import read_given
 SEEDED_SETS = 4
 
 _LARGEST_INTEGER = 20
-_HUGE_BYTES, _HUGE_SETS = 1 << 30, 2  # with such activations, each run of the reference takes seconds
 
 #: From a model's inputs to its outputs, and to how many layers gave a NaN or could not be computed.
 #: The function, if there is one, is shown each activation.
@@ -35,10 +35,7 @@ class InputSets:
         given = read_given(options, [network.operands[i] for i in free])
         self._given = {free[position]: samples for position, samples in given.items()}
         self._fallbacks = list(Fallback)
-        is_huge = sum(x.type.nbytes for x in network.operands if not x.data) > _HUGE_BYTES
-        self._count = max(
-            map(len, given.values()), default=(_HUGE_SETS if is_huge else STYLES) if free else 1
-        )
+        self._count = max(map(len, given.values()), default=_seeded_count(network) if free else 1)
         self._last: tuple[list[bytes], tuple[list[Array], int]] | None = None
         self._best = cache(self._search)
 
@@ -123,6 +120,12 @@ class InputSets:
             least = -_LARGEST_INTEGER * kind.element.signed
             return rng.randint(least, _LARGEST_INTEGER + 1, declared.shape, np.int32).astype(kind.dtype)
         return with_fallback(seeded(declared, number % STYLES, rng), declared, number, fallback)
+
+
+def _seeded_count(network: Network) -> int:
+    """Each costs a run of the reference, so a large model has none to spare, and a huge one has two."""
+    size = sum(x.type.nbytes for x in network.operands)
+    return STYLES if size < 96 * limits.MIB else SEEDED_SETS if size < 1024 * limits.MIB else 2
 
 
 def first_inputs(network: Network, options: ModelOptions) -> list[Array]:

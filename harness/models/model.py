@@ -255,12 +255,8 @@ class LoadedModel:
         return self._bare.with_values(dict(zip(self._graph.inputs, inputs, strict=True)))
 
     def _run(self, case: Case, change: Change) -> list[Array]:
-        def passed(index: int, values: Array) -> Array:
-            self._progress()
-            return change(index, values)
-
         try:
-            return outputs_of(case, passed, self._missing)
+            return outputs_of(case, change, self._missing, self._progress)
         except InvalidOperation as error:
             layer = next(each for each in self.layers if error.operation in each.operations)
             raise InvalidGraph(f'layer {layer.index} ({layer.operator} "{layer.name}"): {error}') from None

@@ -38,7 +38,10 @@ def activations(
 
 
 def outputs_of(
-    case: Case, change: Change | None = None, stand_ins: Mapping[Operation, StandIn] | None = None
+    case: Case,
+    change: Change | None = None,
+    stand_ins: Mapping[Operation, StandIn] | None = None,
+    progress: Callable[[], None] | None = None,
 ) -> list[Array]:
     """The same for the outputs alone. Any other value is dropped once its last reader has run."""
     main, machine = case.graphs[0], Machine()
@@ -69,6 +72,8 @@ def outputs_of(
         if tensors[index] is not None:
             keep(index, main.operands[index].array())
     for at, operation in enumerate(main.operations):
+        if progress:
+            progress()
         for index, result in zip(operation.outputs, compute(operation), strict=True):
             keep(index, result)
         for index in operation.outputs + operation.inputs:

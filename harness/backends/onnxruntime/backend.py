@@ -57,6 +57,7 @@ class OnnxRuntimeBackend(Backend):
     def open(self) -> Identity:
         runtime = self._runtime = Runtime(self._provider)
         self._saved = temporary_file()
+        self._fell_back: dict[tuple[str, ...], bool] = {}  # by operations: whether the last such job did
         if runtime.name != CPU:
             # While a session lives, the provider's libraries stay loaded. That saves most of a case's time.
             self._resident = self._first_session()
@@ -96,7 +97,9 @@ class OnnxRuntimeBackend(Backend):
         started = time.perf_counter()
         is_own = bool(job.file and job.file.format == "onnx")
         is_saved = self._runtime.name == CPU and placement.has_narrow_types(job)
-        session, compiled = self._session(models[0], is_own, is_saved)
+        kind = tuple(op.type for op in job.graphs[0].operations)
+        session, compiled = self._session(models[0], is_own, is_saved, self._fell_back.get(kind, False))
+        self._fell_back[kind] = compiled.ending is Ending.FALLBACK
         if compiled.ending is Ending.FALLBACK and job.allows_cpu and is_own:
             split = placement.describe_split(session, self._runtime.name, models[0].content)
             compiled = replace(compiled, message=split or compiled.message)
@@ -125,11 +128,16 @@ class OnnxRuntimeBackend(Backend):
         return f"/dev/fd/{self._saved.fileno()}"  # a file with no name cannot outlive a crash
 
     def _session(
-        self, model: ExportedModel, is_own: bool = False, is_saved: bool = False
+        self, model: ExportedModel, is_own: bool = False, is_saved: bool = False, expects_cpu: bool = False
     ) -> tuple[Any, Outcome]:
         """A session if there can be one, and an outcome: COMPUTED if every node is on the provider."""
         runtime, content = self._runtime, model.content
         extents = symbolic_extents(model) if is_own else []  # an NPU's provider takes only fixed shapes
+        if expects_cpu:  # then one compilation will do, where a refusal and a look at what is left are two
+            with contextlib.suppress(Exception):
+                session = runtime.session(content, allow_cpu=True, extents=extents)
+                if (left := placement.nodes_elsewhere(session, runtime.name)) and not _logged_failure():
+                    return session, _fallback(left)
         try:
             try:
                 session, is_whole = (
@@ -145,14 +153,17 @@ class OnnxRuntimeBackend(Backend):
             return None, _refusal(error, is_own)
         left = placement.nodes_elsewhere(session, runtime.name)
         if left or not is_whole:
-            nodes = ", ".join(left or ["a node that ONNX Runtime added"])
-            return session, Outcome(Ending.FALLBACK, f"the provider leaves {nodes} to the CPU", Phase.SUPPORT)
+            return session, _fallback(left or ["a node that ONNX Runtime added"])
         if runtime.name != CPU and (left is None or placement.has_constant_output(content)):
             reason = (
                 "a limit of ONNX Runtime: it folds an output to a constant, which the provider never computes"
             )
             return None, Outcome(Ending.INEXPRESSIBLE, reason, Phase.SUPPORT)
         return session, Outcome(Ending.COMPUTED)
+
+
+def _fallback(left: Sequence[str]) -> Outcome:
+    return Outcome(Ending.FALLBACK, f"the provider leaves {', '.join(left)} to the CPU", Phase.SUPPORT)
 
 
 def _refusal(error: Exception, is_own: bool) -> Outcome:
