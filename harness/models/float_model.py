@@ -1,15 +1,17 @@
 """The float model of `--against`, whose values stand beside those of the model under test."""
 
+import contextlib
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
 
 from harness.errors import InputError
 from harness.formats.input_shapes import plain_name
-from harness.ir import Array, Case, Operand
+from harness.ir import Array, Case, InvalidGraph, Operand
 from harness.ir.network import Layer
 from harness.judge.metrics import real_values
 from harness.models.model import LoadedModel
@@ -21,8 +23,8 @@ _DECORATION = re.compile(r"(_(QuantizeLinear_(In|Out)put|DequantizeLinear_Output
 class FloatModel:
     """Raises `InputError` if the two models' inputs or outputs do not correspond."""
 
-    def __init__(self, tested: LoadedModel, original: LoadedModel) -> None:
-        self._tested, self._original = tested, original
+    def __init__(self, tested: LoadedModel, original: LoadedModel, path: Path) -> None:
+        self._tested, self._original, self._path = tested, original, path
         self._sources = _matched("inputs", original.inputs, tested.inputs)
         self._twins = _matched("outputs", tested.outputs, original.outputs)
         self._by_name = _unique(original)
@@ -32,7 +34,8 @@ class FloatModel:
     def beside_whole(self, whole: Case) -> Case:
         def beside(each: Case) -> Case:
             main = each.graphs[0]
-            outputs = self._original.answer(self._inputs([main.operands[i].array() for i in main.inputs]))
+            with self._blamed():
+                outputs = self._original.answer(self._inputs([main.operands[i].array() for i in main.inputs]))
             pairs = ((outputs[at], self._original.outputs[at]) for at in self._twins)
             return replace(each, against=tuple(_as_float32(*pair) for pair in pairs))
 
@@ -42,7 +45,9 @@ class FloatModel:
     def beside_layer(self, case: Case, layer: Layer) -> Case:
         """The float model runs from its own input on, so the layer shows all that is lost up to it."""
         if not self._is_fed:
-            self._original.feed(self._inputs(self._tested.first_inputs))
+            inputs = self._inputs(self._tested.first_inputs)
+            with self._blamed():
+                self._original.feed(inputs)
             self._is_fed = True
 
         def twin(index: int) -> bytes | None:
@@ -56,6 +61,13 @@ class FloatModel:
 
         against = tuple(map(twin, sorted(layer.outputs)))
         return replace(case, against=against) if any(against) and len(against) == len(case.outputs) else case
+
+    @contextlib.contextmanager
+    def _blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except InvalidGraph as error:
+            raise InputError(f"--against {self._path}: {error}") from None
 
     def _inputs(self, tested: Sequence[Array]) -> list[Array]:
         def converted(at: int, operand: Operand) -> Array:

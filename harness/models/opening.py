@@ -34,6 +34,15 @@ def open_model(
     like: Sequence[tuple[str, Shape]] = (),
 ) -> Iterator[LoadedModel]:
     """Raises `InputError`. `progress` is called between slow steps. `like` stands for `--input`'s shapes."""
+    # Other inputs than the first can also break a layer.
+    with _loaded(path, options, progress, like) as model, _naming(path, InvalidGraph):
+        yield model
+
+
+@contextlib.contextmanager
+def _loaded(
+    path: Path, options: ModelOptions, progress: Callable[[], None], like: Sequence[tuple[str, Shape]]
+) -> Iterator[LoadedModel]:
     with contextlib.ExitStack() as stack:
         with _naming(path, InputError, InvalidGraph):
             model_format, names = _format(path), signatures_of(path)
@@ -54,8 +63,7 @@ def open_model(
             name = _name(path, model_format, options.signature if options.signature in names[1:] else "")
             model = LoadedModel(name, model_format, network, content, options, stand_ins, progress)
             stack.callback(model.close)
-        with _naming(path, InvalidGraph):  # other inputs than the first can also break a layer
-            yield model
+        yield model
 
 
 @contextlib.contextmanager
@@ -69,7 +77,7 @@ def open_float_model(
             signature = options.signature if options.signature in signatures_of(path) else ""
             own = ModelOptions(signature=signature, outputs=options.outputs)
             like = [("", x.type.shape) for x in tested.inputs]
-            original = FloatModel(tested, stack.enter_context(open_model(path, own, progress, like)))
+            original = FloatModel(tested, stack.enter_context(_loaded(path, own, progress, like)), path)
         except InputError as error:
             raise InputError(f"--against {path}: {str(error).removeprefix(f'{path}: ')}") from None
         yield original

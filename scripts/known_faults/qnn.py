@@ -217,7 +217,10 @@ FAULTS = {
         21,
     ),
     "uint16-log": Model(
-        rescaled("Log"), {"x": np.array([2], np.uint16)}, {**UINT16, "ys": np.float32(2**-14)}, 21
+        rescaled("Log"),
+        {"x": np.array([8192], np.uint16)},
+        {**UINT16, "s": ONE / 2**12, "ys": ONE / 2**14},
+        21,
     ),
     "rank-5-reshape": Model(
         quantized("Reshape", "shape"),

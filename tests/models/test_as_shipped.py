@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from harness import api
+from harness.formats.tflite.model import CUSTOM, OptionTable
 from harness.ir.signature import F32
 from harness.judge.metrics import metrics_of
 from harness.models.cases import model_cases
@@ -202,3 +203,9 @@ def test_todays_models_get_metrics_and_no_false_alarm(tmp_path):
     done = run(tmp_path, *models, "-k", "whole", "--device", "xnnpack")
     assert set(done.statuses) == {"pass", "fallback"} and len(done.results) > len(models)
     assert all(each["metrics"]["cosine"] > 0.999 for each in done.results)
+
+
+def test_a_float_model_that_nothing_can_run_is_the_one_that_is_named(tmp_path):
+    write_model(tmp_path, "float", "original", inserting("Mish", 2, OptionTable(CUSTOM)))
+    done = run(tmp_path, write_model(tmp_path), "--against", "original.tflite", "--device", "reference")
+    assert done.code == 2 and "--against original.tflite: layer 3" in done.stderr

@@ -178,7 +178,7 @@ def test_given_inputs_are_used(tmp_path):
         ({"arr_0": np.zeros(SHAPE), "arr_1": 0}, "already has its values"),
         ({}, "no array"),
     ],
-    ids=range(13),
+    ids=range(12),
 )
 def test_a_bad_input_is_named_with_its_cause(tmp_path, content, message):
     given = tmp_path / ("in.npz" if isinstance(content, dict) else "in.npy")

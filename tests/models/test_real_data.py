@@ -87,6 +87,7 @@ def test_a_folder_gives_its_samples_in_the_order_of_their_names(tmp_path):
         ("b.jpg", b"<html>", {}, "b.jpg: it is not an image"),
         ("b.png", slice(50), {}, "b.png: cannot read the image"),
         ("b.png", slice(None), {"shape": (1, 12)}, "needs .1, height, width, channels"),
+        ("b.png", slice(None), {"shape": (1, 3, 1, 1)}, "see --input-shape"),
         ("b.png", slice(None), {"image_mean": (1, 2)}, "need one number, or 3"),
     ],
 )

@@ -173,3 +173,11 @@ def test_reduce_shrinks_an_onnx_node(tmp_path):
     graph = onnx.load(tmp_path / "small/onnx/model.onnx").graph
     assert [node.op_type for node in graph.node] == ["Atan"]
     assert [extent.dim_value for extent in graph.input[0].type.tensor_type.shape.dim] == [1, 1]
+
+
+def test_a_pair_that_fails_now_and_then_keeps_its_rate(tmp_path):
+    write(tmp_path, "COS")
+    simulator(tmp_path, 'if {"COS", "NEG"} <= set(ops) and every(2): spoil()')
+    _, found = locate(tmp_path, *one_sample(tmp_path), "--repeat", 2)
+    assert (found["first_wrong"]["index"], len(found["first_wrong"]["only_with"])) == (2, 1)
+    assert (found["intermittent"], found["runs"], found["failed_runs"]) == (True, 2, 1)

@@ -79,7 +79,12 @@ class Trials:
 
     def _case(self, layers: Part) -> Case:
         case = self._model.part(layers)
-        return self._model.measured(case, layers) if len(layers) == 1 else case
+        return case if self._measures_late(layers) else self._model.measured(case, layers)
+
+    def _measures_late(self, layers: Part) -> bool:
+        """A chain's drift takes several runs of it. Where the judge cannot put them off, `_settled` does."""
+        is_eager = any(layer.missing or layer.hybrid for layer in layers)
+        return len(layers) > 1 and is_eager and self._session.rules.repeats == 1
 
     def _may_share(self, case: Case) -> bool:
         """Only our own graphs can stand side by side, so a device that takes the file's operators cannot."""
@@ -132,8 +137,11 @@ class Trials:
         return Trial(layers, finding.task.case.name, finding.judgement.status, alone, was_offered, load)
 
     def _settled(self, layers: Part, finding: Finding) -> Finding:
-        """Measuring a chain's drift takes several runs of it, so that waits until the chain needs one."""
-        if len(layers) == 1 or finding.judgement.status is not Status.FAIL or not finding.outcome:
+        if (
+            not self._measures_late(layers)
+            or finding.judgement.status is not Status.FAIL
+            or not finding.outcome
+        ):
             return finding
         return self._judged(self._model.measured(finding.task.case, layers), finding.outcome, finding.log)
 
