@@ -78,7 +78,8 @@ function linkFirstScreen() {
 function omissions() {
   const artifacts = data.kept - Object.keys(data.artifacts).length;
   const parts = [
-    artifacts > 0 && `the graphs, tensors and logs of ${counted(artifacts, "failure")}, which are in failures/`,
+    artifacts > 0 &&
+      `the graphs, tensors and logs of ${counted(artifacts, "failure")}, which are in failures/`,
     data.notesLeftOut > 0 &&
       `the messages of ${counted(data.notesLeftOut, "result")}, which are in results.jsonl`,
     data.findingsLeftOut > 0 &&
