@@ -55,10 +55,14 @@ def cost_of(command: Sequence[str | Path], cwd: Path) -> Cost:
 
 
 def cost_on_reference(scratch: Path, *arguments: str | Path) -> Cost:
+    return cost_on("reference", scratch, *arguments)
+
+
+def cost_on(device: str, scratch: Path, *arguments: str | Path) -> Cost:
     """Of `harness run`, which fails unless every case passes."""
     out = scratch / "run"
     try:
-        return cost_of([*HARNESS, "run", *arguments, "--device", "reference", "--out", out], scratch)
+        return cost_of([*HARNESS, "run", *arguments, "--device", device, "--out", out], scratch)
     finally:
         shutil.rmtree(out, ignore_errors=True)
 

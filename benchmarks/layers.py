@@ -1,14 +1,13 @@
 """A model layer by layer: MiniLM beside Polygraphy, and a long chain of layers beside a tenth of it."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.commands import HARNESS, Cost, cost_of, median
+from benchmarks.commands import Cost, cost_of, cost_on, median
 from benchmarks.rows import Measured, Row, Settings, Skipped, at_most
 
 _MINILM, _CHAIN = "MiniLM layer by layer on `onnxruntime`", "10 times the layers"
@@ -79,10 +78,4 @@ def _chain(folder: Path, count: int) -> Path:
 
 
 def _ours(settings: Settings, model: Path, *flags: str) -> Cost:
-    out = settings.scratch / "run"
-    try:
-        return cost_of(
-            [*HARNESS, "run", model, *flags, "--device", "onnxruntime", "--out", out], settings.scratch
-        )
-    finally:
-        shutil.rmtree(out, ignore_errors=True)
+    return cost_on("onnxruntime", settings.scratch, model, *flags)

@@ -37,10 +37,8 @@ def head_start(command: str, owns_process: bool, arguments: Sequence[str] = ()) 
     with forking((_ONNX,) * reads_onnx + _WORKERS_NEED[command]):
         if owns_process:
             _tune()
-        if (
-            owns_process and reads_onnx
-        ):  # beside the fork server's import, or it would hold up every lane later
-            importlib.import_module("ml_dtypes")
+            if reads_onnx:  # beside the fork server's import, or it would hold up every lane later
+                importlib.import_module("ml_dtypes")
         yield
     if owns_process:
         gc.freeze()  # or Python's last collection would walk every module

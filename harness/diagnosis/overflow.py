@@ -7,13 +7,12 @@ import numpy as np
 
 from harness.ir import Array, Case, DataType, InvalidGraph
 from harness.ir.graph import foreign_operations
-from harness.judge.comparison import brief_name, wrong_elements
+from harness.judge.comparison import LEAST_MASK, brief_name, wrong_elements
 from harness.judge.tolerance import Profile, tolerance_for
 from harness.reference import LoopLimit
 from harness.reference.activations import outputs_of
 
 _LARGEST = DataType.TENSOR_FLOAT16.largest
-_MASK = 1e30
 
 
 def describe_overflow(case: Case, outputs: Sequence[Array]) -> str:
@@ -24,7 +23,7 @@ def describe_overflow(case: Case, outputs: Sequence[Array]) -> str:
         if values.dtype != np.float32:
             return values
         sizes = np.abs(values)
-        if (largest := float(sizes[sizes < _MASK].max(initial=0))) > _LARGEST:
+        if (largest := float(sizes[sizes < LEAST_MASK].max(initial=0))) > _LARGEST:
             beyond[index] = largest
         return np.asarray(np.where(sizes > _LARGEST, np.copysign(np.inf, values), values), np.float32)
 

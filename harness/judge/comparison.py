@@ -15,7 +15,7 @@ from harness.judge.tolerance import Override, Profile, Tolerance, tolerance_for
 
 _LONGEST_NAME = 80
 _PIECE = 1 << 13  # elements at a time, so that the temporaries stay in the cache
-_MASK = 1e30  # only a mask is this large; short of it, an overflow is a fault
+LEAST_MASK = 1e30  # only a mask is this large; short of it, an overflow is a fault
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ def wrong_elements(expected: Array, actual: Array, tolerance: Tolerance) -> tupl
     # An expected infinity or NaN has no neighbourhood: only the same value will do.
     same = (got == want) | (np.isnan(got) & np.isnan(want))
     if math.isfinite(tolerance.endless):
-        is_masked = np.abs(want) >= max(tolerance.endless, _MASK)
+        is_masked = np.abs(want) >= max(tolerance.endless, LEAST_MASK)
         same |= is_masked & (np.abs(got) >= tolerance.endless) & (np.sign(got) == np.sign(want))
     excess = np.where(same, 0.0, np.where(np.isnan(excess), np.inf, excess))
     if tolerance.bitwise and expected.dtype.name != "int4":  # whose spare bits may hold anything

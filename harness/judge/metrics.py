@@ -11,10 +11,9 @@ from harness.ir.ops import signatures
 from harness.ir.ops.conversion import Dequantize, Quantize
 from harness.ir.ops.normalization import LogSoftmax, Softmax
 from harness.ir.traits import Arithmetic
+from harness.judge.comparison import LEAST_MASK
 
 MOST_DECIBELS = 200.0  # which stands for no noise at all, since JSON has no infinity
-
-_MASK = 1e30
 
 #: An output's position, the values that count as right, and those that came out.
 _Pair = tuple[int, Array, Array]
@@ -83,7 +82,7 @@ def _summed_up(case: Case, pairs: Iterable[_Pair]) -> Metrics | None:
         cosines.append(cosine)
         decibels.append(sqnr)
         if scores[at]:
-            classes = _extents(case.outputs[at].type)[-1]
+            classes = squeezed_shape(case.outputs[at].type)[-1]
             right, got = right.reshape(-1, classes), got.reshape(-1, classes)
             chosen = np.take_along_axis(right, got.argmax(1)[:, None], 1)[:, 0]
             agreements += ((chosen == right.max(1)) & ~np.isnan(got).any(1)).tolist()
@@ -96,7 +95,7 @@ def _summed_up(case: Case, pairs: Iterable[_Pair]) -> Metrics | None:
 def _likeness(right: Array, got: Array) -> tuple[float, float]:
     """A mask or a NaN that both hold would drown the rest, and is left out."""
     with np.errstate(all="ignore"):
-        is_masked = (np.abs(right) >= _MASK) & (np.sign(right) * got >= np.finfo(np.float16).max)
+        is_masked = (np.abs(right) >= LEAST_MASK) & (np.sign(right) * got >= np.finfo(np.float16).max)
         kept = ~(is_masked | (np.isnan(right) & np.isnan(got)))
         right, got = right[kept], got[kept]
         signal, theirs, noise = (float(np.dot(x, x)) for x in (right, got, got - right))
@@ -109,16 +108,16 @@ def _likeness(right: Array, got: Array) -> tuple[float, float]:
     return min(max(cosine, -1.0), 1.0), min(max(sqnr, -MOST_DECIBELS), MOST_DECIBELS)
 
 
-def _extents(declared: TensorType) -> list[int]:
+def squeezed_shape(declared: TensorType) -> list[int]:
     return [extent for extent in declared.shape if extent != 1]
 
 
 def _holds_scores(graph: Graph, index: int) -> bool:
     """Whether an output is one row of numbers, or rows that a softmax or a product of matrices wrote."""
     declared = graph.operands[index].type
-    if not (declared.kind.is_float or declared.kind.is_quantized) or not _extents(declared):
+    if not (declared.kind.is_float or declared.kind.is_quantized) or not squeezed_shape(declared):
         return False
-    if len(_extents(declared)) == 1:
+    if len(squeezed_shape(declared)) == 1:
         return True
     for op in reversed(graph.operations):
         if index not in op.outputs:

@@ -13,7 +13,7 @@ from harness.errors import InputError
 from harness.formats.input_shapes import plain_name
 from harness.ir import Array, Case, InvalidGraph, Operand
 from harness.ir.network import Layer
-from harness.judge.metrics import real_values
+from harness.judge.metrics import real_values, squeezed_shape
 from harness.models.model import LoadedModel
 
 # What quantisers add to the name of a tensor.
@@ -55,7 +55,7 @@ class FloatModel:
                 return None
             mine, theirs = self._tested.operands[index], self._original.operands[other]
             is_real = mine.type.kind.is_float or bool(mine.type.scale)
-            if not (is_real and _extents(mine) == _extents(theirs)):
+            if not (is_real and squeezed_shape(mine.type) == squeezed_shape(theirs.type)):
                 return None
             return _as_float32(self._original.activation(other), theirs)
 
@@ -83,10 +83,6 @@ def _as_float32(values: Array, operand: Operand) -> bytes:
     return real_values(values, operand.type).astype(np.float32).tobytes()
 
 
-def _extents(operand: Operand) -> list[int]:
-    return [extent for extent in operand.type.shape if extent != 1]
-
-
 def _plain(operand: Operand) -> str:
     return _DECORATION.sub("", plain_name(operand.name))
 
@@ -109,7 +105,7 @@ def _matched(noun: str, wanted: Sequence[Operand], offered: Sequence[Operand]) -
     is_named = len(set(names)) == len(names) and set(names) == set(map(_plain, wanted))
     positions = [names.index(_plain(x)) for x in wanted] if is_named else list(range(len(wanted)))
     for one, other in zip(wanted, (offered[at] for at in positions), strict=True):
-        if _extents(one) != _extents(other):
+        if squeezed_shape(one.type) != squeezed_shape(other.type):
             shapes = ", and ".join(f'"{x.name}" has the shape {list(x.type.shape)}' for x in (one, other))
             raise InputError(f"the two models' {noun} differ: {shapes}")
     return positions

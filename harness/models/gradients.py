@@ -22,6 +22,7 @@ from harness.ir.ops.pooling import Pool2D
 from harness.ir.ops.reduction import Mean, Reduction
 from harness.ir.signature import F32, Signature, decode
 from harness.ir.traits import Arithmetic
+from harness.judge.metrics import real_values
 from harness.reference.activations import activations
 
 _LEAK = 0.25  # the gradient where a rectifier is flat, so that an element can find its way out
@@ -48,7 +49,7 @@ class Differentiable:
         return {**inputs, **{i: values[i] for op in self.operations for i in op.outputs}}
 
     def real(self, index: int, values: Mapping[int, Array]) -> Array:
-        return _real(self._operands[index].type, values[index])
+        return real_values(values[index], self._operands[index].type)
 
     def pull_back(self, pulls: Mapping[int, Array], values: Mapping[int, Array]) -> dict[int, Array]:
         """From a direction for some operands to the gradient of each operand before them."""
@@ -86,10 +87,6 @@ def _constant(declared: TensorType, values: Array) -> Operand:
 
 def _compute(graph: Graph) -> Array:
     return activations(Case("", (graph,)))[-1]
-
-
-def _real(declared: TensorType, stored: Array) -> Array:
-    return (stored.astype(np.float64) - declared.zero_point) * (declared.scale or 1)
 
 
 def _float_like(operand: Operand) -> TensorType:
@@ -132,7 +129,7 @@ def _moving(graph: Graph, pull: Array) -> Gradients:
 
 def _elementwise(op: Signature, graph: Graph, varying: Sequence[int], pull: Array) -> Gradients:
     count = 1 if isinstance(op, Unary) else 2
-    reals = {position: _real(x.type, x.array()) for position, x in enumerate(graph.operands[:count])}
+    reals = {position: real_values(x.array(), x.type) for position, x in enumerate(graph.operands[:count])}
     before = _in_float(graph, reals)
     for position in reals.keys() & varying:
         x = reals[position]
@@ -151,13 +148,13 @@ def _mixing(op: Signature, graph: Graph, pull: Array) -> Array | None:
         to_nhwc = (0, 2, 3, 1) if op.layout is Layout.NCHW else (0, 1, 2, 3)
         return _windowed(op, pull.transpose(to_nhwc)).transpose(np.argsort(to_nhwc))
     if isinstance(op, FullyConnected):
-        return np.asarray(pull @ _real(op.weights.type, op.weights.values))
+        return np.asarray(pull @ real_values(op.weights.values, op.weights.type))
     if isinstance(op, Reduction):
         kept = [1 if axis in op.reduced_axes else extent for axis, extent in enumerate(op.input.shape)]
         share = pull.size / op.input.type.size if isinstance(op, Mean) else 1
         return np.broadcast_to(share * pull.reshape(kept), op.input.shape)
     if isinstance(op, Softmax):
-        y = _real(op.output, _compute(graph))
+        y = real_values(_compute(graph), op.output)
         return np.asarray(op.beta * y * (pull - (pull * y).sum(op.axis, keepdims=True)))
     return None
 
@@ -177,7 +174,7 @@ def _windowed(op: Convolution | Pool2D, pull: Array) -> Array:
     gradient = np.zeros(shape) if transposed else image
     if transposed:
         image[...] = pull
-    weights = _real(op.filter.type, op.filter.values) if isinstance(op, Convolution) else None
+    weights = real_values(op.filter.values, op.filter.type) if isinstance(op, Convolution) else None
     for tap in itertools.product(*map(range, window.size)):
         rows, columns = (slice(tap[i] * window.dilation[i], None, window.stride[i]) for i in range(2))
         grid = padded[:, rows, columns][:, : small[1], : small[2]]
