@@ -83,6 +83,8 @@ class Finding:
             execute_ms=_milliseconds(outcome.execute_seconds),
             runs=judgement.runs,
             failed_runs=judgement.failed_runs,
+            severity=judgement.severity,
+            effective_bits=judgement.effective_bits,
         )
         if (case.whole or case.against) and outcome.has_outputs:
             result = replace(result, metrics=metrics_of(case, [outcome.outputs, *outcome.more_outputs]))

@@ -11,6 +11,7 @@ from harness.ir import Case, InvalidGraph
 from harness.ir.graph import foreign_operations
 from harness.judge import Override, Phase, Profile, Status, compare
 from harness.judge.metrics import cosine_text, metrics_of
+from harness.judge.status import Severity
 from harness.models.flaws import flaw_of
 from harness.reference import Interpreter, LoopLimit
 
@@ -40,6 +41,8 @@ class Judgement:
     unlike_float: bool = False  # the outputs are right, but short of the case's `min_cosine`
     runs: int = 0
     failed_runs: int = 0
+    severity: Severity | None = None
+    effective_bits: float | None = None
 
     @property
     def is_intermittent(self) -> bool:

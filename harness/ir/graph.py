@@ -163,6 +163,8 @@ class Case(_WithFile, msgspec.Struct, frozen=True):
 
     A `whole` model runs as it would in an app. `against` has a float model's float32 values for each output
     that corresponds to one of its tensors. With `drift_due`, the drift is yet to be measured.
+
+    A `bounded` case's data was not chosen to be exact, so it is also allowed what its arithmetic can lose.
     """
 
     name: str
@@ -182,6 +184,7 @@ class Case(_WithFile, msgspec.Struct, frozen=True):
     against: tuple[bytes | None, ...] = ()
     min_cosine: float | None = None
     drift_due: bool = False
+    bounded: bool = False
 
     @property
     def outputs(self) -> tuple[Operand, ...]:

@@ -26,3 +26,10 @@ class Phase(StrEnum):
     SUPPORT = "support"
     COMPILE = "compile"
     EXECUTE = "execute"
+
+
+class Severity(StrEnum):
+    """How far off wrong values are, the worse first."""
+
+    WRONG = "wrong"
+    IMPRECISE = "imprecise"  # within what CTS allows on random data

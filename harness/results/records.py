@@ -9,7 +9,7 @@ import msgspec
 from harness import limits
 from harness.files import as_text
 from harness.judge.metrics import Metrics
-from harness.judge.status import Phase, Status
+from harness.judge.status import Phase, Severity, Status
 
 FORMAT_VERSION = 1
 
@@ -89,6 +89,9 @@ class Result(msgspec.Struct, frozen=True, omit_defaults=True):
     metrics: Metrics | None = None
     runs: int = 0  # with `--repeat`: how often it ran, and how many of those failed
     failed_runs: int = 0
+    severity: Severity | None = None  # of wrong values
+    effective_bits: float | None = None  # of a 16-bit result
+    condition: str = ""  # what separates this failure and its like from the same operation's passes
 
     @property
     def key(self) -> tuple[str, str, str, str]:
