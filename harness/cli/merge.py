@@ -14,6 +14,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
+    from harness.conditions.stating import state_conditions
     from harness.diagnosis import rerank
     from harness.files import as_text
     from harness.results.folder import RunFolder
@@ -23,6 +24,7 @@ def execute(options: argparse.Namespace) -> int:
         parts = [(folder, run.read(folder)) for folder in map(RunFolder, options.folders)]
         with contextlib.closing(merge(parts, options.out, list(map(as_text, options.typed)))) as merged:
             rerank(merged)
+            state_conditions(merged)
         whole = merged.read_run()
         for problem in whole.problems:
             common.complain(problem.message)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from harness.conditions.measuring import measure
 from harness.diagnosis import Diagnoser, rerank
 from harness.engine.findings import Finding
 from harness.engine.resuming import DeviceChanged
@@ -44,6 +45,7 @@ class Recorder:
         self._earlier = {r.key: r for r in folder.read_results() if r.status is not Status.LOST}
         self._diagnoser = Diagnoser()
         self._has_diagnoses = any(result.fits or result.pattern for result in self._earlier.values())
+        self._has_failures = any(result.status.is_failure for result in self._earlier.values())
         for result in self._earlier.values():
             self._score.add(result)
         self._cases = run.cases = run.cases or {}
@@ -120,6 +122,8 @@ class Recorder:
 
     def finding(self, column: str, finding: Finding) -> None:
         result, task = finding.result(column, self._diagnoser), finding.task
+        if result.status is Status.PASS or result.status.is_failure:  # no other status is evidence
+            result = replace(result, classes=measure(task.case) if task.classes is None else task.classes)
         if finding.outcome and (result.status.is_failure or result.status is Status.FLAKY):
             kept = ""
             if not finding.judgement.unlike_float:  # whose outputs are those that its case expects
@@ -133,6 +137,7 @@ class Recorder:
             self._folder.append(result)
             self._score.add(result)
             self._has_diagnoses |= bool(result.fits or result.pattern)
+            self._has_failures |= result.status.is_failure
             self._observer.result_recorded(result)
 
     def finish(self) -> int:
@@ -146,6 +151,10 @@ class Recorder:
             with contextlib.suppress(OSError, HarnessError):  # each result keeps its own diagnosis then
                 if self._has_diagnoses:
                     rerank(self._folder)
+                if self._has_failures and not self.interrupted:  # resuming will state them
+                    from harness.conditions.stating import state_conditions  # which a green run need not load
+
+                    state_conditions(self._folder)
             run.finished, run.exit_code = now(), INTERRUPTED if self.interrupted else self._score.exit_code
             self._folder.write_run(run)
             _log.info("the run in %s ends with exit code %d", self._folder.path, run.exit_code)

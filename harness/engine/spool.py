@@ -4,7 +4,7 @@ import itertools
 import threading
 from collections.abc import Iterator, Sequence
 
-from harness.engine.tasks import Task, tasks_of
+from harness.engine.tasks import Task, measured, tasks_of
 from harness.ir import Case
 from harness.ir.modes import Mode
 from harness.loading.sources import Source
@@ -17,7 +17,7 @@ _LARGE_BYTES = 32 << 20
 
 def pack(modes: Sequence[Mode], source: Source, cases: list[Case]) -> list[tuple[int, list[bytes]]]:
     """Batches of tasks, each with its count."""
-    tasks = tasks_of(modes, source, cases)
+    tasks = measured(tasks_of(modes, source, cases))
     batches = (tasks[start : start + _BATCH_SIZE] for start in range(0, len(tasks), _BATCH_SIZE))
     return [(len(batch), pickled(batch)) for batch in batches]
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from harness.conditions.measuring import measure
 from harness.engine.modes import case_in_mode
 from harness.ir import Case
 from harness.ir.modes import Mode
@@ -19,6 +20,7 @@ class Task(NamedTuple):
     case: Case
     mode: Mode
     unsigned: Case | None = None  # in the coupling mode, the case that this one is the int8 twin of
+    classes: str | None = None  # of the case, if it has been measured
 
     @classmethod
     def of(cls, case: Case, spec: str = "") -> "Task":
@@ -40,6 +42,13 @@ def tasks_of(modes: Sequence[Mode], source: Source, cases: Sequence[Case]) -> li
         for mode in modes
         if (variant := case_in_mode(case, mode))
     ]
+
+
+def measured(tasks: Sequence[Task]) -> list[Task]:
+    """The tasks with their classes. Most modes share their case, which is then measured once."""
+    cases = {id(task.case): task.case for task in tasks}
+    classes = {key: measure(case) for key, case in cases.items()}
+    return [task._replace(classes=classes[id(task.case)]) for task in tasks]
 
 
 class TaskQueue:

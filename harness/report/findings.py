@@ -8,8 +8,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from harness.judge.baseline import Change
-from harness.judge.status import Status
-from harness.report.tally import Mark, operation_of
+from harness.judge.status import Severity, Status
+from harness.report.tally import SEVERAL, Mark, operation_of
 from harness.report.text import listed
 from harness.results.records import Result
 
@@ -18,6 +18,10 @@ _PARTICULARS = re.compile(r'"[^"]*"|\[[-\d, ]*\]|\b0x[0-9a-fA-F]+|(?<![\w.])-?\d
 _TYPES = re.compile(r" \((?:(?:u?int\d+|float\d+|bool)(?:, )?)+\)")
 # A message that this many operations share is about none of them.
 _WIDESPREAD = 4
+_CONDITIONS_SHOWN = 3
+# A condition without its counts, which differ from device to device.
+_RULE = re.compile(r"fails in (?:all|[\d,]+ of the) [\d,]+ (.*), and passes in ")
+_ALONE = re.compile(r"(.+?) alone fails in ")
 
 
 class Standing(NamedTuple):
@@ -41,6 +45,23 @@ class FindingGroup:
     @property
     def status(self) -> Status:
         return self.example.status
+
+    @property
+    def status_text(self) -> str:
+        return status_text(self.example)
+
+    @property
+    def conditions(self) -> list[str]:
+        """The commonest. Each names its operation and its device, where the finding has several."""
+        stated = Counter((_owner(r), r.device, _own_condition(r)) for r in self.results if r.condition)
+        operations = {name for r in self.results for name in (operation_of(r), _owner(r))}
+        has_operations, has_devices = len(operations) > 1, len(self.devices) > 1
+        lines = []
+        for (operation, device, condition), _ in stated.most_common(_CONDITIONS_SHOWN):
+            subject = f"{operation} " if operation != SEVERAL and has_operations else ""
+            lines.append((f"on {device}, " if has_devices else "") + subject + condition)
+        more = len(stated) - _CONDITIONS_SHOWN
+        return lines + ([f"and {more:,} more"] if more > 0 else [])
 
     @property
     def is_reason(self) -> bool:
@@ -72,22 +93,66 @@ class FindingGroup:
 
 
 def group(results: Iterable[tuple[Result, Standing]]) -> list[FindingGroup]:
-    """The most urgent first, and then the largest."""
-    causes: dict[tuple[Standing, Status, str, bool], dict[tuple[str, str], list[Result]]] = {}
+    """The most urgent first, then all else before what is only imprecise, and then the largest."""
+    causes: dict[tuple[Standing, Status, bool, str, bool], dict[tuple[str, str], list[Result]]] = {}
     for result, standing in results:
-        key = standing, result.status, _cause(result), bool(result.diagnosis)
+        key = standing, result.status, is_imprecise(result), _cause(result), bool(result.diagnosis)
         causes.setdefault(key, defaultdict(list))[operation_of(result), result.type].append(result)
     findings = []
-    for (standing, status, cause, diagnosed), subjects in causes.items():
-        widespread = len({operation for operation, _ in subjects}) >= _WIDESPREAD and cause != _WRONG_VALUES
+    by_condition: dict[tuple[Standing, Status, bool, str, str], list[Result]] = defaultdict(list)
+    for (standing, status, imprecise, cause, diagnosed), subjects in causes.items():
+        operations = {_owner(result) for alike in subjects.values() for result in alike}
+        widespread = len(operations) >= _WIDESPREAD and cause != _WRONG_VALUES
         is_one = diagnosed or widespread or not (status.is_failure or status is Status.FLAKY)
         parts: dict[object, list[Result]] = defaultdict(list)
         for (operation, _), alike in subjects.items():
+            rest = []
+            for result in alike:
+                if result.condition and not widespread:
+                    by_condition[standing, status, imprecise, _owner(result), _rule(result)].append(result)
+                else:
+                    rest.append(result)
             # Types of one operation that fail alike on the same devices have likely one cause.
-            parts[is_one or (operation, frozenset(result.device for result in alike))] += alike
-        findings += [FindingGroup(standing, part) for part in parts.values()]
+            parts[is_one or (operation, frozenset(result.device for result in rest))] += rest
+        findings += [FindingGroup(standing, part) for part in parts.values() if part]
+    findings += [FindingGroup(key[0], _typical_first(alike)) for key, alike in by_condition.items()]
     order = list(Mark)
-    return sorted(findings, key=lambda each: (order.index(each.standing.mark), -len(each.results)))
+    return sorted(
+        findings, key=lambda f: (order.index(f.standing.mark), is_imprecise(f.example), -len(f.results))
+    )
+
+
+def is_imprecise(result: Result) -> bool:
+    return result.severity is Severity.IMPRECISE
+
+
+def status_text(result: Result) -> str:
+    """Such as `fail (imprecise)`."""
+    return f"{result.status} ({result.severity})" if result.severity else result.status
+
+
+def precision_of(result: Result) -> str:
+    """What a 16-bit result is good to; or nothing."""
+    return "" if result.effective_bits is None else f"{result.effective_bits:.1f} effective bits"
+
+
+def _owner(result: Result) -> str:
+    """The operation that a result's condition is about, which may be one of its several."""
+    return match[1] if (match := _ALONE.match(result.condition)) else operation_of(result)
+
+
+def _own_condition(result: Result) -> str:
+    return result.condition.removeprefix(f"{_owner(result)} alone ")
+
+
+def _rule(result: Result) -> str:
+    return match[1] if (match := _RULE.search(result.condition)) else result.condition
+
+
+def _typical_first(results: list[Result]) -> list[Result]:
+    """The example is a single operation, with the diagnosis that most have."""
+    diagnoses = Counter(result.diagnosis[:1] for result in results if result.diagnosis)
+    return sorted(results, key=lambda r: (len(r.operations), -diagnoses[r.diagnosis[:1]], r.key))
 
 
 def diagnosis_of(result: Result) -> str:

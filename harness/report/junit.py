@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 from harness.files import no_temporary_space
 from harness.judge.status import Status
-from harness.report.findings import Standing, diagnosis_of
+from harness.report.findings import Standing, diagnosis_of, precision_of, status_text
 from harness.report.summary import Summary
 from harness.report.tally import Mark, caveat_of
 from harness.report.text import printable
@@ -77,7 +77,7 @@ def junit_parts(summary: Summary) -> Iterator[bytes]:
             return suite
 
         by_device = {d: new_suite(summary.labelled(d), [_properties(summary, d)]) for d in summary.totals}
-        for result, standing in zip(summary.results, summary.standings, strict=True):
+        for result, standing in summary.wrong_first():
             _add_case(by_device[result.device], result, standing, summary)
         suites = list(by_device.values())
         if problems := _problems(summary):
@@ -131,10 +131,15 @@ def _explain(case: Element, result: Result, standing: Standing, summary: Summary
     detail = SubElement(case, tag, message=printable(message))
     if tag != "skipped":
         detail.set("type", standing.change or result.status)
-        lines = message, diagnosis_of(result), summary.history.since([result]), result.repeat
+        lines = message, *_explanation(result), summary.history.since([result]), result.repeat
         detail.text = printable("\n".join(filter(None, lines)))
-    elif diagnosis := diagnosis_of(result):
-        detail.text = printable(diagnosis)
+    elif explanation := _explanation(result):
+        detail.text = printable("\n".join(explanation))
+
+
+def _explanation(result: Result) -> list[str]:
+    condition = result.condition and f"condition: {result.condition}"
+    return list(filter(None, (condition, diagnosis_of(result), precision_of(result))))
 
 
 def _tag(status: Status, mark: Mark, fail_on_flaky: bool) -> str:
@@ -146,7 +151,7 @@ def _tag(status: Status, mark: Mark, fail_on_flaky: bool) -> str:
 
 
 def _message(result: Result, standing: Standing) -> str:
-    words = str(result.status)
+    words = status_text(result)
     if standing.change:
         words += f", but the baseline expects {standing.expected}"
     elif standing.mark is Mark.KNOWN:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from harness.report.findings import FindingGroup, diagnosis_of
+from harness.report.findings import FindingGroup, diagnosis_of, precision_of
 from harness.report.summary import Summary
 from harness.report.tally import Mark, Tally
 from harness.report.text import counted, listed, one_line, printable, shortened
@@ -105,9 +105,11 @@ def _finding(finding: FindingGroup, summary: Summary) -> str:
         "Diagnosis": diagnosis_of(example),
         "History": summary.history.since(finding.results),
         "Example": ": ".join(filter(None, (example.case, example.message))),
+        "Precision": precision_of(example),
     }
-    lines = [f"**{mark.sign} {len(finding.results):,} {finding.status}:** "]
+    lines = [f"**{mark.sign} {len(finding.results):,} {finding.status_text}:** "]
     lines[0] += _text(f"{finding.subject} on {devices}") + "\n"
+    lines += [f"- Condition: {_text(condition)}" for condition in finding.conditions]
     lines += [f"- {name}: {_text(fact)}" for name, fact in facts.items() if fact]
     if example.repeat:
         fence = "`" * max(3, 1 + max(map(len, re.findall("`+", example.repeat)), default=0))

@@ -19,6 +19,7 @@ COLUMNS = (
         for kind in ("", "against_", "quantization_")
         for name in ("cosine", "sqnr_db", "top1")
     ),
+    *("severity", "condition", "effective_bits"),
 )
 _PART_LENGTH = 1 << 16
 
@@ -41,7 +42,7 @@ def csv_parts(summary: Summary) -> Iterator[bytes]:
     content = io.StringIO()
     writer = csv.writer(content)
     writer.writerow(COLUMNS)
-    for r, standing in zip(summary.results, summary.standings, strict=True):
+    for r, standing in summary.wrong_first():
         words = (
             *(r.spec, r.case, r.device, r.mode, r.status, " ".join(r.operations), r.type, *columns[r.device]),
             *(standing.change, standing.expected, r.message, " ".join(r.diagnosis), r.evidence),
@@ -52,6 +53,7 @@ def csv_parts(summary: Summary) -> Iterator[bytes]:
             (*map(cell, words), r.compile_ms, r.execute_ms, *last, cell(r.oracle), r.translated or "")
             + ((r.runs, r.failed_runs) if r.runs else ("", ""))
             + _figures(r.metrics)
+            + (r.severity, cell(r.condition), r.effective_bits)
         )
         if content.tell() > _PART_LENGTH:
             yield content.getvalue().encode()

@@ -1,14 +1,15 @@
 """What every report says of a run, counted once."""
 
+import statistics
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 from harness.judge.baseline import Baseline, Change, Entry, change_between
-from harness.judge.status import Status
+from harness.judge.status import Severity, Status
 from harness.report.findings import FindingGroup, Standing, group
 from harness.report.history import History, Night, read_history
 from harness.report.metrics import WholeModel, whole_models
@@ -53,6 +54,7 @@ class Summary:
     is_incomplete: bool  # it ended, but lacks results that it was to have
     not_run: list[Entry]  # of the baseline
     models: Sequence[WholeModel] = ()
+    effective_bits: dict[str, list[float]] = field(default_factory=dict)  # by device
 
     @classmethod
     def read(cls, folder: RunFolder, history: Path | None = None, flat: bool = False) -> Self:
@@ -65,6 +67,7 @@ class Summary:
         standings, notable, measured = [], [], []
         distinct: dict[Standing, Standing] = {}
         cells: dict[str, dict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
+        bits: dict[str, list[float]] = defaultdict(list)
         for result in results:
             standing = _standing(result, baseline)
             score.add(result)
@@ -74,6 +77,8 @@ class Summary:
                 notable.append((result, standing))
             if result.metrics:
                 measured.append(result)
+            if result.effective_bits is not None:
+                bits[result.device].append(result.effective_bits)
         missing = []
         if run.exit_code is not None and run.exit_code != INTERRUPTED:  # the folder may have been cut since
             missing = list(score.coverage.missing())
@@ -91,7 +96,15 @@ class Summary:
         )
         overall = Tally.sum(totals.values())
         parts = matrix, totals, overall, findings, past, bool(missing), score.coverage.not_run
-        return cls(run, results, standings, baseline is not None, *parts, whole_models(measured))
+        return cls(run, results, standings, baseline is not None, *parts, whole_models(measured), bits)
+
+    def wrong_first(self) -> Iterator[tuple[Result, Standing]]:
+        """Every result: those with wrong values, and then the others, each in the order of their keys."""
+        wrong = [(r, f.standing) for f in self.findings for r in f.results if r.severity is Severity.WRONG]
+        yield from sorted(wrong, key=lambda pair: pair[0].key)
+        given = {result.key for result, _ in wrong}
+        pairs = zip(self.results, self.standings, strict=True)
+        yield from (pair for pair in pairs if not (pair[0].severity and pair[0].key in given))
 
     @property
     def is_green(self) -> bool:
@@ -144,10 +157,15 @@ class Summary:
         return f"{device} ({', '.join(labels)})" if labels else device
 
     def notes(self, device: str) -> list[str]:
-        """What qualifies a device's passes."""
+        """What qualifies a device's results."""
         caveats = self.totals[device].caveats_text
         overrides = (f"tolerance override: {text}" for text in self.run.overrides.get(device, ()))
-        return [*([f"of its passes: {caveats}"] if caveats else []), *overrides]
+        return [*([f"of its passes: {caveats}"] if caveats else []), *self._precision(device), *overrides]
+
+    def _precision(self, device: str) -> Iterator[str]:
+        if bits := self.effective_bits.get(device):
+            figures = f"{statistics.median(bits):.1f} at the median and {min(bits):.1f} at least"
+            yield f"effective bits of {counted(len(bits), '16-bit result')}: {figures}"
 
 
 def _is_notable(standing: Standing) -> bool:

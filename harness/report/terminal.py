@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from harness.judge.status import Status
-from harness.report.findings import FindingGroup, diagnosis_of
+from harness.report.findings import FindingGroup, diagnosis_of, precision_of
 from harness.report.summary import Summary
 from harness.report.tally import Mark, Tally, mark_of
 from harness.report.text import abridged, counted, listed, one_line, printable, shortened
@@ -169,7 +169,7 @@ def _models(summary: Summary) -> list[Text]:
 
 
 def _counted_status(finding: FindingGroup) -> Text:
-    return Text(f"{len(finding.results):,} {finding.status}", _STYLES[finding.standing.mark])
+    return Text(f"{len(finding.results):,} {finding.status_text}", _STYLES[finding.standing.mark])
 
 
 def _reasons(summary: Summary) -> list[Text]:
@@ -197,11 +197,13 @@ def _findings(summary: Summary) -> list[list[Text]]:
 def _finding(finding: FindingGroup, summary: Summary) -> list[Text]:
     example = finding.example
     facts = [
+        *((f"condition: {condition}", "bold") for condition in finding.conditions),
         (finding.against_baseline, "magenta"),
         (diagnosis_of(example) and f"diagnosis: {diagnosis_of(example)}", "bold"),
         (summary.history.since(finding.results), ""),
     ]
     case = f"  {'such as ' if len(finding.results) > 1 else ''}{example.case}"
+    case = ", with ".join(filter(None, (case, precision_of(example))))
     return [
         Text.assemble(_counted_status(finding), one_line(f" {finding.subject} on {listed(finding.devices)}")),
         *(Text(f"  {one_line(fact)}", style) for fact, style in facts if fact),

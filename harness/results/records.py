@@ -92,6 +92,7 @@ class Result(msgspec.Struct, frozen=True, omit_defaults=True):
     severity: Severity | None = None  # of wrong values
     effective_bits: float | None = None  # of a 16-bit result
     condition: str = ""  # what separates this failure and its like from the same operation's passes
+    classes: str = ""  # the case's measured facts, which that is settled from when a run ends or is merged
 
     @property
     def key(self) -> tuple[str, str, str, str]:

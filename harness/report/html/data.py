@@ -9,8 +9,8 @@ from typing import TypeVar
 
 import msgspec
 
-from harness.judge.status import Phase, Status
-from harness.report.findings import FindingGroup, diagnosis_of
+from harness.judge.status import Phase, Severity, Status
+from harness.report.findings import FindingGroup, diagnosis_of, precision_of
 from harness.report.history import Night, build_of
 from harness.report.summary import Summary
 from harness.report.tally import Mark, caveat_of, operation_of
@@ -106,7 +106,7 @@ def _grid(summary: Summary, findings: Sequence[FindingGroup], encode: Encode) ->
     finding_of = {id(result): number for number, each in enumerate(findings) for result in each.results}
     columns = {device: number for number, device in enumerate(summary.totals)}
     marks = {mark: number for number, mark in enumerate(Mark)}
-    outcomes = _Pool[tuple[Status, int, int, str, Phase | None] | None]({None: 0})
+    outcomes = _Pool[tuple[Status, int, int, str, Phase | None, Severity | None] | None]({None: 0})
     rows, names = _Listed(encode), _Listed(encode)
     common = _Names(names)
     cells: list[int] = []
@@ -123,7 +123,8 @@ def _grid(summary: Summary, findings: Sequence[FindingGroup], encode: Encode) ->
                 rows.add([own[spec], own[key[0]], *(common[text] for text in (*key[1:], _variation(result)))])
             place = starts[key] + columns[result.device]
             finding, caveat = finding_of.get(id(result), -1), printable(caveat_of(result))
-            cells[place] = outcomes[result.status, marks[standing.mark], finding, caveat, result.rejected_at]
+            mark = marks[standing.mark]
+            cells[place] = outcomes[result.status, mark, finding, caveat, result.rejected_at, result.severity]
             if finding >= 0:
                 places[id(result)] = place
     return {
@@ -162,6 +163,7 @@ def _finding(finding: FindingGroup, place: int, summary: Summary) -> Json:
         "since": summary.history.since(finding.results),
     }
     return {name: _text(text) for name, text in texts.items()} | {
+        "conditions": list(map(_text, finding.conditions)),
         "example": place,
         "isReason": finding.is_reason,
     }
@@ -245,7 +247,7 @@ def _artifacts(
 def _notes(
     wanted: Sequence[Result], places: dict[int, int], summary: Summary, room: int, encode: Encode
 ) -> Json:
-    """The words of as many results as fit: message, diagnosis, history, command and folder."""
+    """The words of as many results as fit: message, diagnosis, history, command, folder, condition, bits."""
     texts, notes = _Pool[str]({"": 0}), {}
     for result in wanted:
         case = printable(result.case)
@@ -254,6 +256,7 @@ def _notes(
         words = [
             *map(_text, (result.message, diagnosis_of(result), summary.history.since([result]))),
             *(text.replace(case, "\0") if len(case) > 6 else text for text in paths),
+            *map(_text, (result.condition, precision_of(result))),
         ]
         size = sum(len(encode(text)) + 1 for text in words if text not in texts) + 13
         size += sum(len(str(texts.get(text, len(texts) + len(words)))) + 1 for text in words)

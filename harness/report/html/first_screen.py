@@ -132,9 +132,11 @@ def _findings(summary: Summary) -> Iterator[Element]:
     """The script replaces these."""
     for finding in summary.findings[:_FINDINGS_SHOWN]:
         example = finding.example
-        title = f"{len(finding.results):,} {finding.status}: {finding.subject} on {listed(finding.devices)}"
+        title = (
+            f"{len(finding.results):,} {finding.status_text}: {finding.subject} on {listed(finding.devices)}"
+        )
         facts = finding.against_baseline, diagnosis_of(example), example.message, example.repeat
-        lines = (h("p", shortened(fact, _TEXT_LENGTH)) for fact in facts if fact)
+        lines = (h("p", shortened(fact, _TEXT_LENGTH)) for fact in (*finding.conditions, *facts) if fact)
         yield h("article.card.padded", h("h3", shortened(title, _TEXT_LENGTH)), *lines)
     note = f"The matrix and each failure's page need JavaScript. {MARKDOWN} and {CSV} do not."
     yield h("noscript", h("p.muted", note))

@@ -2,7 +2,7 @@
 
 import { counted, h, heading, nothing } from "./dom.js";
 import { data, eachResult, noteOf, resultLink } from "./model.js";
-import { chip, deviceName, paged } from "./parts.js";
+import { chip, deviceName, paged, severityTag } from "./parts.js";
 import { filtered } from "./route.js";
 
 const DEVICES_NAMED = 4;
@@ -40,7 +40,9 @@ export function findingCard(finding) {
     h(
       "div.words",
       h("h3", h("a", { href: resultLink(row, device) }, finding.subject)),
+      severityTag(finding.outcome),
       finding.baseline && h("span.tag", finding.baseline),
+      finding.conditions.map((condition) => h("p", h("strong", "Condition: "), condition)),
       diagnosis && h("p", h("strong", "Diagnosis: "), diagnosis),
       message && h("p.muted", finding.count > 1 && "Such as: ", message),
       finding.since && h("p.since", finding.since),
@@ -62,7 +64,7 @@ export function findingsView(query) {
   return [
     section(
       "Findings",
-      "grouped by diagnosis, or by operation, type and message",
+      "grouped by condition, by diagnosis, or by operation, type and message",
       shown.filter((f) => !f.isReason),
     ),
     section(

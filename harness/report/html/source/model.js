@@ -15,8 +15,8 @@ export const rows = data.rows.map((numbers, index) => {
 
 const outcomes = data.outcomes.map((outcome) => {
   if (!outcome) return null;
-  const [status, mark, finding, caveat, phase] = outcome;
-  return { status, mark: marks[mark], finding, caveat: phase ? `${caveat}, at ${phase}` : caveat };
+  const [status, mark, finding, caveat, phase, severity] = outcome;
+  return { status, severity, mark: marks[mark], finding, caveat: phase ? `${caveat}, at ${phase}` : caveat };
 });
 
 export const outcomeOf = (row, device) => outcomes[data.cells[row.start + device.index]];
@@ -27,10 +27,10 @@ export const cellAt = (place) => [rows[Math.floor(place / devices.length)], devi
 export function noteOf(row, device) {
   const note = data.notes[row.start + device.index];
   if (!note) return null;
-  const [message, diagnosis, since, repeat, folder] = note.map((each) =>
+  const [message, diagnosis, since, repeat, folder, condition, precision] = note.map((each) =>
     data.texts[each].split("\0").join(row.name),
   );
-  return { message, diagnosis, since, repeat, folder };
+  return { message, diagnosis, since, repeat, folder, condition, precision };
 }
 
 export const resultLink = (row, device) =>

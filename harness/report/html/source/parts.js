@@ -6,6 +6,8 @@ import { here } from "./route.js";
 export const chip = ({ mark, status }, count) =>
   h(`span.chip.${mark.name}`, `${mark.sign} ${count ? `${number(count)} ` : ""}${status}`);
 
+export const severityTag = ({ severity }) => severity && h("span.tag", severity);
+
 export const labels = (device) => device.labels.map((label) => h("span.label", label));
 
 export const deviceName = (device) => h("span.device", device.name, labels(device));

@@ -2,14 +2,14 @@
 
 import { counted, h, heading, nothing, table } from "./dom.js";
 import { eachResult, marks, noteOf, resultLink } from "./model.js";
-import { caseName, chip, deviceName, paged } from "./parts.js";
+import { caseName, chip, deviceName, paged, severityTag } from "./parts.js";
 
 function resultLine([row, device, outcome]) {
   const note = noteOf(row, device);
   const words = note?.diagnosis || note?.message || outcome.caveat;
   return h(
     "tr",
-    h("td", chip(outcome)),
+    h("td", chip(outcome), " ", severityTag(outcome)),
     h("td", h("a", { href: resultLink(row, device) }, caseName(row)), words && h("small", words)),
     h("td", row.operation, h("small", row.type)),
     h("td", deviceName(device)),
@@ -19,7 +19,11 @@ function resultLine([row, device, outcome]) {
 export function resultsView(query) {
   const byMark = marks.map(() => []);
   eachResult(query, (row, device, outcome) => byMark[outcome.mark.index].push([row, device, outcome]));
-  const found = byMark.flat();
+  const isImprecise = ([, , outcome]) => outcome.severity === "imprecise";
+  const found = byMark.flatMap((alike) => [
+    ...alike.filter((each) => !isImprecise(each)),
+    ...alike.filter(isImprecise),
+  ]);
   if (!found.length) return [heading("Results"), nothing("No result matches.")];
   const [shown, more] = paged(found, query, 200);
   const lines = table("results", ["Status", "Case", "Operation", "Device"], shown.map(resultLine));

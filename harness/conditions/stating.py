@@ -1,0 +1,185 @@
+"""Gives each failure of a run its condition, where the device's other results show one.
+
+It depends only on the set of results, so neither their order nor sharding changes the answer.
+"""
+
+import math
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from harness.conditions.classes import Classes, graph_classes, operation_classes
+from harness.conditions.measuring import facts_of
+from harness.conditions.rules import FALSE_ALARMS, LEAST_FAILURES, Mask, Table, Term, log_chance
+from harness.judge.status import Severity, Status
+from harness.results.folder import RunFolder
+from harness.results.records import Result
+
+_Key = tuple[str, str, str, str]
+_ANY_GRAPH = ""
+_VALUES = Severity.WRONG, Severity.IMPRECISE
+
+
+class _Condition(NamedTuple):
+    symptom: str
+    terms: tuple[Term, ...]
+    sentence: str
+    failures: list[_Key]
+    score: float
+
+
+def state_conditions(folder: RunFolder) -> None:
+    """Settles the conditions of a claimed run folder."""
+    results = folder.read_results()
+    if (settled := with_conditions(results)) != results:
+        folder.rewrite(settled)
+
+
+def with_conditions(results: Sequence[Result]) -> list[Result]:
+    columns = defaultdict(list)
+    for result in results:
+        if _is_evidence(result):
+            columns[result.device].append(result)
+    found: dict[_Key, str] = {}
+    for own in columns.values():
+        if any(result.status.is_failure for result in own):
+            found |= _Device(sorted(own, key=lambda result: result.key)).conditions()
+    return [
+        replace(r, condition=text) if r.classes and (text := found.get(r.key, "")) != r.condition else r
+        for r in results
+    ]
+
+
+def _is_evidence(result: Result) -> bool:
+    has_run = result.status is Status.PASS or result.status.is_failure
+    is_judged = not (result.invalid or result.broken_rule or result.compared_nothing)
+    return has_run and is_judged and bool(result.classes)
+
+
+def _symptom(result: Result) -> str:
+    """Failures with different symptoms are taken for different faults."""
+    return result.severity or Severity.WRONG if result.status is Status.FAIL else result.status
+
+
+class _Device:
+    def __init__(self, results: Sequence[Result]) -> None:
+        self._results = results
+        self._alone: dict[str, list[Result]] = defaultdict(list)
+        self._among: dict[str, list[Result]] = defaultdict(list)  # the graphs that have it among others
+        for result in results:
+            names = [op.name for op in facts_of(result.classes)]
+            if len(names) == 1:
+                self._alone[names[0]].append(result)
+            elif names:
+                for name in dict.fromkeys([*names, _ANY_GRAPH]):
+                    self._among[name].append(result)
+        self._found: dict[_Key, str] = {}
+
+    def conditions(self) -> dict[_Key, str]:
+        for name, results in sorted(self._alone.items()):
+            own = list(_search(name, results, [r for r in results if r.status.is_failure], ""))
+            own = own or list(self._always(results))
+            self._note(own)
+            self._explain_graphs(name, own)
+        wired: list[_Condition] = []
+        for name, graphs in sorted(self._among.items()):
+            failures = [r for r in graphs if r.status.is_failure and r.key not in self._found]
+            scope = f"that hold {name}" if name else "of several operations"
+            wired += _search(name, [*self._alone.get(name, ()), *graphs], failures, scope)
+        # A pair's fault shows from both its ends. The rule that explains more speaks for it.
+        for condition in sorted(wired, key=lambda each: -each.score):
+            if sum(key not in self._found for key in condition.failures) >= LEAST_FAILURES:
+                self._note([condition])
+        return self._found
+
+    def _note(self, conditions: Iterable[_Condition]) -> None:
+        for condition in conditions:
+            for key in condition.failures:
+                self._found.setdefault(key, condition.sentence)
+
+    def _always(self, results: Sequence[Result]) -> Iterator[_Condition]:
+        """An operation that never passes is set against the device's others, since the device may be dead."""
+        if any(result.status is Status.PASS for result in results):
+            return
+        count, total = len({result.classes for result in results}), len(self._results)
+        passes = sum(result.status is Status.PASS for result in self._results)
+        chance = log_chance(count, count, total - passes, total)
+        if count >= LEAST_FAILURES and chance <= math.log(FALSE_ALARMS / len(self._alone)):
+            others = _share(passes, total - len(results), "")
+            sentence = (
+                f"fails in all {len(results):,} {_noun(results)}, and passes in {others} of other operations"
+            )
+            for symptom in sorted(set(map(_symptom, results))):
+                yield _Condition(symptom, (), sentence, [result.key for result in results], 0)
+
+    def _explain_graphs(self, name: str, own: Sequence[_Condition]) -> None:
+        """A graph's failure is no news if one of its members would fail so alone."""
+        for result in self._among.get(name, ()) if own else ():
+            if result.status.is_failure and result.key not in self._found:
+                members = _members(name, result)
+                for each in own:
+                    is_met = any(all(term.holds(classes) for term in each.terms) for classes in members)
+                    if is_met and _can_cause(each.symptom, _symptom(result)):
+                        self._found.setdefault(result.key, f"{name} alone {each.sentence}")
+
+
+def _can_cause(own: str, symptom: str) -> bool:
+    """Later operations can hide most of an error."""
+    return own == symptom or (own, symptom) == _VALUES
+
+
+def _members(name: str, result: Result) -> list[Classes]:
+    facts, is_relaxed = facts_of(result.classes), result.type.startswith("relaxed")
+    if name == _ANY_GRAPH:
+        return [graph_classes(facts, result.mode, is_relaxed)]
+    return [operation_classes(op, result.mode, is_relaxed) for op in facts if op.name == name]
+
+
+def _search(
+    name: str, results: Sequence[Result], failures: Sequence[Result], scope: str
+) -> Iterator[_Condition]:
+    """The conditions of `failures`, which are among `results`."""
+    symptoms = np.array([str(_symptom(result)) for result in results])
+    if len(failures) < LEAST_FAILURES or len(set(symptoms)) < 2:
+        return
+    keys = {result.key for result in failures}
+    wanted, passed = np.array([result.key in keys for result in results]), symptoms == Status.PASS
+    table, counted = Table(_members(name, result) for result in results), _independent(results)
+    for symptom in sorted(set(symptoms[wanted].tolist())):
+        failed = wanted & (symptoms == symptom)
+        # A case that gave values did not crash. But one that crashed might have given wrong values.
+        milder = np.isin(symptoms, _VALUES[_VALUES.index(symptom) + 1 :] if symptom in _VALUES else _VALUES)
+        for terms, covers, score in table.rules(failed, passed, milder, counted):
+            sentence = _sentence(terms, covers, passed, f"{_noun(results)} {scope}".strip())
+            covered = [results[i].key for i in np.flatnonzero(covers & failed)]
+            yield _Condition(symptom, terms, sentence, covered, score)
+
+
+def _independent(results: Sequence[Result]) -> Mask:
+    """A case in several modes, or in two specs, is one piece of evidence for each way in which it ended."""
+    order = sorted(range(len(results)), key=lambda i: zlib.crc32("\0".join(results[i].key).encode()))
+    counted = np.zeros(len(results), np.bool_)
+    counted[list({(results[i].classes, _symptom(results[i])): i for i in order}.values())] = True
+    return counted
+
+
+def _noun(results: Sequence[Result]) -> str:
+    return "cases" if len({result.mode for result in results}) == 1 else "runs"
+
+
+def _sentence(terms: Sequence[Term], covers: Mask, passed: Mask, noun: str) -> str:
+    count, failures = int(covers.sum()), int((covers & ~passed).sum())
+    some = f"all {count:,}" if failures == count else f"{failures:,} of the {count:,}"
+    words = [some, *(term.words for term in terms if term.of.adjective), noun]
+    if phrases := [term.words for term in terms if not term.of.adjective]:
+        words += ["with", " and ".join(filter(None, (", ".join(phrases[:-1]), phrases[-1])))]
+    others = _share(int((~covers & passed).sum()), len(covers) - count, "other ")
+    return f"fails in {' '.join(words)}, and passes in {others}"
+
+
+def _share(part: int, whole: int, word: str) -> str:
+    return f"the {word}{whole:,}" if part == whole else f"{part:,} of the {word}{whole:,}"
