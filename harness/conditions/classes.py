@@ -15,11 +15,12 @@ from harness.ir.traits import Arithmetic
 
 # How likely a class is, beforehand, to be what sets a fault off. A likelier one needs less evidence.
 _CHIEF, _USUAL, _MINOR = 8.0, 1.0, 0.15
-_KINDS = {kind.label: kind for kind in DataType if kind.is_tensor}
-_VECTOR_WIDTHS = 2, 4, 8, 16, 32
+_KINDS = {kind.label or kind.name: kind for kind in DataType}
+_VECTOR_WIDTHS = 4, 8, 16, 32, 2  # where the cases cannot tell two apart, the earlier is named
 _TINY, _HUGE = 1e-3, 1e3
 _MOST_OPERANDS = 24
 _WINDOW = "size", "stride", "dilation", "padding"
+_NEGATIVE_AXIS = "a negative axis", "no negative axis"
 _OCCASIONAL = {
     "run_time_scalar": ("a scalar given at run time", "constant scalars"),
     "same_tensor_twice": ("the same tensor as two inputs", "distinct inputs"),
@@ -30,14 +31,17 @@ _OCCASIONAL = {
 class Class(NamedTuple):
     """A way to tell cases apart, by a truth value, a number or a word.
 
-    A truth value's `name` and `opposite` follow "cases with". A number's or a word's `name` is a noun.
-    An `adjective` stands before "cases".
+    A truth value's `name` and `opposite` follow "cases with". A number's or a word's `name` is a noun,
+    with `{}` where the value goes if that is not the end. An `adjective` stands before "cases".
     """
 
     name: str
     opposite: str = ""
     weight: float = _USUAL
     adjective: bool = False
+
+    def phrase(self, value: str) -> str:
+        return self.name.replace("{}", value) if "{}" in self.name else f"{self.name} {value}".strip()
 
 
 Value = bool | int | float | str
@@ -54,15 +58,15 @@ class Classes(dict[Class, Value]):
         """A number that a vector's width may or may not divide."""
         self.value(noun, count, weight)
         for width in _VECTOR_WIDTHS:
-            names = f"{noun} that is a multiple of {width}", f"{noun} that is no multiple of {width}"
-            self.flag(*names, count % width == 0, weight / 2)
+            names = (Class(noun).phrase(f"that is {word} multiple of {width}") for word in ("a", "no"))
+            self.flag(next(names), next(names), count % width == 0, weight / 2)
 
 
 def operation_classes(op: OperationFacts, mode: str, is_relaxed: bool) -> Classes:
     classes = Classes()
     classes.value("mode", mode)
     given = {role: x for role, x in op.inputs.items() if x}
-    if not given or not op.outputs:
+    if not given or not op.outputs or any(x.type not in _KINDS for x in (*given.values(), *op.outputs)):
         return classes
     data, output = next(iter(given.values())), op.outputs[0]
     operands = {role: x for role, x in given.items() if not isinstance(op.attributes.get(role), tuple)}
@@ -76,8 +80,8 @@ def operation_classes(op: OperationFacts, mode: str, is_relaxed: bool) -> Classe
         if x and role in operands:
             _tensor(classes, noun, x, _MINOR if position > 1 else _USUAL / (position + 1))
     _tensor(classes, "the output", output, _USUAL / 2)
-    classes.value("a number of inputs", len(op.inputs))
-    classes.value("a number of outputs", len(op.outputs))
+    classes.value("a tensor input count", len(op.inputs))
+    classes.value("an output count", len(op.outputs))
     _quantization(classes, op, list(operands.values()), output)
     _broadcasting(classes, op, operands, output)
     attributes = dict(op.attributes)
@@ -86,7 +90,7 @@ def operation_classes(op: OperationFacts, mode: str, is_relaxed: bool) -> Classe
     if "dilation" in attributes and len(data.shape) == 4:
         _window(classes, op, data)
         attributes = {name: value for name, value in attributes.items() if name not in (*_WINDOW, "scheme")}
-    for name, value in attributes.items():
+    for name, value in sorted(attributes.items(), key=lambda each: each[0] == "negative_axis"):
         _attribute(classes, name, value, data)
     _wiring(classes, op)
     return classes
@@ -96,9 +100,9 @@ def graph_classes(ops: Sequence[OperationFacts], mode: str, is_relaxed: bool) ->
     """Those of a graph of several operations, whichever they are."""
     classes = Classes()
     classes.value("mode", mode)
-    classes.value("a number of operations", len(ops))
+    classes.value("an operation count", len(ops))
     inputs = [x for op in ops for x in op.inputs.values() if x]
-    if inputs:
+    if inputs and inputs[0].type in _KINDS:
         _types(classes, inputs[0], is_relaxed)
     reread = [x.flags for x in inputs if measuring.REREAD in x.flags]
     shared = any(measuring.CONSTANT in flags for flags in reread)
@@ -111,7 +115,7 @@ def graph_classes(ops: Sequence[OperationFacts], mode: str, is_relaxed: bool) ->
 
 
 def _noun(role: str) -> str:
-    return f"operand {role}" if len(role) == 1 else role if role[-1:].isdigit() else f"the {role}"
+    return role if role[-1:].isdigit() else f"the {role}"
 
 
 def _types(classes: Classes, data: TensorFacts, is_relaxed: bool) -> None:
@@ -135,14 +139,14 @@ def _shapes(classes: Classes, op: OperationFacts, data: TensorFacts, output: Ten
         if not is_image:
             if x.shape:
                 weight = _USUAL if x is data else _USUAL / 2
-                classes.count(f"an {side} with a last axis", x.shape[-1], weight)
-                classes.value(f"an {side} with a first axis", x.shape[0], weight)
-                classes.value(f"a number of {side} rows", math.prod(x.shape[:-1]), weight / 2)
+                classes.count(f"a last axis {{}} in the {side}", x.shape[-1], weight)
+                classes.value(f"a first axis {{}} in the {side}", x.shape[0], weight)
+                classes.value(f"an {side} row count", math.prod(x.shape[:-1]), weight / 2)
             continue
         batch, height, width, channels = _nhwc(op, x)
         classes.value("a batch", batch, 2 * _USUAL)
         classes.count(f"an {side} channel count", channels, 2 * _USUAL)
-        classes.value(f"a number of {side} pixels", height * width)
+        classes.value(f"an {side} pixel count", height * width)
         classes.flag(f"a square {side}", f"an {side} that is not square", height == width, _MINOR)
         for name, extent in (("height", height), ("width", width)):
             classes.value(f"an {side} {name}", extent, _USUAL / 2)
@@ -160,9 +164,9 @@ def _nhwc(op: OperationFacts, x: TensorFacts) -> tuple[int, ...]:
 
 def _tensor(classes: Classes, noun: str, x: TensorFacts, weight: float) -> None:
     kind, size = _KINDS[x.type], math.prod(x.shape)
-    classes.value(f"{noun} of type", x.type, weight / 2)
-    classes.value(f"{noun} of a rank", len(x.shape), 2 * weight)
-    classes.value(f"{noun} of a size", size, weight)
+    classes.value(f"type {{}} in {noun}", x.type, weight / 2)
+    classes.value(f"a rank {{}} in {noun}", len(x.shape), 2 * weight)
+    classes.value(f"an element count {{}} in {noun}", size, weight)
     classes.flag(f"an extent of 1 in {noun}", f"no extent of 1 in {noun}", 1 in x.shape, weight / 2)
     if kind.is_quantized:
         for flag, unit in ((measuring.PER_CHANNEL, "channel"), (measuring.PER_BLOCK, "block")):
@@ -174,10 +178,14 @@ def _tensor(classes: Classes, noun: str, x: TensorFacts, weight: float) -> None:
             names = (f"{noun}'s zero point {how} the type's {end} value" for how in ("at", "off"))
             classes.flag(next(names), next(names), zero == bound, weight / 2)
         if x.scale:
-            classes.value(f"{noun} of a scale", x.scale, weight / 4)
-    if not x.range or x.type == "bool":
-        return
-    low, high = ((end - x.zero_point) * (x.scale or 1) for end in x.range)
+            classes.value(f"a scale {{}} in {noun}", x.scale, weight / 4)
+    if x.range and x.type != "bool":
+        _values(classes, noun, x, x.range, weight)
+
+
+def _values(classes: Classes, noun: str, x: TensorFacts, ends: tuple[float, float], weight: float) -> None:
+    kind, size = _KINDS[x.type], math.prod(x.shape)
+    low, high = ((end - x.zero_point) * (x.scale or 1) for end in ends)
     largest = max(-low, high)
     facts = {
         "only negative values": ("a value of 0 or more", high < 0),
@@ -188,11 +196,11 @@ def _tensor(classes: Classes, noun: str, x: TensorFacts, weight: float) -> None:
     if kind.is_float:
         facts["non-finite values"] = "only finite values", measuring.NON_FINITE in x.flags
     if kind.is_quantized:
-        facts["saturated values"] = "no saturated value", not set(x.range).isdisjoint(kind.bounds)
+        facts["saturated values"] = "no saturated value", not set(ends).isdisjoint(kind.bounds)
     if x.scale or not kind.is_quantized:
         facts["only tiny values"] = "", 0 < largest < _TINY
         facts["huge values"] = "no huge value", largest > _HUGE
-        classes.value(f"{noun} reaching a magnitude", float(f"{largest:.3g}"), weight)
+        classes.value(f"a greatest magnitude {{}} in {noun}", float(f"{largest:.3g}"), weight)
     for name, (opposite, holds) in facts.items():
         classes.flag(f"{name} in {noun}", opposite and f"{opposite} in {noun}", holds, weight / 2)
 
@@ -219,7 +227,7 @@ def _quantization(
 def _broadcasting(
     classes: Classes, op: OperationFacts, operands: dict[str, TensorFacts], output: TensorFacts
 ) -> None:
-    if not {"a", "b"} <= operands.keys() and not (op.name in signatures() and signatures()[op.name].has("b")):
+    if op.name not in signatures() or not signatures()[op.name].has("b"):
         return
     kept = -2 if "transpose_a" in op.attributes else None  # matrices broadcast along their batches only
     full, patterns = output.shape[:kept], []
@@ -255,7 +263,7 @@ def _window(classes: Classes, op: OperationFacts, data: TensorFacts) -> None:
         classes.value(f"a {noun} height", rows)
         classes.value(f"a {noun} width", columns)
         classes.flag(f"unequal {whole}s", f"equal {whole}s", rows != columns, 2 * _USUAL)
-    classes.value("a kernel of", "{}x{}".format(*size))
+    classes.value("kernel", "{}x{}".format(*size))
     classes.flag("an even kernel side", "odd kernel sides", size[0] % 2 == 0 or size[1] % 2 == 0)
     classes.value("padding", str(op.attributes.get("scheme", "given explicitly")), 2 * _USUAL)
     classes.flag("a padded input", "no padding", any(padding), 2 * _USUAL)
@@ -285,7 +293,7 @@ def _window(classes: Classes, op: OperationFacts, data: TensorFacts) -> None:
 
 def _attribute(classes: Classes, name: str, value: Attribute, data: TensorFacts) -> None:
     if name == "negative_axis":
-        classes.flag("a negative axis", "an axis counted from the start", value, 2 * _USUAL)
+        classes.flag(*_NEGATIVE_AXIS, value, 2 * _USUAL)
     elif name in ("axis", "axes") and isinstance(value, int | tuple):
         _axes(classes, value if isinstance(value, tuple) else (value,), data.shape)
     elif isinstance(value, bool):
@@ -307,10 +315,10 @@ def _attribute(classes: Classes, name: str, value: Attribute, data: TensorFacts)
 
 def _axes(classes: Classes, given: Sequence[int], shape: Sequence[int]) -> None:
     rank = len(shape)
-    if min(given, default=0) < 0 or len(given) > 1:
-        _attribute(classes, "negative_axis", min(given) < 0, TensorFacts("", ()))
+    # A scalar axis has been decoded, so its sign is a fact of its own, which comes later.
+    classes.flag(*_NEGATIVE_AXIS, min(given, default=0) < 0, 2 * _USUAL)
     axes = {axis + rank if axis < 0 else axis for axis in given}
-    classes.value("a number of axes", len(axes))
+    classes.value("an axis count", len(axes))
     classes.flag("a repeated axis", "", len(axes) < len(given))
     classes.flag("the first axis", "an axis other than the first", 0 in axes, 2 * _USUAL)
     classes.flag("the last axis", "an axis other than the last", rank - 1 in axes, 2 * _USUAL)

@@ -30,7 +30,7 @@ CONSTANT, COMPUTED, PER_CHANNEL, PER_BLOCK, NON_FINITE, REREAD, EXPORTED = "ctpb
 class TensorFacts(msgspec.Struct, frozen=True, array_like=True):
     """`range` has the least and the greatest of its finite stored values, if those are known."""
 
-    type: str
+    type: str  # its label, or a scalar's name
     shape: tuple[int, ...]
     flags: str = ""
     range: tuple[float, float] | None = None
@@ -118,7 +118,7 @@ class _Measurer:
             role = roles[position] if position < len(roles) else f"input {position}"
             role = f"{role} {position}" if role in inputs else role
             values = tensor.data if tensor and operand.data else None
-            inputs[role] = tensor and self._tensor(op.inputs[position], operand.type.shape, values)
+            inputs[role] = self._tensor(op.inputs[position], operand.type.shape, values) if tensor else None
             is_parameter = position != data and operand.type.kind.is_integer and not operand.type.scale
             if is_parameter and values is not None and values.size <= _MOST_PARAMETERS:
                 attributes[role] = tuple(values.ravel().tolist())
@@ -159,7 +159,9 @@ class _Measurer:
                 low, high = _ends(finite) if finite.size else (0, 0)
             ends = (_rounded(low), _rounded(high)) if declared.kind.is_float else (int(low), int(high))
         scale = declared.scale and _rounded(declared.scale)
-        return TensorFacts(declared.kind.label, shape, flags, ends, scale, declared.zero_point)
+        return TensorFacts(
+            declared.kind.label or declared.kind.name, shape, flags, ends, scale, declared.zero_point
+        )
 
 
 def _seen_through_scaffolding(graph: Graph, real: Sequence[Operation]) -> Sequence[Operand]:

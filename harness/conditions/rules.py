@@ -87,9 +87,13 @@ class Table:
         elif any(isinstance(value, str) for value in values):
             share = of.weight / len(values)
             for i in np.argsort(-masks.sum(axis=1), kind="stable")[:_MOST_VALUES]:
-                yield Term(of, "=", values[i], f"{of.name} {values[i]}".strip()), share * 0.7, masks[i]
-                words = f"non-{values[i]}" if of.adjective else f"{of.name} other than {values[i]}"
-                yield Term(of, "!=", values[i], words), share * 0.2, np.delete(masks, i, 0).any(axis=0)
+                yield Term(of, "=", values[i], of.phrase(str(values[i]))), share * 0.7, masks[i]
+                words = f"non-{values[i]}" if of.adjective else of.phrase(f"other than {values[i]}")
+                yield (
+                    Term(of, "!=", values[i], words),
+                    share * 0.2,
+                    np.logical_or.reduce(np.delete(masks, i, 0)),
+                )
         else:
             yield from _thresholds(of, [float(value) for value in values], masks)
 
@@ -116,7 +120,7 @@ class Table:
         for score, terms in self._candidates(failed[counted], passed[counted], counted):
             if best and score <= best.score:
                 continue
-            covers = self._matrix[list(terms)].all(axis=0)
+            covers = np.logical_and.reduce(self._matrix[list(terms)])
             hits = int((covers & failed & counted).sum())
             chance = log_chance(hits, int((covers & counted).sum()), failures, total)
             wrong, right = (covers & failed).sum(), (covers & passed).sum()
@@ -141,7 +145,7 @@ class Table:
         total, failures = len(failed), int(failed.sum())
         log_factorial = np.concatenate(([0.0], np.log(np.arange(1, total + 2)).cumsum()))
 
-        def length(some: Array | int, of: Array | int) -> Array:
+        def length(some: NDArray[np.intp] | int, of: NDArray[np.intp] | int) -> Array:
             return np.asarray(log_factorial[of + 1] - log_factorial[some] - log_factorial[of - some])
 
         beam: list[tuple[int, ...]] = [()]
@@ -179,16 +183,16 @@ def _thresholds(of: Class, values: list[float], masks: Mask) -> Iterator[tuple[T
         share = of.weight * (0.25 / len(cuts) + (0.2 if is_whole and low == 1 else 0))
         if not is_whole:
             cut = _round_between(low, high)
-            yield Term(of, ">=", cut, f"{of.name} above {_text(cut)}"), share, from_on[i + 1]
-            yield Term(of, "<=", cut, f"{of.name} below {_text(cut)}"), share, up_to[i]
+            yield Term(of, ">=", cut, of.phrase(f"above {_text(cut)}")), share, from_on[i + 1]
+            yield Term(of, "<=", cut, of.phrase(f"below {_text(cut)}")), share, up_to[i]
             continue
         above = f"above {_text(low)}" if high == low + 1 else f"of {_text(high)} or more"
-        yield Term(of, ">=", high, f"{of.name} {above}"), share, from_on[i + 1]
+        yield Term(of, ">=", high, of.phrase(above)), share, from_on[i + 1]
         below = f"of {_text(low)}" if i == 0 else f"of at most {_text(low)}"
-        yield Term(of, "<=" if i else "=", low, f"{of.name} {below}"), share, up_to[i]
+        yield Term(of, "<=" if i else "=", low, of.phrase(below)), share, up_to[i]
         if len(values) <= _MOST_VALUES and i < len(values) - 2:
             yield (
-                Term(of, "=", high, f"{of.name} of {_text(high)}"),
+                Term(of, "=", high, of.phrase(f"of {_text(high)}")),
                 of.weight * 0.1 / len(cuts),
                 masks[i + 1],
             )

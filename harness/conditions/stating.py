@@ -81,20 +81,25 @@ class _Device:
 
     def conditions(self) -> dict[_Key, str]:
         for name, results in sorted(self._alone.items()):
-            own = list(_search(name, results, [r for r in results if r.status.is_failure], ""))
+            own = list(_search(name, results, self._unexplained(results), ""))
             own = own or list(self._always(results))
             self._note(own)
             self._explain_graphs(name, own)
         wired: list[_Condition] = []
         for name, graphs in sorted(self._among.items()):
-            failures = [r for r in graphs if r.status.is_failure and r.key not in self._found]
-            scope = f"that hold {name}" if name else "of several operations"
-            wired += _search(name, [*self._alone.get(name, ()), *graphs], failures, scope)
+            # To count the operation's passes alone but not its failures alone would blame wiring for noise.
+            results = [*self._alone.get(name, ()), *graphs]
+            if len(self._unexplained(graphs)) >= LEAST_FAILURES:
+                scope = f"that hold {name}" if name else "of several operations"
+                wired += _search(name, results, self._unexplained(results), scope)
         # A pair's fault shows from both its ends. The rule that explains more speaks for it.
         for condition in sorted(wired, key=lambda each: -each.score):
             if sum(key not in self._found for key in condition.failures) >= LEAST_FAILURES:
                 self._note([condition])
         return self._found
+
+    def _unexplained(self, results: Sequence[Result]) -> list[Result]:
+        return [result for result in results if result.status.is_failure and result.key not in self._found]
 
     def _note(self, conditions: Iterable[_Condition]) -> None:
         for condition in conditions:
@@ -118,13 +123,12 @@ class _Device:
 
     def _explain_graphs(self, name: str, own: Sequence[_Condition]) -> None:
         """A graph's failure is no news if one of its members would fail so alone."""
-        for result in self._among.get(name, ()) if own else ():
-            if result.status.is_failure and result.key not in self._found:
-                members = _members(name, result)
-                for each in own:
-                    is_met = any(all(term.holds(classes) for term in each.terms) for classes in members)
-                    if is_met and _can_cause(each.symptom, _symptom(result)):
-                        self._found.setdefault(result.key, f"{name} alone {each.sentence}")
+        for result in self._unexplained(self._among.get(name, ())) if own else ():
+            members = _members(name, result)
+            for each in own:
+                is_met = any(all(term.holds(classes) for term in each.terms) for classes in members)
+                if is_met and _can_cause(each.symptom, _symptom(result)):
+                    self._found.setdefault(result.key, f"{name} alone {each.sentence}")
 
 
 def _can_cause(own: str, symptom: str) -> bool:
@@ -155,7 +159,7 @@ def _search(
         milder = np.isin(symptoms, _VALUES[_VALUES.index(symptom) + 1 :] if symptom in _VALUES else _VALUES)
         for terms, covers, score in table.rules(failed, passed, milder, counted):
             sentence = _sentence(terms, covers, passed, f"{_noun(results)} {scope}".strip())
-            covered = [results[i].key for i in np.flatnonzero(covers & failed)]
+            covered = [results[i].key for i in np.flatnonzero(covers & failed).tolist()]
             yield _Condition(symptom, terms, sentence, covered, score)
 
 
