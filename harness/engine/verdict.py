@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from harness.backends.base import Ending, Outcome
-from harness.ir import Case, InvalidGraph
+from harness.ir import Array, Case, InvalidGraph
 from harness.ir.graph import foreign_operations
 from harness.judge import Override, Phase, Profile, Status, compare
 from harness.judge.metrics import cosine_text, metrics_of
+from harness.judge.severity import effective_bits, severity_of
 from harness.judge.status import Severity
 from harness.models.flaws import flaw_of
 from harness.reference import Interpreter, LoopLimit
@@ -36,7 +37,7 @@ class Judgement:
     message: str = ""
     rejected_at: Phase | None = None
     compared_nothing: bool = False
-    failed_set: int = 0  # of a case's input sets, the first with a wrong output
+    failed_set: int = 0  # of a case's input sets, the one that the message is about
     broken_rule: str = ""  # the case is invalid by mistake, so its failure is not the device's
     unlike_float: bool = False  # the outputs are right, but short of the case's `min_cosine`
     runs: int = 0
@@ -60,7 +61,8 @@ def judge(
             return Judgement(Status.FALLBACK, outcome.message)
         return replace(shipped, message=f"{shipped.message}. It ran as shipped: {outcome.message}")
     if outcome.ending is not Ending.COMPUTED:
-        return Judgement(_STATUSES[outcome.ending], outcome.message or "the backend gave no reason")
+        status, message = _STATUSES[outcome.ending], outcome.message or "the backend gave no reason"
+        return _wrong(message) if status is Status.FAIL else Judgement(status, message)
     if case.expect_failure:
         return Judgement(Status.FAIL, "the case is invalid on purpose, but it ran without an error")
     unwritten = [
@@ -69,21 +71,43 @@ def judge(
         if position in outcome.unwritten and (case.multinomial_tolerance or not output.ignored)
     ]
     if unwritten:
-        return Judgement(Status.FAIL, "; ".join(unwritten))
+        return _wrong("; ".join(unwritten))
     # An ignored output may hold anything, random samples among them.
     unsteady = [f'"{y.name}"' for i, y in enumerate(case.outputs) if i in outcome.unsteady and not y.ignored]
     if unsteady and not case.multinomial_tolerance:
         message = f"the same inputs gave another output {', '.join(unsteady)} when the execution was reused"
-        return Judgement(Status.FAIL, message)
+        return _wrong(message)
     sets, outputs = case.each_set(), [outcome.outputs, *outcome.more_outputs]
     if len(outputs) != len(sets):
-        return Judgement(Status.FAIL, f"outputs came back for {len(outputs)} of {len(sets)} input sets")
-    for number, (each, arrays) in enumerate(zip(sets, outputs, strict=True), 1):
+        return _wrong(f"outputs came back for {len(outputs)} of {len(sets)} input sets")
+    return replace(
+        _on_values(sets, outputs, profile, overrides), effective_bits=effective_bits(sets, outputs)
+    )
+
+
+def _wrong(message: str) -> Judgement:
+    return Judgement(Status.FAIL, message, severity=Severity.WRONG)
+
+
+def _on_values(
+    sets: Sequence[Case],
+    outputs: Sequence[Sequence[Array]],
+    profile: Profile | str,
+    overrides: Sequence[Override],
+) -> Judgement:
+    """It reports the first input set that is wrong, or else the first that is imprecise."""
+    failure = None
+    for number, (each, arrays) in enumerate(zip(sets, outputs, strict=True)):
         comparison = compare(each, arrays, profile, overrides)
-        if not comparison.passed:
-            which = f"input set {number} of {len(sets)}: " if case.more_sets else ""
-            return Judgement(Status.FAIL, which + comparison.message, failed_set=number - 1)
-    return Judgement(Status.PASS, compared_nothing=not comparison.compared)
+        if comparison.passed:
+            continue
+        which = f"input set {number + 1} of {len(sets)}: " if len(sets) > 1 else ""
+        severity = severity_of(each, arrays, comparison.failed)
+        found = Judgement(Status.FAIL, which + comparison.message, failed_set=number, severity=severity)
+        if severity is Severity.WRONG:
+            return found
+        failure = failure or found
+    return failure or Judgement(Status.PASS, compared_nothing=not comparison.compared)
 
 
 def with_min_cosine(case: Case, outcome: Outcome, judgement: Judgement) -> Judgement:
@@ -110,7 +134,7 @@ def with_blame(case: Case, failure: Judgement) -> Judgement:
     if case.drift:  # a model's case has been run, so it keeps the rules
         if failure.status in (Status.FAIL, Status.ERROR) and (flaw := flaw_of(case)):
             message = f"the model is at fault, and not the device: {flaw}. As a result, {failure.message}"
-            return replace(failure, message=message, broken_rule=flaw)
+            return replace(failure, message=message, broken_rule=flaw, severity=None)
         return failure
     try:
         with contextlib.suppress(LoopLimit, MemoryError):
@@ -118,7 +142,8 @@ def with_blame(case: Case, failure: Judgement) -> Judgement:
                 Interpreter().run(job)
     except InvalidGraph as error:
         said = "" if str(error) in failure.message else f". On the device: {failure.message}"
-        return replace(failure, message=f"the spec is invalid: {error}{said}", broken_rule=str(error))
+        message = f"the spec is invalid: {error}{said}"
+        return replace(failure, message=message, broken_rule=str(error), severity=None)
     return failure
 
 

@@ -36,7 +36,7 @@ from harness.ir.ops import signatures
 from harness.ir.validate import check_case
 
 FORMAT = "npu-harness-cases"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 SUFFIXES = (".cases.json", ".cases.json.gz")
 WHOLE = "_whole"  # ends the name of a whole model's case
 
@@ -120,6 +120,7 @@ class _Case(_Record):
     oracle: str = ""
     tolerance: _Tolerance | None = None
     operator: str = ""
+    bounded: bool = False
 
 
 class _Header(msgspec.Struct):
@@ -148,6 +149,8 @@ def read_cases(path: Path) -> list[Case]:
             case = cases[record.name] = _to_case(record, document.buffers)
             if document.format_version < 3 and _needs_version_3(case):
                 raise InputError(f'case "{record.name}" needs a "format_version" of 3')
+            if document.format_version < 4 and case.bounded:
+                raise InputError(f'case "{record.name}" needs a "format_version" of 4')
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return list(cases.values())
@@ -162,6 +165,8 @@ def write_cases(cases: Iterable[Case], path: Path) -> None:
     version = 2 if any(c.drift or c.tflite or foreign_operations(c.graphs) for c in cases) else 1
     if any(map(_needs_version_3, cases)):
         version = 3
+    if any(case.bounded for case in cases):
+        version = 4
     text = msgspec.json.encode(_File(FORMAT, version, records, list(buffers))) + b"\n"
     level = 6 if len(text) < _LARGE_BYTES else 1  # trained weights hardly shrink, however long it tries
     content = gzip.compress(text, compresslevel=level, mtime=0) if path.suffix == ".gz" else text
@@ -240,6 +245,7 @@ def _to_case(record: _Case, buffers: Sequence[bytes]) -> Case:
             oracle=record.oracle,
             tolerance=tolerance,
             operator=record.operator,
+            bounded=record.bounded,
             whole=bool(drift) and record.name.endswith(WHOLE),
         )
         if record.file and (content := _buffer(record.file.buffer, buffers, '"file"')):
@@ -303,7 +309,7 @@ def _from_case(case: Case, buffers: dict[bytes, int]) -> _Case:
     record.drift = _from_drift(case.drift)
     record.tflite = _index(case.tflite, buffers)
     record.oracle, record.tolerance = case.oracle, _Tolerance(*case.tolerance) if case.tolerance else None
-    record.operator = case.operator
+    record.operator, record.bounded = case.operator, case.bounded
     if file := case.other_file:
         record.file = _ModelFile(file.format, buffers.setdefault(file.content, len(buffers)))
     if case.multinomial_tolerance:

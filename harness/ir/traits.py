@@ -46,6 +46,7 @@ class Feature(Flag):
     SATURATES = auto()  # large errors in its input hardly show in its result
     TABULATED = auto()  # a smooth function of one element, which 16-bit kernels take from a table
     INTERPOLATES = auto()  # it weighs neighbouring pixels by how near they are
+    EXACT = auto()  # a function whose result a float holds whenever it holds the argument
     CONSTANT = auto()  # its result does not follow values that are fed at run time
 
 

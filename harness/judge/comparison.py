@@ -4,14 +4,14 @@ import contextlib
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from harness.ir import Array, Case, Drift, InvalidGraph, Operand
 from harness.ir.subject import subject
 from harness.judge.strict import bias_problem
-from harness.judge.tolerance import Override, Profile, Tolerance, tolerance_for
+from harness.judge.tolerance import Override, Profile, Tolerance, plain_tolerance, tolerance_for
 
 _LONGEST_NAME = 80
 _PIECE = 1 << 13  # elements at a time, so that the temporaries stay in the cache
@@ -24,6 +24,7 @@ class Comparison:
 
     problems: tuple[str, ...]
     compared: int
+    failed: tuple[int, ...] = field(default=(), compare=False)  # the wrong outputs' positions
 
     @property
     def passed(self) -> bool:
@@ -43,7 +44,8 @@ def compare(
     """Judges `outputs`, one array for each output of the case, under a tolerance profile."""
     profile = Profile(profile)
     comparison = _compared(case, outputs, profile, overrides)
-    if comparison.passed or (case.drift and not case.drift_due) or profile is Profile.EXACT:
+    is_final = not case.drift_due and (case.drift or case.bounded)
+    if comparison.passed or is_final or profile is Profile.EXACT:
         return comparison
     from harness.judge.drift import growing_drift, needs_drift  # which brings in the whole reference
     from harness.reference import LoopLimit
@@ -63,15 +65,26 @@ def _compared(
     expected = case.outputs
     if len(outputs) != len(expected):
         return Comparison((f"{len(outputs)} outputs came back, but the case has {len(expected)}",), 0)
-    found = []
+    found: dict[int, str | None] = {}
     for position, (want, got) in enumerate(zip(expected, outputs, strict=True)):
         if case.multinomial_tolerance:
-            found.append((want, _form_problem(want, got) or _distribution_problem(case, got)))
+            found[position] = _form_problem(want, got) or _distribution_problem(case, got)
         elif not want.ignored:
-            tolerance = tolerance_for(case, want.type.kind, profile, position, overrides)
-            found.append((want, _form_problem(want, got) or _value_problem(want, got, tolerance)))
-    problems = tuple(f'output "{brief_name(want.name)}" {problem}' for want, problem in found if problem)
-    return Comparison(problems, len(found))
+            found[position] = _form_problem(want, got) or _output_problem(
+                case, position, got, profile, overrides
+            )
+    failed = tuple(position for position, problem in found.items() if problem)
+    problems = tuple(f'output "{brief_name(expected[at].name)}" {found[at]}' for at in failed)
+    return Comparison(problems, len(found), failed)
+
+
+def _output_problem(
+    case: Case, position: int, got: Array, profile: Profile, overrides: Sequence[Override]
+) -> str | None:
+    want = case.outputs[position]
+    asked = case, want.type.kind, profile, position, overrides
+    problem = _value_problem(want, got, plain_tolerance(*asked))
+    return _value_problem(want, got, tolerance_for(*asked)) if problem and case.bounded else problem
 
 
 def brief_name(name: str, length: int = _LONGEST_NAME) -> str:
@@ -96,7 +109,7 @@ def _form_problem(want: Operand, got: Array) -> str | None:
 
 def wrong_elements(expected: Array, actual: Array, tolerance: Tolerance) -> tuple[Array, Array]:
     """Which elements are out of tolerance, and by how much each exceeds it. NaN exceeds it infinitely."""
-    if expected.size > _PIECE and expected.shape == actual.shape:
+    if expected.size > _PIECE and expected.shape == actual.shape and tolerance.allowance is None:
         wrong, excess = np.empty(expected.size, bool), np.empty(expected.size)
         flat = expected.reshape(-1), actual.reshape(-1)
         for at in (slice(start, start + _PIECE) for start in range(0, expected.size, _PIECE)):
@@ -115,6 +128,9 @@ def wrong_elements(expected: Array, actual: Array, tolerance: Tolerance) -> tupl
     if math.isfinite(tolerance.endless):
         is_masked = np.abs(want) >= max(tolerance.endless, LEAST_MASK)
         same |= is_masked & (np.abs(got) >= tolerance.endless) & (np.sign(got) == np.sign(want))
+    if (allowance := tolerance.allowance) is not None and allowance.size == want.size:
+        allowance = allowance.reshape(want.shape)
+        same |= np.isnan(allowance) | (np.isinf(allowance) & ~np.isnan(got))
     excess = np.where(same, 0.0, np.where(np.isnan(excess), np.inf, excess))
     if tolerance.bitwise and expected.dtype.name != "int4":  # whose spare bits may hold anything
         bits = f"u{expected.itemsize}"
@@ -137,11 +153,12 @@ def _value_problem(output: Operand, actual: Array, tolerance: Tolerance) -> str 
         if tolerance.drift.largest:
             return _mean_problem(expected, actual, tolerance)
         return None if tolerance.bias is None else bias_problem(expected, actual, output.type, tolerance.bias)
-    worst = tuple(map(int, np.unravel_index(np.argmax(np.where(wrong, excess, -1.0)), actual.shape)))
+    place = int(np.argmax(np.where(wrong, excess, -1.0)))
+    worst = tuple(map(int, np.unravel_index(place, actual.shape)))
     got, want = (v.view(np.uint8)[worst] if v.dtype.kind == "b" else v[worst] for v in (actual, expected))
     return (
         f"has {np.count_nonzero(wrong):,} of {actual.size:,} elements wrong; "
-        f"the worst is at {list(worst)}: got {got!s}, expected {want!s} ({tolerance})"
+        f"the worst is at {list(worst)}: got {got!s}, expected {want!s} ({tolerance.at(place)})"
     )
 
 

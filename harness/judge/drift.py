@@ -94,14 +94,16 @@ def needs_drift(graph: Graph) -> bool:
 
 def _dynamic_range(graph: Graph) -> set[int]:
     """The float operands that are multiplied by quantised weights."""
-    found = set()
-    for op in graph.operations:
-        signature = signatures().get(op.type)
-        if signature and signature.traits.accumulates and signature.weights_input is not None:
-            x, weights = op.inputs[0], op.inputs[signature.weights_input]
-            if graph.operands[x].type.kind.is_float and graph.operands[weights].type.kind.is_quantized:
-                found.add(x)
-    return found
+    return {op.inputs[0] for op in graph.operations if multiplies_quantized_weights(graph, op)}
+
+
+def multiplies_quantized_weights(graph: Graph, op: Operation) -> bool:
+    """Whether its first input is a float that meets quantised weights."""
+    signature = signatures().get(op.type)
+    if not signature or not signature.traits.accumulates or signature.weights_input is None:
+        return False
+    x, weights = (graph.operands[op.inputs[i]].type.kind for i in (0, signature.weights_input))
+    return x.is_float and weights.is_quantized
 
 
 def _perturbable(graph: Graph) -> set[int]:

@@ -26,8 +26,9 @@ def as_in_float16(case: Case) -> Iterator[Case]:
     """Further right answers to a `relaxed` case whose data was not chosen to suit float16.
 
     Rounding an input can change a comparison, or a sum that nearly cancels, by more than any tolerance.
+    A bounded case's allowance already covers that.
     """
-    if case.expect_failure or case.multinomial_tolerance or foreign_operations(case.graphs):
+    if case.bounded or case.expect_failure or case.multinomial_tolerance or foreign_operations(case.graphs):
         return
     with contextlib.suppress(InvalidGraph, LoopLimit):
         sets = case.each_set()

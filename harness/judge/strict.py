@@ -10,6 +10,7 @@ from harness.ir.subject import subject
 
 BIAS = 0.40  # of a step
 LEAST_SAMPLE = 1024
+LEAST_VARIETY = 32  # distinct values, counted as if they were equally common
 
 # For the operations in which AOSP's runtime truncates. A driver that is a whole step off still fails.
 _LENIENT_BIAS = 0.60
@@ -27,6 +28,24 @@ def is_exact(case: Case, position: int) -> bool:
     if declared.kind is DataType.TENSOR_FLOAT32 and case.relaxed:
         return False
     return all(only_moves(main, op, declared) for op in operations)
+
+
+def shows_bias(case: Case, position: int) -> bool:
+    """Whether a correct device's errors would average out. Only a bounded case's data may prevent that.
+
+    Equal values round alike, and an operation can magnify the slight bias of one before it.
+    """
+    if not case.bounded:
+        return True
+    main, output = case.graphs[0], case.outputs[position]
+    operations = leading_to(main, main.outputs[position])
+    if sum(1 for op in operations if not only_moves(main, op, main.operands[op.outputs[0]].type)) > 1:
+        return False
+    want = output.array().astype(np.int64).ravel()
+    if want.size < LEAST_SAMPLE:
+        return False
+    _, counts = np.unique(want[~np.isin(want, _clamps(want, output.type))], return_counts=True)
+    return bool(counts.sum() ** 2 >= LEAST_VARIETY * np.square(counts).sum())
 
 
 def bias_bound(case: Case, kind: DataType) -> float:

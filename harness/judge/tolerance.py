@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cache
 
@@ -31,7 +31,7 @@ class Profile(StrEnum):
 
 @dataclass(frozen=True)
 class Tolerance:
-    """An element passes when `|actual - expected| <= atol + rtol * |expected|`, plus any drift."""
+    """An element may be `atol + rtol * |expected|` from its expected value, plus any drift or allowance."""
 
     atol: float = 0.0
     rtol: float = 0.0
@@ -39,13 +39,33 @@ class Tolerance:
     bias: float | None = None  # the bound on a quantised output's mean error, in steps
     drift: Drift = _NO_DRIFT  # allowed on top
     endless: float = math.inf  # a result of this size stands for an expected infinity
+    # What a bounded case's arithmetic can lose, for each element, flat. NaN allows any value, even a NaN.
+    allowance: Array | None = field(default=None, compare=False)
 
     def around(self, expected: Array) -> Array:
         """How far each element may be from these values."""
-        return np.asarray(self.atol + self.drift.largest + self.rtol * np.abs(expected))
+        plain = self.atol + self.drift.largest + self.rtol * np.abs(expected)
+        if self.allowance is None or self.allowance.size != expected.size:
+            return np.asarray(plain)
+        return np.asarray(
+            plain + np.where(np.isnan(self.allowance), np.inf, self.allowance).reshape(expected.shape)
+        )
+
+    @property
+    def largest_allowance(self) -> float:
+        """Among the finite ones."""
+        if self.allowance is None:
+            return 0.0
+        return float(self.allowance[np.isfinite(self.allowance)].max(initial=0))
+
+    def at(self, place: int) -> "Tolerance":
+        """For one element, by its place in the flat output."""
+        return self if self.allowance is None else replace(self, allowance=self.allowance[place : place + 1])
 
     def __str__(self) -> str:
         drift = f", and {self.drift.largest:.3g} of drift" if self.drift.largest else ""
+        if self.allowance is not None and (largest := self.largest_allowance):
+            drift += f", and {'up to ' if self.allowance.size > 1 else ''}{largest:.3g} for its arithmetic"
         if self.rtol:
             return f"atol {self.atol:.3g}, rtol {self.rtol:.3g}{drift}"
         return f"±{self.atol:g}{drift}" if self.atol or drift else "exact"
@@ -98,6 +118,22 @@ def tolerance_for(
     """For an output of this kind. `strict` tells outputs apart by `position`; without it, by their kind."""
     if position is None:
         position = next((i for i, output in enumerate(case.outputs) if output.type.kind is kind), 0)
+    tolerance = plain_tolerance(case, kind, profile, position, overrides)
+    if not case.bounded or profile is Profile.EXACT:
+        return tolerance
+    # Moved data stays exact. An index is only as sure as the values that it was chosen from.
+    if profile is Profile.STRICT and not kind.is_integer and strict.is_exact(case, position):
+        return tolerance
+    from harness.judge.bounds import allowances  # which brings in the whole reference
+
+    found = allowances(case)
+    return replace(tolerance, allowance=found[position]) if found else tolerance
+
+
+def plain_tolerance(
+    case: Case, kind: DataType, profile: Profile, position: int, overrides: Sequence[Override] = ()
+) -> Tolerance:
+    """Without a bounded case's allowance, which takes many runs of the reference to derive."""
     tolerance = Tolerance(bitwise=True) if profile is Profile.EXACT else _cts(case, kind, position)
     if case.tolerance and profile is not Profile.EXACT:
         floor = tolerance if case.relaxed and kind.is_float else Tolerance()  # its own is not for float16
@@ -107,7 +143,7 @@ def tolerance_for(
     elif profile is Profile.STRICT:
         if strict.is_exact(case, position):
             tolerance = Tolerance()
-        elif kind.is_quantized and case.outputs[position].type.scale:
+        elif kind.is_quantized and case.outputs[position].type.scale and strict.shows_bias(case, position):
             steps = tolerance.atol if has_16_bits(case.graphs[0], TensorType(kind)) else 1
             tolerance = replace(tolerance, bias=strict.bias_bound(case, kind) * steps)
     if profile is not Profile.EXACT and case.drift and kind.is_float:

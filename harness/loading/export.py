@@ -105,7 +105,7 @@ def _with_tolerance(case: Case) -> Case:
         for each in case.each_set()
         for position, output in enumerate(each.outputs)
     ]
-    atol = max((each.atol + each.drift.largest for each in bounds), default=0)
+    atol = max((each.atol + each.drift.largest + each.largest_allowance for each in bounds), default=0)
     return replace(case, tolerance=(atol, max((each.rtol for each in bounds), default=0)))
 
 

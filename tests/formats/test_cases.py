@@ -72,7 +72,7 @@ def test_a_file_is_never_replaced(tmp_path):
         ("{}", '"format" must be "npu-harness-cases"'),
         ("[" * 100_000, "not a valid case file"),
         ('{"x": ' + "[" * 100_000, "nested too deeply"),
-        (VERSION_1.replace('"format_version": 1', '"format_version": 4'), "version 4.*upgrade npu-harness"),
+        (VERSION_1.replace('"format_version": 1', '"format_version": 5'), "version 5.*upgrade npu-harness"),
         (VERSION_1.replace("zero_point", "zeropoint"), r"unknown field `zeropoint` - at `\$.cases\[0\]"),
         (VERSION_1.replace("TENSOR_FLOAT32", "FLOAT64"), "FLOAT64"),
         (VERSION_1.replace('"buffer": 1', '"buffer": 2'), 'case "négation": operand "y" uses buffer 2'),

@@ -26,16 +26,16 @@ class Function(Unary):
 
 class Abs(Function, name="ABS"):
     kinds = NUMBERS
-    traits = direct(Arithmetic.FUNCTION)
+    traits = direct(Arithmetic.FUNCTION, Feature.EXACT)
 
 
 class Neg(Function, name="NEG"):
     kinds = NUMBERS
-    traits = direct(Arithmetic.FUNCTION)
+    traits = direct(Arithmetic.FUNCTION, Feature.EXACT)
 
 
 class Floor(Function, name="FLOOR"):
-    traits = direct(Arithmetic.FUNCTION)
+    traits = direct(Arithmetic.FUNCTION, Feature.EXACT)
 
 
 class Exp(Function, name="EXP"):

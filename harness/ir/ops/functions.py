@@ -38,7 +38,7 @@ class Softplus(RealFunction, name="SOFTPLUS"):
 class StepFunction(RealFunction):
     """Its results are whole numbers, so its slope is 0 wherever it has one."""
 
-    traits = direct(Arithmetic.FUNCTION)
+    traits = direct(Arithmetic.FUNCTION, Feature.EXACT)
 
 
 class Ceil(StepFunction, name="CEIL"):
