@@ -9,6 +9,7 @@ import numpy as np
 
 from harness.formats.cases import read_cases
 from harness.ir import Array, Case
+from harness.ir.types import in_numpy_type
 from harness.judge.tolerance import Profile, Tolerance, tolerance_for
 from harness.report.html.graphs import describe_graph
 from harness.report.html.tensors import describe_output
@@ -56,7 +57,7 @@ def artifact(folder: Path | None, profile: str) -> dict[str, object]:
             artifacts.read(f"{side}_{position}.npy", _array) for side in ("expected", "actual")
         )
         if expected is not None or actual is not None:
-            name, tolerance = _output(case, position, profile)
+            name, tolerance = _output(case and _shown_set(case, position, expected), position, profile)
             outputs.append(describe_output(expected, actual, tolerance, channels_first) | {"name": name})
     if case and len(case.outputs) > _OUTPUTS_SHOWN:
         artifacts.gaps.append(f"Only the first {_OUTPUTS_SHOWN} outputs are shown.")
@@ -81,6 +82,17 @@ def _end_of_log(path: Path) -> str:
         start = file.seek(max(file.seek(0, os.SEEK_END) - _LOG_BYTES, 0))
         text = file.read().decode(errors="replace").replace("\r\n", "\n")
     return printable(f"[the start is in {_LOG}]\n{text}" if start else text)
+
+
+def _shown_set(case: Case, position: int, expected: Array | None) -> Case:
+    """The input set whose expected values were kept, since each has an allowance of its own."""
+    if expected is None or position >= len(case.outputs):
+        return case
+    kept = expected.tobytes()
+    sets = (
+        each for each in case.each_set() if in_numpy_type(each.outputs[position].array()).tobytes() == kept
+    )
+    return next(sets, case)
 
 
 def _output(case: Case | None, position: int, profile: str) -> tuple[str, Tolerance | None]:
