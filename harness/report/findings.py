@@ -19,6 +19,7 @@ _TYPES = re.compile(r" \((?:(?:u?int\d+|float\d+|bool)(?:, )?)+\)")
 # A message that this many operations share is about none of them.
 _WIDESPREAD = 4
 _CONDITIONS_SHOWN = 3
+_SEVERITIES = Severity.WRONG, None, Severity.IMPRECISE  # errors and crashes have none
 # A condition without its counts, which differ from device to device.
 _RULE = re.compile(r"fails in (?:all|[\d,]+ of the) [\d,]+ (.*), and passes in ")
 _ALONE = re.compile(r"(.+?) alone fails in ")
@@ -93,14 +94,16 @@ class FindingGroup:
 
 
 def group(results: Iterable[tuple[Result, Standing]]) -> list[FindingGroup]:
-    """The most urgent first, then all else before what is only imprecise, and then the largest."""
-    causes: dict[tuple[Standing, Status, bool, str, bool], dict[tuple[str, str], list[Result]]] = {}
+    """The most urgent first, then by severity, and then the largest."""
+    causes: dict[
+        tuple[Standing, Status, Severity | None, str, bool], dict[tuple[str, str], list[Result]]
+    ] = {}
     for result, standing in results:
-        key = standing, result.status, is_imprecise(result), _cause(result), bool(result.diagnosis)
+        key = standing, result.status, result.severity, _cause(result), bool(result.diagnosis)
         causes.setdefault(key, defaultdict(list))[operation_of(result), result.type].append(result)
     findings = []
-    by_condition: dict[tuple[Standing, Status, bool, str, str], list[Result]] = defaultdict(list)
-    for (standing, status, imprecise, cause, diagnosed), subjects in causes.items():
+    by_condition: dict[tuple[Standing, Status, Severity | None, str, str], list[Result]] = defaultdict(list)
+    for (standing, status, severity, cause, diagnosed), subjects in causes.items():
         operations = {_owner(result) for alike in subjects.values() for result in alike}
         widespread = len(operations) >= _WIDESPREAD and cause != _WRONG_VALUES
         is_one = diagnosed or widespread or not (status.is_failure or status is Status.FLAKY)
@@ -109,7 +112,7 @@ def group(results: Iterable[tuple[Result, Standing]]) -> list[FindingGroup]:
             rest = []
             for result in alike:
                 if result.condition and not widespread:
-                    by_condition[standing, status, imprecise, _owner(result), _rule(result)].append(result)
+                    by_condition[standing, status, severity, _owner(result), _rule(result)].append(result)
                 else:
                     rest.append(result)
             # Types of one operation that fail alike on the same devices have likely one cause.
@@ -118,12 +121,9 @@ def group(results: Iterable[tuple[Result, Standing]]) -> list[FindingGroup]:
     findings += [FindingGroup(key[0], _typical_first(alike)) for key, alike in by_condition.items()]
     order = list(Mark)
     return sorted(
-        findings, key=lambda f: (order.index(f.standing.mark), is_imprecise(f.example), -len(f.results))
+        findings,
+        key=lambda f: (order.index(f.standing.mark), _SEVERITIES.index(f.example.severity), -len(f.results)),
     )
-
-
-def is_imprecise(result: Result) -> bool:
-    return result.severity is Severity.IMPRECISE
 
 
 def status_text(result: Result) -> str:
