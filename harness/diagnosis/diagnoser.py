@@ -10,6 +10,7 @@ from harness.ir import Array, Case
 _USUAL_SECONDS = 5.0  # of processor time for one failure
 _LEAST_SECONDS = 0.25  # the same, once a run has used up its allowance
 _ALLOWANCE_SECONDS = 120.0
+_EARNED_SECONDS = 0.1  # each failure adds this to the allowance, so that many small ones do not use it up
 _WAIT_SECONDS = 30.0  # by the clock, since one large operation cannot be interrupted
 _MOST_ABANDONED = 2
 
@@ -40,7 +41,7 @@ class Diagnoser:
                 answers.append(diagnose(case, outputs, input_set, unwritten, seconds))
             except Exception as error:
                 answers.append(Diagnosis(pattern=f"not diagnosed: {type(error).__name__}: {error}"))
-            self._spent += time.thread_time()
+            self._spent += time.thread_time() - _EARNED_SECONDS
 
         thread = threading.Thread(target=work, daemon=True)
         thread.start()

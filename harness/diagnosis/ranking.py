@@ -31,21 +31,24 @@ class _Device:
     def __init__(self, results: Sequence[Result]) -> None:
         self.support: dict[str, Fraction] = defaultdict(Fraction)
         self._passes = Counter(result.operations for result in results if result.status is Status.PASS)
-        self._failures = sum(1 for result in results if result.fits or result.pattern)
+        self._failures = Counter(result.operations for result in results if result.fits or result.pattern)
         fitted = defaultdict(list)
         for result in results:
             for fit in result.fits:
                 self.support[fit.fault] += Fraction(1 + min(fit.bits, CONVINCING_BITS), len(result.fits))
                 fitted[fit.fault].append((result, fit.bits))
-        self.shown = {fault for fault, matches in fitted.items() if self._shows(matches)}
+        self.shown = {fault for fault, matches in fitted.items() if self._shows(fault, matches)}
 
-    def _shows(self, matches: Sequence[tuple[Result, int]]) -> bool:
+    def _shows(self, fault: str, matches: Sequence[tuple[Result, int]]) -> bool:
         """Whether these matches of one fault are more than chance."""
         results, bits = [result for result, _ in matches], [score for _, score in matches]
         if max(bits) >= CONVINCING_BITS:
             return True
         # Slight matches add up, but only if they are the rule: among many failures, some match by chance.
-        if len(results) < 2 or len(results) < _MOST_FAILURES * self._failures:
+        if "@" in fault:  # it is of one operation, and so need only be the rule there
+            failures = sum(self._failures[operations] for operations in {r.operations for r in results})
+            return len(results) >= _MOST_FAILURES * failures and sum(bits) >= 2 * CONVINCING_BITS
+        if len(results) < 2 or len(results) < _MOST_FAILURES * self._failures.total():
             return False
         # An output of zeros fits many faults. Passes of the same operations rule out a dead device.
         passes = sum(self._passes[operations] for operations in {result.operations for result in results})

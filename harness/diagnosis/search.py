@@ -3,33 +3,39 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from harness.diagnosis import patterns
-from harness.diagnosis.matching import Closeness, Match, Observed, as_numbers, match, match_half_precision
+from harness.diagnosis.beyond import MOST_OPERATIONS, AlternativeSearch, Found
+from harness.diagnosis.matching import (
+    Closeness,
+    Matcher,
+    Observed,
+    as_numbers,
+    match_half_precision,
+    reproduction,
+)
 from harness.diagnosis.overflow import describe_overflow
 from harness.diagnosis.ranking import CONVINCING_BITS, Diagnosis
 from harness.faults import KINDS, Fault, machine_for
 from harness.faults.arithmetic import HiddenFp16
 from harness.faults.reach import REQUANTIZED
 from harness.faults.scheduling import StaleOutput
-from harness.ir import Array, Case, InvalidGraph
+from harness.ir import Array, Case, InvalidGraph, Operand
 from harness.ir.signature import F16
+from harness.judge.tolerance import Profile, Tolerance, tolerance_for
 from harness.reference import Interpreter, LoopLimit, Machine, Rounding
 from harness.results.records import Fit
 
-_DOUBTFUL = "no known fault fits better than it might by chance"
+_UNKNOWN = "no known fault fits"
+_DOUBTFUL = f"{_UNKNOWN} better than it might by chance"
+_LATE = "there was no time to try every known fault"
 
 
 class _OutOfTime(Exception):
     pass
-
-
-class _Found(NamedTuple):
-    match: Match
-    fit: Fit
 
 
 def diagnose(
@@ -41,20 +47,67 @@ def diagnose(
         return Diagnosis((Fit(StaleOutput.name, CONVINCING_BITS, "the output buffer was left as it was"),))
     if len(outputs) != len(case.outputs):
         return Diagnosis()
-    failed = case.each_set()[input_set]
+    failed = replace(case.each_set()[input_set], name="")
     if overflow := describe_overflow(failed, outputs):
         return Diagnosis(pattern=overflow)
     half = case.relaxed or any(x.type.kind is F16 for graph in case.graphs for x in graph.operands)
-    observed = [Observed(i, case.outputs[i].type, as_numbers(outputs[i]), half) for i in judged]
+    tolerances = {i: tolerance_for(failed, case.outputs[i].type.kind, Profile.CTS, i) for i in judged}
+    observed = [
+        Observed(
+            i,
+            case.outputs[i].type,
+            as_numbers(outputs[i]),
+            half,
+            _allowed(failed.outputs[i], tolerances[i], outputs[i]),
+        )
+        for i in judged
+    ]
     search = _FaultSearch(case, input_set, observed, time.thread_time() + seconds)
     with np.errstate(all="ignore"):
-        verdict = search.run()
-        fits = search.best()
+        verdict, found = search.run(), search.best()
+        is_settled = any(m.closeness is Closeness.EXACT and m.bits >= CONVINCING_BITS for m, _ in found)
+        if verdict in (_UNKNOWN, _DOUBTFUL, _LATE) and not is_settled:
+            found = _joined(found, _alternatives(failed, observed, seconds))
+            verdict = _DOUBTFUL if found and verdict == _UNKNOWN else verdict
+        fits = tuple(each.fit for each in found)
         if fits and all(fit.bits >= CONVINCING_BITS for fit in fits):
             return Diagnosis(fits)
         return Diagnosis(
-            fits, "; ".join(filter(None, (verdict, patterns.describe(failed, outputs, observed))))
+            fits, "; ".join(filter(None, (verdict, patterns.describe(failed, outputs, observed, tolerances))))
         )
+
+
+def _allowed(output: Operand, tolerance: Tolerance, got: Array) -> Array | float:
+    """What the judge lets each element of a real or quantised output be off by."""
+    kind, want = output.type.kind, as_numbers(output.array())
+    if want.size != got.size or not (kind.is_float or kind.is_quantized):
+        return 0.0
+    finite = np.isfinite(want)
+    return np.where(finite, tolerance.around(np.where(finite, want, 0)), 0)
+
+
+def _alternatives(case: Case, observed: Sequence[Observed], seconds: float) -> list[Found]:
+    """They have a time of their own, so that the known faults cannot use it up."""
+    if seconds and len(case.graphs[0].operations) <= MOST_OPERATIONS:
+        with contextlib.suppress(InvalidGraph, LoopLimit):
+            return AlternativeSearch(case, time.thread_time() + seconds).run(observed)
+    return []
+
+
+def _joined(known: list[Found], others: list[Found]) -> list[Found]:
+    """A known fault gives way only to a closer alternative that convinces, and shares a doubtful fit."""
+    if not (known and others):
+        return known or others
+    ours, theirs = known[0], others[0]
+    if theirs.match.closeness < ours.match.closeness and theirs.fit.bits >= CONVINCING_BITS:
+        # A device with the known fault, but a rounding of its own, can hit an alternative's last bit.
+        return (
+            known
+            if ours.match.closeness is Closeness.ROUNDED and ours.fit.bits >= CONVINCING_BITS
+            else others
+        )
+    is_doubtful = all(each.fit.bits < CONVINCING_BITS for each in known)
+    return known + others if is_doubtful and theirs.match.closeness <= ours.match.closeness else known
 
 
 class _FaultSearch:
@@ -64,7 +117,7 @@ class _FaultSearch:
         self._deadline = deadline
         self._operations = {op.type for graph in case.graphs for op in graph.operations}
         self._types = {x.type.kind for graph in case.graphs for x in graph.operands}
-        self._found: list[_Found] = []
+        self._found: list[Found] = []
 
     def run(self) -> str:
         """Returns what to say if no fault is named."""
@@ -74,9 +127,10 @@ class _FaultSearch:
                 if not any(each.differs(sound[each.position], loose=False).any() for each in self._observed):
                     self._found.clear()
                     return f"no fault: the reference, with {rounding} rounding, gives this output too"
+                matcher = Matcher(self._observed, sound)
                 for faults in self._candidates():
                     for fault in faults:
-                        self._try(fault, rounding, sound)
+                        self._try(fault, rounding, matcher)
                     if any(
                         m.closeness is Closeness.EXACT and m.bits >= CONVINCING_BITS for m, _ in self._found
                     ):
@@ -85,21 +139,21 @@ class _FaultSearch:
                 found := match_half_precision(self._observed, sound)
             ):
                 evidence = "every float32 result is a float16 number, and close to the right one"
-                self._found.append(_Found(found, Fit(HiddenFp16.name, found.bits, evidence)))
+                self._found.append(Found(found, Fit(HiddenFp16.name, found.bits, evidence)))
         except _OutOfTime:
-            return "there was no time to try every known fault"
+            return _LATE
         except (InvalidGraph, LoopLimit):
             return "no fault could be tried, since the reference cannot run this case"
-        return _DOUBTFUL if self._found else "no known fault fits"
+        return _DOUBTFUL if self._found else _UNKNOWN
 
-    def best(self) -> tuple[Fit, ...]:
+    def best(self) -> list[Found]:
         """The closest fits, one for each kind of fault."""
         closest = min((found.match.closeness for found in self._found), default=None)
-        fits: dict[str, Fit] = {}
+        fits: dict[str, Found] = {}
         for found in sorted(self._found, key=lambda each: each.match.wrong - each.match.explained):
             if found.match.closeness is closest:
-                fits.setdefault(found.fit.fault, found.fit)
-        return tuple(fits.values())
+                fits.setdefault(found.fit.fault, found)
+        return list(fits.values())
 
     def _roundings(self) -> list[Rounding]:
         matters = self._operations & REQUANTIZED and any(kind.is_quantized for kind in self._types)
@@ -119,12 +173,12 @@ class _FaultSearch:
             Fault(name, op) for name, operations in affected.items() if operations[1:] for op in operations
         ]
 
-    def _try(self, fault: Fault, rounding: Rounding, sound: Sequence[Array]) -> None:
+    def _try(self, fault: Fault, rounding: Rounding, matcher: Matcher) -> None:
         # A fault can spoil an index or a loop's condition. The device, which did finish, has another fault.
         with contextlib.suppress(InvalidGraph, LoopLimit, ArithmeticError, LookupError, ValueError):
-            if found := match(self._observed, sound, self._outputs([fault], rounding)):
-                evidence = _evidence(self._place(fault), found)
-                self._found.append(_Found(found, Fit(fault.name, found.bits, evidence)))
+            if found := matcher.match(self._outputs([fault], rounding)):
+                evidence = reproduction(f"the reference with this fault{self._place(fault)}", found)
+                self._found.append(Found(found, Fit(fault.name, found.bits, evidence)))
 
     def _place(self, fault: Fault) -> str:
         """The operation at fault, if the graph has several and the fault is in only one."""
@@ -146,12 +200,3 @@ class _FaultSearch:
             return machines(operation)
 
         return machine
-
-
-def _evidence(place: str, found: Match) -> str:
-    subject = f"the reference with this fault{place}"
-    if found.closeness is Closeness.MOSTLY:
-        return f"{subject} reproduces {found.explained:,} of the {found.wrong:,} wrong elements"
-    how = "exactly" if found.closeness is Closeness.EXACT else "to within rounding"
-    wrong = "its one wrong element" if found.wrong == 1 else f"all {found.wrong:,} wrong elements"
-    return f"{subject} reproduces the output {how}, {wrong if found.wrong else 'its shape'} included"

@@ -104,12 +104,15 @@ def outside(y):
         (added(np.s_[0, 3, 3, 0], -2), "one element is wrong, and the values are too low, by up to 2"),
         (
             added(np.s_[:, 2::2, ::3], np.nan),
-            "the errors are scattered, and the wrong values are NaN or infinite",
+            "only the block [:, 2:5, 0::3, :] of [2, 6, 7, 3] is wrong, and the wrong values are NaN",
         ),
         (outside, "only the borders are wrong"),
         (lambda y: 2 * y, "the values are 2 times what they should be"),
-        (lambda y: y[:, ::-1], "the right values are there in the wrong order"),
-        (np.zeros_like, "the wrong values are all 0"),
+        (
+            lambda y: Draw(0).rng.permutation(y.ravel()).reshape(y.shape),
+            "the right values are there in the wrong order",
+        ),
+        (np.zeros_like, "every element is 0"),
     ],
 )
 def test_unknown_damage_is_described(damage, words):
