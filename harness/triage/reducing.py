@@ -13,14 +13,18 @@ from harness.ir.graph import foreign_operations
 from harness.judge import Status
 from harness.judge.drift import with_drift
 from harness.reference import LoopLimit
-from harness.triage import own_operators, shrinking
+from harness.triage import own_operators, shrinking, simplifying
 
 _Pass = Callable[[Case], Iterable[shrinking.Candidate]]
 
 _PASSES = (
     shrinking.fewer_sets,
     shrinking.fewer_operations,
+    simplifying.simpler_attributes,
     shrinking.smaller_shapes,
+    simplifying.lower_ranks,
+    simplifying.fewer_operands,
+    simplifying.plainer_zero_points,
     shrinking.simpler_values,
 )
 _OWN_PASSES = (

@@ -47,25 +47,25 @@ def smaller_shapes(case: Case) -> Iterator[Candidate]:
     """Axes that must agree have the same extent, so each subset of the axes of one extent is cut together."""
     axes: dict[int, list[tuple[int, int]]] = {}
     for index, operand in enumerate(case.graphs[0].operands):
-        for axis, extent in enumerate(operand.type.shape if _is_given(operand) else ()):
+        for axis, extent in enumerate(operand.type.shape if is_given(operand) else ()):
             axes.setdefault(extent, []).append((index, axis))
     for extent, alike in sorted(axes.items(), reverse=True):
         groups = [group for size in (1, 2, 3) for group in itertools.combinations(alike[:6], size)]
         for kept in sorted({1, extent // 2, extent - 1} - {0, extent}):
             for group in dict.fromkeys([tuple(alike), *groups]):
                 for part in (slice(kept), slice(-kept, None)):
-                    yield partial(_edited, case, partial(_trimmed, group, part), reshaped=True)
+                    yield partial(edited, case, partial(_trimmed, group, part), reshaped=True)
 
 
 def simpler_values(case: Case) -> Iterator[Candidate]:
     for index, operand in enumerate(case.graphs[0].operands):
         for change in value_changes(operand):
-            yield partial(_edited, case, partial(_changed, index, change), reshaped=False)
+            yield partial(edited, case, partial(_changed, index, change), reshaped=False)
 
 
 def value_changes(operand: Operand) -> Iterator[Callable[[Array], Array]]:
     t = operand.type
-    if not (_is_given(operand) and (t.kind.is_float or t.kind.is_quantized or t.scale)):
+    if not (is_given(operand) and (t.kind.is_float or t.kind.is_quantized or t.scale)):
         return
     changes: list[Callable[[Array], Array]] = [
         partial(_blanked, t.zero_point, chunks, chunk)
@@ -77,12 +77,12 @@ def value_changes(operand: Operand) -> Iterator[Callable[[Array], Array]]:
             yield change
 
 
-def _is_given(operand: Operand) -> bool:
+def is_given(operand: Operand) -> bool:
     fed = operand.lifetime is Lifetime.INPUT or operand.lifetime.is_constant
     return fed and bool(operand.data) and operand.type.kind.is_tensor
 
 
-def _edited(case: Case, edit: Callable[[int, Operand], Operand], reshaped: bool) -> Case:
+def edited(case: Case, edit: Callable[[int, Operand], Operand], reshaped: bool) -> Case:
     """After a change of shapes, the reference infers every computed operand's shape anew."""
     sets = []
     for each in case.each_set():

@@ -6,12 +6,12 @@ from harness.dsl import load_spec
 from harness.dsl.writer import spec_text
 from harness.formats.cases import write_cases
 from harness.generator.graphs import random_graph
-from harness.ir.signature import F32
+from harness.ir.signature import F32, I32, U8
 from harness.reference.answers import with_reference_outputs
 from tests.support.cli import harness, run, write_spec
 from tests.support.features import feature_cases
-from tests.support.generators import generators, random_case
-from tests.support.graphs import expected, single, tensor
+from tests.support.generators import Draw, generators, random_case
+from tests.support.graphs import expected, general, result, single, tensor
 
 
 def operations(case):
@@ -41,7 +41,7 @@ def test_ten_operations_reduce_to_the_faulty_one(tmp_path, form):
     assert (len(operations(big)), operations(small)) == (10, ["AVERAGE_POOL_2D"])
     assert size(small) <= 12
     again = run(tmp_path, "small/reduced.mod.py", "small/reduced.cases.json", "--device", "d,tflite")
-    assert sorted((result["device"], result["status"]) for result in again.results) == [
+    assert sorted((each["device"], each["status"]) for each in again.results) == [
         *[("d", "fail")] * 2,
         *[("tflite", "pass")] * 2,
     ]
@@ -102,3 +102,29 @@ def test_a_written_spec_means_what_its_case_did(tmp_path):
         (tmp_path / "a.mod.py").write_text(spec_text(case, "Two\nlines"))
         (loaded,) = load_spec(tmp_path / "a.mod.py")
         assert meaning(loaded) == meaning(case), operations(case)
+
+
+def reduced(folder, fault, case):
+    small = reduce_first_failure(folder, fault, [with_reference_outputs(case)])[1]
+    main = small.graphs[0]
+    return [main.operands[i] for i in main.operations[0].inputs]
+
+
+def test_attributes_shrink_but_for_the_one_that_the_fault_needs(tmp_path):
+    image = tensor(U8, Draw(0).rng.integers(0, 256, (1, 3, 11, 12)), 0.5, 77)
+    weights, bias = tensor(U8, Draw(1).rng.integers(0, 256, (2, 3, 3, 3)), 0.5, 99), tensor(I32, [9, 5], 0.25)
+    attributes = [2, 1, 1, 2, 2, 3, 1, True, 2, 2]  # paddings, strides, RELU, NCHW and dilations
+    case = single("CONV_2D", [image, weights, bias, *attributes], result(U8, (), 99, 31))
+    image, weights, bias, *scalars = reduced(tmp_path, "pad-with-zero", case)
+    left, right, top, bottom, *others = (x.array().item() for x in scalars)
+    assert (left + right + top + bottom, others) == (1, [1, 1, 0, False, 1, 1])
+    assert (weights.type.size, weights.type.zero_point, image.type.zero_point) == (2, 128, 128)
+    assert weights.lifetime.is_constant
+    assert bias.lifetime.is_constant
+
+
+def test_axes_of_one_element_and_optional_operands_go(tmp_path):
+    x, scale, bias = (Draw(n).tensor(F32, shape) for n, shape in enumerate([(2, 3, 2, 6), (6,), (6,)]))
+    case = general(single("LAYER_NORMALIZATION", [x, scale, bias, 3, 1e-5], result(F32)))
+    x, scale, _, axis, _ = reduced(tmp_path, "hidden-fp16", case)
+    assert (len(x.type.shape), axis.array().item(), scale.data) == (1, 0, None)
