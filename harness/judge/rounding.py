@@ -106,6 +106,15 @@ class RoundingMachine(Machine):
             values = values + half_step * self.directions(values)
         return values
 
+    def real(self, x: Tensor) -> Array:
+        values = super().real(x)
+        is_function = self._traits.arithmetic is Arithmetic.FUNCTION
+        if not (is_function and x.kind.is_quantized) or math.frexp(x.scale)[0] == 0.5:
+            return values
+        # A function may be computed on floats, and dequantising rounds unless the scale is a power of 2.
+        size = np.abs(values) + abs(x.zero_point) * x.scale
+        return self._rounded(values, _ARITHMETIC_UNITS * _FLOAT32_UNIT * size)
+
     def store(self, values: ArrayLike, out: TensorType, activation: Activation = Activation.NONE) -> Tensor:
         traits = self._traits
         is_exact = (
@@ -189,9 +198,11 @@ class RoundingMachine(Machine):
         )
         self._length = int(np.nan_to_num(length).max(initial=0))
         error = self._unit * sum_error(total, size, np.sqrt(squares), length)
-        if self._trial.flushes:  # products and partial sums may be subnormal too
-            lost = length * self._tiny
-            total, error = np.where(size < lost, 0, total), error + np.minimum(size, lost * lost / size)
+        # Products and partial sums underflow too: when subnormal if those are flushed, and else far below.
+        lost = length * (self._tiny if self._trial.flushes else self._tiny * self._unit)
+        error = error + np.minimum(size, np.maximum(lost * lost / size, length * self._tiny * self._unit))
+        if self._trial.lean is not Lean.NOWHERE and self._trial.sign < 0:
+            total = np.where(size < lost, 0, total)
         shift = np.where(np.isfinite(error), error, 0) * self.directions(total)
         # A sum of like signs can stall, but never comes back to 0.
         shift = np.where(shift * total < 0, shift * size / (size + np.abs(shift)), shift)

@@ -69,7 +69,7 @@ def _cts_allows(case: Case, position: int, actual: Array) -> bool:
     if not np.isfinite(errors).all():
         return False
     if kind.is_quantized:
-        if has_16_bits(main, output.type) and set(each) != {cts.COPYING}:
+        if has_16_bits(main, output.type):
             errors = errors / _STEPS_IN_AN_8_BIT_STEP
         return any(_within(criteria.quantized, errors, np.zeros(errors.size)) for criteria in each)
     is_narrow = least_precision(case) < F32.element.mantissa_bits

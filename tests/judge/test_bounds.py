@@ -139,6 +139,17 @@ def test_a_nearly_constant_row_is_vague_and_its_neighbour_is_not():
     assert not passes(case, got + np.array([[0], [1e-4]]))
 
 
+def test_squares_may_underflow_where_their_roots_do_not():
+    case = bounded("L2_NORMALIZATION", [tensor(F32, [[1e-4, 3e-5]]), -1], result(F32), relaxed=True)
+    assert needs_allowance(case, halved(case))
+
+
+def test_dequantising_may_cross_a_threshold_unless_it_is_exact():
+    for scale, stored, may_flip in ((0.1, 10, True), (0.125, 8, False)):
+        case = bounded("FLOOR", [tensor(I8, [stored], scale)], result(I8, (), 0.125))
+        assert passes(case, [0]) == may_flip
+
+
 def test_a_running_sum_may_stall():
     x = np.full(3000, 1.1, np.float16)
     case = bounded("CUMSUM", [tensor(F16, x), 0, False, False], result(F16))

@@ -50,7 +50,8 @@ def judged(case, error, count=1):
         (("GELU", F32, False), 9e-4, 1, "imprecise"),
         (("ADD", I16, None, 0), 512, 1, "imprecise"),
         (("ADD", I16, None, 0), 513, 1, "wrong"),
-        (("RESHAPE", I16, constant(I32, [-1])), 2, 1, "wrong"),
+        (("RESHAPE", I16, constant(I32, [-1])), 2, 1, "imprecise"),
+        (("RESHAPE", I8, constant(I32, [-1])), 2, 1, "wrong"),
     ],
 )
 def test_imprecise_is_what_cts_allows_on_random_data(case, error, count, severity):
