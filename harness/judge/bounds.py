@@ -17,10 +17,10 @@ from harness.ir.ops.lookup import TopK
 from harness.ir.ops.reduction import ArgExtremum
 from harness.ir.signature import BF16, F16, F32, Signature
 from harness.ir.traits import Arithmetic
+from harness.judge.precision import has_16_bits, least_precision, steps_in_16_bits
 from harness.judge.rounding import Lean, RoundingMachine, Trial
 from harness.judge.strict import only_moves
 from harness.judge.tables import SEGMENTS, from_tables
-from harness.judge.tolerance import has_16_bits, least_precision, steps_in_16_bits
 from harness.reference import Interpreter, LoopLimit, Machine
 from harness.reference.machine import Step
 from harness.reference.ops import Kernel

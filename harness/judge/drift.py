@@ -9,9 +9,14 @@ from harness.ir import Array, Case, DataType, Drift, Graph, Operation
 from harness.ir.ops import signatures
 from harness.ir.ops.conversion import Dequantize
 from harness.ir.signature import F32
+from harness.judge.precision import (
+    has_16_bits,
+    least_precision,
+    multiplies_quantized_weights,
+    steps_in_16_bits,
+)
 from harness.judge.strict import only_moves
 from harness.judge.tables import from_tables
-from harness.judge.tolerance import has_16_bits, least_precision, steps_in_16_bits
 from harness.reference.activations import StandIn, outputs_of
 
 TRIALS = 8
@@ -95,15 +100,6 @@ def needs_drift(graph: Graph) -> bool:
 def _dynamic_range(graph: Graph) -> set[int]:
     """The float operands that are multiplied by quantised weights."""
     return {op.inputs[0] for op in graph.operations if multiplies_quantized_weights(graph, op)}
-
-
-def multiplies_quantized_weights(graph: Graph, op: Operation) -> bool:
-    """Whether its first input is a float that meets quantised weights."""
-    signature = signatures().get(op.type)
-    if not signature or not signature.traits.accumulates or signature.weights_input is None:
-        return False
-    x, weights = (graph.operands[op.inputs[i]].type.kind for i in (0, signature.weights_input))
-    return x.is_float and weights.is_quantized
 
 
 def _perturbable(graph: Graph) -> set[int]:

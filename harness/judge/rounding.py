@@ -17,7 +17,7 @@ from harness.ir.attributes import Activation, Sampling, Window
 from harness.ir.ops.spreading import Cumsum
 from harness.ir.signature import BF16, F16, F32, Signature
 from harness.ir.traits import Arithmetic, Feature
-from harness.judge.drift import multiplies_quantized_weights
+from harness.judge.precision import multiplies_quantized_weights
 from harness.reference.machine import Machine, OutputStage, Step
 from harness.reference.ops import Kernel
 
@@ -87,7 +87,7 @@ class RoundingMachine(Machine):
                 shares = np.where(self._rng.random(values.shape) < 0.5, -1, 1)
             case Lean.PART_WAY:
                 shares = self._rng.uniform(-1, 1, values.shape)
-        return np.asarray(shares) * self._trial.sign
+        return np.asarray(np.asarray(shares) * self._trial.sign)
 
     # Single values
 
@@ -96,7 +96,7 @@ class RoundingMachine(Machine):
         if not x.kind.is_float:
             return values
         is_held = values.astype(self._narrowest.dtype).astype(np.float64) == values
-        units: ArrayLike = np.where(is_held, 0, 1)
+        units: Array | int = np.where(is_held, 0, 1)
         if self._is_smooth or (self._traits.accumulates and self._traits.arithmetic is Arithmetic.OTHER):
             # Reducing or scaling an argument rounds it, which is why the SIN of a large one is vague.
             units = _ARITHMETIC_UNITS

@@ -10,9 +10,9 @@ from harness.ir.nnapi import cts
 from harness.ir.ops import signatures
 from harness.ir.signature import F32
 from harness.ir.traits import Arithmetic, Feature
+from harness.judge.precision import has_16_bits, least_precision
 from harness.judge.status import Severity
 from harness.judge.strict import leading_to
-from harness.judge.tolerance import has_16_bits, least_precision
 
 _SIMPLE = (Arithmetic.FIXED_POINT, Arithmetic.CLAMP, Arithmetic.CONVERT)
 _STEPS_IN_AN_8_BIT_STEP = 256

@@ -15,7 +15,7 @@ from harness.ir.ops import signatures
 from harness.ir.ops.normalization import Softmax
 from harness.ir.signature import Reader
 from harness.ir.traits import Feature
-from harness.judge.tolerance import has_16_bits
+from harness.judge.precision import has_16_bits
 from harness.reference.activations import StandIn
 from harness.reference.machine import Machine, Step
 from harness.reference.ops import kernels

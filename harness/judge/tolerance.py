@@ -8,19 +8,12 @@ from functools import cache
 
 import numpy as np
 
-from harness.ir import Array, Case, DataType, Dialect, Drift, Graph, Operation, TensorType
-from harness.ir.nnapi.fit import operation_beyond_nnapi
-from harness.ir.ops import signatures
+from harness.ir import Array, Case, DataType, Drift, TensorType
 from harness.ir.subject import subject_operations, subject_type
-from harness.ir.traits import Arithmetic, Feature
 from harness.judge import strict
+from harness.judge.precision import has_16_bits, least_precision, steps_in_16_bits
 
 _NO_DRIFT = Drift()
-
-# In steps of a 16-bit result.
-_RESCALED_STEPS = 3  # a multiplier of 15 bits moves the greatest result by two steps, before it is rounded
-_FUNCTION_STEPS = 32  # the 11 bits of a float16, which is what approximations on NPUs aim at
-_INTERPOLATED_STEPS = 512  # kernels keep the coarse weights that hold an 8-bit result within two of its steps
 
 
 class Profile(StrEnum):
@@ -156,25 +149,6 @@ def plain_tolerance(
     return tolerance
 
 
-def has_16_bits(graph: Graph, declared: TensorType) -> bool:
-    """Whether the rule for 16-bit results holds. CTS allows its own just one step."""
-    if not (declared.kind.is_quantized and declared.kind.element.bits == 16):
-        return False
-    return graph.dialect is Dialect.GENERAL or bool(operation_beyond_nnapi([graph]))
-
-
-def steps_in_16_bits(op: Operation) -> int:
-    """How far an operation's result may be off. `docs/tolerances.md` gives the reasons."""
-    if op.type not in signatures():
-        return _FUNCTION_STEPS
-    traits = signatures()[op.type].traits
-    if Feature.INTERPOLATES in traits.features:
-        return _INTERPOLATED_STEPS
-    if traits.arithmetic is Arithmetic.FUNCTION:
-        return _FUNCTION_STEPS
-    return 1 if traits.is_exact and Feature.RESCALES not in traits.features else _RESCALED_STEPS
-
-
 def _cts(case: Case, kind: DataType, position: int) -> Tolerance:
     main = case.graphs[0]
     if has_16_bits(main, TensorType(kind)):
@@ -187,10 +161,3 @@ def _cts(case: Case, kind: DataType, position: int) -> Tolerance:
         return Tolerance()
     # CTS allows its whole-network cases more, and tells them by their name. A model's have a drift instead.
     return Tolerance(3 if kind.element.bits == 8 and "mobilenet" in case.name and not case.drift else 1)
-
-
-def least_precision(case: Case) -> int:
-    """The mantissa bits of the narrowest float that a correct device may compute this case in."""
-    kinds = {operand.type.kind for graph in case.graphs for operand in graph.operands}
-    kinds.add(DataType.TENSOR_FLOAT16 if case.relaxed else DataType.TENSOR_FLOAT32)
-    return min(kind.element.mantissa_bits for kind in kinds if kind.is_float and kind.is_tensor)
