@@ -17,6 +17,7 @@ from harness.conditions.measuring import facts_of
 from harness.conditions.rules import FALSE_ALARMS, LEAST_FAILURES, Mask, Table, Term, log_chance
 from harness.judge.status import Severity, Status
 from harness.results.folder import RunFolder
+from harness.results.ordered import StoredResults
 from harness.results.records import Result
 
 _Key = tuple[str, str, str, str]
@@ -33,25 +34,32 @@ class _Condition(NamedTuple):
 
 
 def state_conditions(folder: RunFolder) -> None:
-    """Settles the conditions of a claimed run folder."""
-    results = folder.read_results()
-    if (settled := with_conditions(results)) != results:
-        folder.rewrite(settled)
+    """Settles the conditions of a claimed run folder. One operation's results are in memory at a time."""
+    results = StoredResults(folder)
+    if changes := _changes(results):
+        folder.rewrite(_changed(results, changes))
 
 
 def with_conditions(results: Sequence[Result]) -> list[Result]:
-    columns = defaultdict(list)
-    for result in results:
+    return list(_changed(results, _changes(results)))
+
+
+def _changes(results: Sequence[Result]) -> dict[_Key, str]:
+    devices: dict[str, _Device] = defaultdict(lambda: _Device(results))
+    before = {}
+    for position, result in enumerate(results):
         if _is_evidence(result):
-            columns[result.device].append(result)
-    found: dict[_Key, str] = {}
-    for own in columns.values():
-        if any(result.status.is_failure for result in own):
-            found |= _Device(sorted(own, key=lambda result: result.key)).conditions()
-    return [
-        replace(r, condition=text) if r.classes and (text := found.get(r.key, "")) != r.condition else r
-        for r in results
-    ]
+            devices[result.device].add(position, result)
+            if result.condition:
+                before[result.key] = result.condition
+    after = dict.fromkeys(before, "")
+    for device in devices.values():
+        after |= device.conditions()
+    return {key: condition for key, condition in after.items() if condition != before.get(key)}
+
+
+def _changed(results: Iterable[Result], changes: dict[_Key, str]) -> Iterator[Result]:
+    return (replace(r, condition=changes[r.key]) if r.key in changes else r for r in results)
 
 
 def _is_evidence(result: Result) -> bool:
@@ -67,29 +75,37 @@ def _symptom(result: Result) -> str:
 
 class _Device:
     def __init__(self, results: Sequence[Result]) -> None:
+        """It keeps positions in `results`, which are those of every device."""
         self._results = results
-        self._alone: dict[str, list[Result]] = defaultdict(list)
-        self._among: dict[str, list[Result]] = defaultdict(list)  # the graphs that have it among others
-        for result in results:
-            names = [op.name for op in facts_of(result.classes)]
-            if len(names) == 1:
-                self._alone[names[0]].append(result)
-            elif names:
-                for name in dict.fromkeys([*names, _ANY_GRAPH]):
-                    self._among[name].append(result)
+        self._alone: dict[str, list[int]] = defaultdict(list)
+        self._among: dict[str, list[int]] = defaultdict(list)  # the graphs that have it among others
+        self._failing: set[str] = set()
+        self._total = self._passes = 0
         self._found: dict[_Key, str] = {}
 
+    def add(self, position: int, result: Result) -> None:
+        if not (names := [op.name for op in facts_of(result.classes)]):
+            return
+        homes = self._alone if len(names) == 1 else self._among
+        for name in {*names, _ANY_GRAPH} if len(names) > 1 else names:
+            homes[name].append(position)
+            if result.status.is_failure:
+                self._failing.add(name)
+        self._total += 1
+        if result.status is Status.PASS:
+            self._passes += 1
+
     def conditions(self) -> dict[_Key, str]:
-        for name, results in sorted(self._alone.items()):
-            own = list(_search(name, results, self._unexplained(results), ""))
-            own = own or list(self._always(results))
+        for name in sorted(self._failing & self._alone.keys()):
+            results = self._read(self._alone[name])
+            own = list(_search(name, results, self._unexplained(results), "")) or list(self._always(results))
             self._note(own)
             self._explain_graphs(name, own)
         wired: list[_Condition] = []
-        for name, graphs in sorted(self._among.items()):
-            # To count the operation's passes alone but not its failures alone would blame wiring for noise.
-            results = [*self._alone.get(name, ()), *graphs]
-            if len(self._unexplained(graphs)) >= LEAST_FAILURES:
+        for name in sorted(self._failing & self._among.keys()):
+            if len(self._unexplained(graphs := self._read(self._among[name]))) >= LEAST_FAILURES:
+                # To count its passes alone but not its failures alone would blame the wiring for noise.
+                results = self._read(self._alone.get(name, [])) + graphs
                 scope = f"that hold {name}" if name else "of several operations"
                 wired += _search(name, results, self._unexplained(results), scope)
         # A pair's fault shows from both its ends. The rule that explains more speaks for it.
@@ -97,6 +113,9 @@ class _Device:
             if sum(key not in self._found for key in condition.failures) >= LEAST_FAILURES:
                 self._note([condition])
         return self._found
+
+    def _read(self, positions: Iterable[int]) -> list[Result]:
+        return sorted((self._results[at] for at in positions), key=lambda result: result.key)
 
     def _unexplained(self, results: Sequence[Result]) -> list[Result]:
         return [result for result in results if result.status.is_failure and result.key not in self._found]
@@ -110,8 +129,7 @@ class _Device:
         """An operation that never passes is set against the device's others, since the device may be dead."""
         if any(result.status is Status.PASS for result in results):
             return
-        count, total = len({result.classes for result in results}), len(self._results)
-        passes = sum(result.status is Status.PASS for result in self._results)
+        count, total, passes = len({result.classes for result in results}), self._total, self._passes
         chance = log_chance(count, count, total - passes, total)
         if count >= LEAST_FAILURES and chance <= math.log(FALSE_ALARMS / len(self._alone)):
             others = _share(passes, total - len(results), "")
@@ -123,7 +141,7 @@ class _Device:
 
     def _explain_graphs(self, name: str, own: Sequence[_Condition]) -> None:
         """A graph's failure is no news if one of its members would fail so alone."""
-        for result in self._unexplained(self._among.get(name, ())) if own else ():
+        for result in self._unexplained(self._read(self._among.get(name, []))) if own else ():
             members = _members(name, result)
             for each in own:
                 is_met = any(all(term.holds(classes) for term in each.terms) for classes in members)

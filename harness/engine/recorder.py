@@ -24,6 +24,7 @@ from harness.judge import Status
 from harness.loading.sources import Source
 from harness.report.progress import Observer
 from harness.results.folder import RunFolder
+from harness.results.ordered import StoredResults
 from harness.results.records import Identity, Problem, Run, now
 from harness.results.scope import covered
 from harness.results.score import INTERRUPTED, Score
@@ -42,7 +43,9 @@ class Recorder:
         self._repeat_flags = repeat_flags
         self._lock = threading.Lock()
         self._score = Score(run, self.baseline)
-        self._earlier = {r.key: r for r in folder.read_results() if r.status is not Status.LOST}
+        self._earlier = {
+            r.key: replace(r, classes="") for r in StoredResults(folder) if r.status is not Status.LOST
+        }
         self._diagnoser = Diagnoser()
         self._has_diagnoses = any(result.fits or result.pattern for result in self._earlier.values())
         self._has_failures = any(result.status.is_failure for result in self._earlier.values())

@@ -141,10 +141,10 @@ class RunFolder:
                 os.ftruncate(self._descriptor, start)
             raise
 
-    def rewrite(self, results: Sequence[Result]) -> None:
+    def rewrite(self, results: Iterable[Result]) -> None:
         """Replaces every line in one step."""
         assert self._descriptor is not None, "claim the folder first"
-        self.write(RESULTS, msgspec.json.Encoder().encode_lines(results))
+        self.write(RESULTS, (msgspec.json.encode(result) + b"\n" for result in results))
         self.close()
         self.claim()
 

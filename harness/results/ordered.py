@@ -1,4 +1,4 @@
-"""A run's results in the order of their keys, read from disk a spec at a time, so that memory stays flat."""
+"""A run's results, read from disk as they are needed, so that memory stays flat."""
 
 import itertools
 import os
@@ -17,7 +17,10 @@ _DECODER = msgspec.json.Decoder(Result)
 
 
 class OrderedResults(Sequence[Result]):
-    """As they stood when this was made. Those that `keep` chooses stay in memory, as the same objects."""
+    """In the order of their keys, as they stood when this was made.
+
+    Those that `keep` chooses stay in memory, as the same objects.
+    """
 
     def __init__(self, folder: RunFolder, keep: Callable[[Result], bool]) -> None:
         """Raises `InputError`."""
@@ -55,3 +58,28 @@ class OrderedResults(Sequence[Result]):
 
     def _read(self, offset: int, length: int) -> Result:
         return self._kept.get(offset) or _DECODER.decode(os.pread(self._descriptor, length, offset))
+
+
+class StoredResults(Sequence[Result]):
+    """What `RunFolder.read_results` gives, but any one is read when it is asked for."""
+
+    def __init__(self, folder: RunFolder) -> None:
+        """Raises `InputError`."""
+        with folder.open_results() as file:
+            latest = {"\0".join(r.key): (offset, length) for offset, length, r in folder.scan_results(file)}
+            self._descriptor = os.dup(file.fileno())
+        weakref.finalize(self, os.close, self._descriptor)
+        self._spans = array("Q", itertools.chain.from_iterable(latest.values()))
+
+    def __len__(self) -> int:
+        return len(self._spans) // 2
+
+    @overload
+    def __getitem__(self, index: int) -> Result: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Result]: ...
+    def __getitem__(self, index: int | slice) -> Result | Sequence[Result]:
+        if isinstance(index, slice):
+            return [self[each] for each in range(len(self))[index]]
+        offset, length = self._spans[2 * index], self._spans[2 * index + 1]
+        return _DECODER.decode(os.pread(self._descriptor, length, offset))
