@@ -69,7 +69,9 @@ def operation_classes(op: OperationFacts, mode: str, is_relaxed: bool) -> Classe
     if not given or not op.outputs or any(x.type not in _KINDS for x in (*given.values(), *op.outputs)):
         return classes
     data, output = next(iter(given.values())), op.outputs[0]
-    operands = {role: x for role, x in given.items() if not isinstance(op.attributes.get(role), tuple)}
+    # A short tensor of integers is an attribute, but beside integer data it may be an operand too.
+    parameters = {name for name, value in op.attributes.items() if isinstance(value, tuple)}
+    operands = {role: x for role, x in given.items() if role not in parameters or x.type == data.type}
     _types(classes, data, is_relaxed)
     _shapes(classes, op, data, output)
     for position, (role, x) in enumerate(list(op.inputs.items())[:_MOST_OPERANDS]):
@@ -303,10 +305,10 @@ def _attribute(classes: Classes, name: str, value: Attribute, data: TensorFacts)
     elif isinstance(value, int | float):
         classes.value(name, value, 2 * _USUAL)
     elif value:
-        classes.value(f"the greatest of {name}", max(value))
-        classes.value(f"the least of {name}", min(value))
-        classes.value(f"the first of {name}", value[0], _USUAL / 2)
-        classes.value(f"the last of {name}", value[-1], _USUAL / 2)
+        classes.value(f"a greatest value {{}} in {name}", max(value))
+        classes.value(f"a least value {{}} in {name}", min(value))
+        classes.value(f"a first value {{}} in {name}", value[0], _USUAL / 2)
+        classes.value(f"a last value {{}} in {name}", value[-1], _USUAL / 2)
         classes.value(name, str(list(value)), _USUAL / 2)
         classes.flag(f"a negative value in {name}", f"no negative value in {name}", min(value) < 0)
         classes.flag(f"unequal values in {name}", f"equal values in {name}", len(set(value)) > 1)

@@ -120,7 +120,8 @@ class _Measurer:
             values = tensor.data if tensor and operand.data else None
             inputs[role] = self._tensor(op.inputs[position], operand.type.shape, values) if tensor else None
             is_parameter = position != data and operand.type.kind.is_integer and not operand.type.scale
-            if is_parameter and values is not None and values.size <= _MOST_PARAMETERS:
+            is_bias = role.endswith("bias")  # which has no scale beside weights per channel
+            if is_parameter and not is_bias and values is not None and values.size <= _MOST_PARAMETERS:
                 attributes[role] = tuple(values.ravel().tolist())
         read = [i for i in op.inputs if self._operands[i].type.kind.is_tensor]
         if len(set(read)) < len(read):
