@@ -199,7 +199,10 @@ def _sentence(terms: Sequence[Term], covers: Mask, passed: Mask, noun: str) -> s
     words = [some, *(term.words for term in terms if term.of.adjective), noun]
     if phrases := [term.words for term in terms if not term.of.adjective]:
         words += ["with", " and ".join(filter(None, (", ".join(phrases[:-1]), phrases[-1])))]
-    others = _share(int((~covers & passed).sum()), len(covers) - count, "other ")
+    passes, rest = int((~covers & passed).sum()), len(covers) - count
+    others = _share(passes, rest, "other ")
+    if not passes:  # the rule only tells this symptom from a milder one
+        others = f"none of the other {rest:,}, some of which fail otherwise"
     return f"fails in {' '.join(words)}, and passes in {others}"
 
 

@@ -127,6 +127,17 @@ def test_wrong_values_are_told_from_the_imprecise_ones_round_them():
     assert rules == {("wrong", "quantised cases with unequal dilations"), ("imprecise", "quantised cases")}
 
 
+def test_a_device_that_is_imprecise_throughout_still_shows_where_it_is_wrong():
+    results = [
+        r if r.severity else replace(r, status=Status.FAIL, severity=Severity.IMPRECISE)
+        for r in alone(failing(BATCHED, severity=Severity.WRONG), "CONV_2D")
+    ]
+    count = sum(result.severity is Severity.WRONG for result in results)
+    rule, rest = f"fails in all {count} quantised cases with a batch above 1", len(results) - count
+    sentence = f"{rule}, and passes in none of the other {rest}, some of which fail otherwise"
+    assert stated(results) == {sentence: count, "": rest}
+
+
 def test_a_graph_is_explained_by_its_member_or_else_by_its_wiring():
     def is_fused(graph):
         return [op.type for op in graph.operations] == ["CONV_2D", "NEG"]
