@@ -18,7 +18,7 @@ from harness.reference.interpreter import DEFAULT_LOOP_LIMIT, RunningJob, given
 from harness.results.records import Fit
 
 MOST_OPERATIONS = 24  # a longer graph is a model, whose layers are cases of their own
-_LEAST_BITS = 3  # a blank or saturated output scores less, and a great many changes give one
+_LEAST_BITS = 1  # a blank or saturated output scores less, and a great many changes give one
 _MOST_FITS = 3
 _OFFSET_BITS = 8  # an offset is one number, however many elements have it
 _NONSENSE = (InvalidGraph, ValueUnknown, LoopLimit, ArithmeticError, LookupError, TypeError, ValueError)

@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from harness.backends.runner.poison import poison_pair
+from harness.diagnosis.beyond import MOST_OPERATIONS
 from harness.diagnosis.matching import Observed, as_numbers, choice_bits
+from harness.diagnosis.padding import is_in_padding
 from harness.diagnosis.places import extent_of, place_of
 from harness.diagnosis.ranking import CONVINCING_BITS
 from harness.diagnosis.structures import structure_of
@@ -38,14 +40,12 @@ def describe(
             else:
                 wrong = each.differs(as_numbers(want), loose=False)
             if wrong.any():
-                return (
-                    f'in "{brief_name(operand.name)}", {_described(case.graphs[0], each, want, got, wrong)}'
-                )
+                return f'in "{brief_name(operand.name)}", {_described(case, each, want, got, wrong)}'
     return ""
 
 
-def _described(graph: Graph, observed: Observed, expected: Array, got: Array, wrong: Array) -> str:
-    want = as_numbers(expected)
+def _described(case: Case, observed: Observed, expected: Array, got: Array, wrong: Array) -> str:
+    graph, want = case.graphs[0], as_numbers(expected)
     given = (x for x in graph.operands if x.lifetime is Lifetime.INPUT or x.lifetime.is_constant)
     inputs = [x for x in given if x.data and x.type.size > 1][:_MOST_INPUTS]
     if structure := structure_of(observed, want.reshape(got.shape), wrong, inputs):
@@ -53,6 +53,8 @@ def _described(graph: Graph, observed: Observed, expected: Array, got: Array, wr
     if wrong.sum() >= _LEAST_FOR_A_RULE and np.ptp(observed.values) == 0:
         return f"every element is {observed.values[0]:g}"
     place = "" if wrong.all() else place_of(wrong.reshape(got.shape), _layout(graph))
+    if len(graph.operations) <= MOST_OPERATIONS and is_in_padding(case, observed.position, wrong):
+        place = f"{place}, where padding is read" if place else "it is wrong only where padding is read"
     if _is_poison(observed, got, wrong):
         return f"{place or extent_of(wrong)}, and never written: the runner's poison is still there"
     values = observed.values[wrong]
@@ -87,6 +89,8 @@ def _by_value(
             sources.append((f'"{brief_name(x.name)}"', x.type, as_numbers(np.broadcast_to(x.array(), shape))))
     for name, declared, values in (*sources, ("the right result", observed.type, want)):
         for noun, measure in ((name, values), (f"the size of {name}", np.abs(values - declared.zero_point))):
+            if np.array_equal(wrong, values == declared.zero_point):
+                return f"it is wrong just where {name} is a real 0"
             if measure[wrong].min() > measure[~wrong].max():
                 return f"it is wrong just where {noun} is {measure[wrong].min():.5g} or more"
             if measure[wrong].max() < measure[~wrong].min():

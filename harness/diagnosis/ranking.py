@@ -60,7 +60,12 @@ class _Device:
         fits = [fit for fit in result.fits if fit.fault in self.shown]
         if not fits:
             return replace(result, diagnosis=(), evidence=result.pattern)
-        best, *others = fits = sorted(fits, key=lambda fit: -self.support[fit.fault])
+        fits.sort(key=lambda fit: -self.support[fit.fault])
+        # Changes are many, and often tie. One that explains fewer failures is not worth a mention.
+        most = self.support[fits[0].fault]
+        best, *others = fits = [
+            fit for fit in fits if "@" not in fit.fault or self.support[fit.fault] == most
+        ]
         evidence = best.evidence
         if best.bits < CONVINCING_BITS:
             evidence += "; that could be chance, but this device's other failures show the same fault"

@@ -5,10 +5,10 @@ import re
 import numpy as np
 import pytest
 
-from harness.ir.signature import F32, U8
+from harness.ir.signature import F32, I32, U8
 from tests.diagnosis.test_alternatives import case_of, reals
 from tests.diagnosis.test_search import told
-from tests.support.graphs import compute, result, tensor
+from tests.support.graphs import compute, constant, result, tensor
 
 X = reals(3, 6, 7, 16)
 CASE = case_of("TANH", X)
@@ -74,3 +74,11 @@ def test_noise_gets_no_structure_and_no_cause(steps):
                 names, evidence = told(case, [got.astype(y.dtype)])
                 assert names == []
                 assert PLAIN.search(evidence) or evidence.startswith("no fault"), evidence
+
+
+def test_other_data_in_some_of_the_padding():
+    case = case_of("PAD", X, constant(I32, [[0, 0], [1, 1], [0, 2], [0, 0]]))
+    (y,) = compute(case)
+    stale = np.where((y == 0) & (reals(*y.shape) > 1), reals(*y.shape, seed=1), y)
+    assert "it is wrong only where padding is read" in told(case, [stale])[1]
+    assert "padding" not in told(case, [np.where(reals(*y.shape) > 1, 9 + y, y)])[1]
