@@ -95,10 +95,13 @@ class Window:
         (height, width), (span_y, span_x) = self._padded(image), self.span
         return (height - span_y) // self.stride[0] + 1, (width - span_x) // self.stride[1] + 1
 
-    def check(self, r: Reader, x: Tensor, image: Pair) -> None:
+    def check_padding(self, r: Reader, x: Tensor) -> None:
+        """Requires that no window lies wholly in the padding."""
         (rows, columns), (span_y, span_x) = self.padding, self.span
         if max(rows) >= span_y or max(columns) >= span_x:
             r.fail(f"is padded by {self.padding}, which must be less than the window, {self.span}", x)
+
+    def check(self, r: Reader, x: Tensor, image: Pair) -> None:
         if min(self.positions(image)) < 1:
             r.fail(f"is {image} pixels, too small for a window of {self.span}", x)
         check_scratch("the padded image", x, x.type.size // (image[0] * image[1]), *self._padded(image))

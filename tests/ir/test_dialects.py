@@ -89,6 +89,20 @@ FORMS = {
     "broadcast SELECT": ("SELECT", [tensor(BOOL8, MASK), row, tensor(F32, [9])], OUT, np.where(MASK, ROW, 9)),
     "CONCATENATION from the end": ("CONCATENATION", [row, row, -1], OUT, np.tile(ROW, 2)),
     "PACK from the end": ("PACK", [-1, row, row], OUT, np.stack([ROW, ROW], -1)),
+    "REVERSE from the end": ("REVERSE", [x5, constant(I32, [-2])], OUT, X5[..., ::-1, :]),
+    **{
+        f"{name} of padding alone": (
+            name,
+            [tensor(F32, [[[[3]]]]), tensor(F32, [[[[2]]]]), tensor(F32, [1]), 1, 2, 0, 1, 1, 1, *tail],
+            OUT,
+            np.reshape([[1, 7, 1, 1], [1, 1, 1, 1]], (1, 2, 4, 1)),
+        )
+        for name, tail in {
+            "CONV_2D": [0],
+            "DEPTHWISE_CONV_2D": [1, 0],
+            "GROUPED_CONV_2D": [1, 0, False],
+        }.items()
+    },
     "int32 activation": ("SUB", [tensor(I32, [1, 9, 5]), ints(2), 3], result(I32), [0, 6, 3]),
     "int32 TRANSPOSE": ("TRANSPOSE", [tensor(I32, [[1, 2]]), ints(1, 0)], result(I32), [[1], [2]]),
     "CAST to bool": ("CAST", [tensor(F32, [0, 0.5, -3])], result(BOOL8), [False, True, True]),

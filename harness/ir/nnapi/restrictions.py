@@ -15,7 +15,8 @@ _QUANT8 = _U8, _I8 = DataType.TENSOR_QUANT8_ASYMM, DataType.TENSOR_QUANT8_ASYMM_
 _I32 = DataType.TENSOR_INT32
 _NUMERIC = (*_FLOAT, _I32, *_QUANT8)
 _CONVERTIBLE = (*_FLOAT, _I32, _U8)
-_CONVOLUTIONS = "CONV_2D DEPTHWISE_CONV_2D GROUPED_CONV_2D TRANSPOSE_CONV_2D"
+_SLIDING = "CONV_2D DEPTHWISE_CONV_2D GROUPED_CONV_2D"
+_CONVOLUTIONS = _SLIDING + " TRANSPOSE_CONV_2D"
 
 
 def _each(operations: str, value: T) -> dict[str, T]:
@@ -158,12 +159,23 @@ def _axis_from_the_start(r: "Reader", op: Any) -> None:
     r.require(axis >= 0, f"is {axis}, but must be from 0 to {op.axis - axis - 1}", "axis")
 
 
+def _axis_tensor_from_the_start(r: "Reader", op: Any) -> None:
+    if op.axis.known and (axis := op.axis.values.item()) < 0:
+        r.fail(f"holds {axis}, but its values must be from 0 to {op.input.rank - 1}", op.axis)
+
+
+def _padding_within_the_window(r: "Reader", op: Any) -> None:
+    op.window.check_padding(r, op.input)
+
+
 _RULES: "dict[str, list[Callable[[Reader, Any], None]]]" = {
     **_each("ADD DIV SUB", [_no_integer_activation]),
     "MUL": [_no_integer_activation, _product_is_scaled_down],
-    **_each(_CONVOLUTIONS, [_filter_like_input, _bias_like_sums]),
+    **_each(_SLIDING, [_filter_like_input, _bias_like_sums, _padding_within_the_window]),
+    "TRANSPOSE_CONV_2D": [_filter_like_input, _bias_like_sums],
     "FULLY_CONNECTED": [_weights_like_input, _bias_like_sums],
     "BATCH_MATMUL": [_same_batches],
     "SELECT": [_same_shapes],
     **_each("CONCATENATION PACK", [_axis_from_the_start]),
+    "REVERSE": [_axis_tensor_from_the_start],
 }

@@ -149,7 +149,7 @@ class Reverse(Signature, name="REVERSE"):
     def read(cls, r: Reader) -> Self:
         x = r.tensor("input", cls.kinds)
         axis = read_integers(r, "axis", 1)
-        check_range(r, axis, 0, x.rank - 1)
+        check_range(r, axis, -x.rank, x.rank - 1)
         return cls(x, axis, r.output_like(x, x.shape))
 
 

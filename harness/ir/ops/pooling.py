@@ -35,6 +35,7 @@ class Pool2D(Signature):
 
         batches, height, width, channels = image_shape(r, x, layout)
         window = Window.over((height, width), size, stride, padding)
+        window.check_padding(r, x)  # a pool of padding alone has no value
         window.check(r, x, (height, width))
         shape = layout.join(batches, *window.positions((height, width)), channels)
         return cls(x, window, activation, layout, cls._output(r, x, shape))

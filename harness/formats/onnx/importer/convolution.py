@@ -40,8 +40,6 @@ def convolved(
         return _product(matrices, patches(x, axes), bias, shape)
 
     pads = [(axis.before, axis.overhang) for axis in axes]
-    if any(max(pair) >= axis.span for pair, axis in zip(pads, axes, strict=True)):  # more than ours take
-        x, pads = padded(x, pads), [(0, 0)] * len(axes)
     vertical, horizontal = [(0, 0), *pads][-2:]
     plane = (2, 3) if len(axes) == 2 else (None, 2)
     weights = laid_out(signed_like(x, weights), *((1, *plane, 0) if depthwise else (0, *plane, 1)))
