@@ -83,7 +83,7 @@ class _Reader(Reader):
 
     def within(self, value: int, rank: int, role: str) -> int:
         self.has_negative_axis = self.has_negative_axis or value < 0
-        return super().within(value, rank, role)
+        return int(super().within(value, rank, role))  # JSON takes no subclass
 
 
 class _Measurer:

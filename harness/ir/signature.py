@@ -12,6 +12,7 @@ from typing import ClassVar, NoReturn, Self, TypeVar
 
 import numpy as np
 
+from harness.ir.axes import from_start
 from harness.ir.graph import Dialect, Graph, InvalidGraph, Operation
 from harness.ir.nnapi import restrictions
 from harness.ir.nnapi.codes import OPERATION_CODES
@@ -248,7 +249,7 @@ class Reader:
         self.require(rank, f"is {value}, but a scalar has no axis", role)
         if not -rank <= value < rank:
             self.fail(f"is {value}, but must be from {-rank} to {rank - 1}", role)
-        return value % rank
+        return from_start(value, rank)
 
     def taken(self, role: str) -> Tensor:
         """An input that was read before, as it was given."""

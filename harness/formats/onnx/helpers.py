@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from harness.formats.onnx.builder import Builder, constant, integers, real_type
 from harness.ir import DataType, Shape, Tensor, TensorType
-from harness.ir.attributes import Activation, Layout, Window
+from harness.ir.attributes import Activation, Layout, Scheme, Window
 
 
 def permuted(declared: TensorType, order: Sequence[int]) -> TensorType:
@@ -129,9 +129,23 @@ def nchw_type(declared: TensorType, layout: Layout) -> TensorType:
     return declared if layout is Layout.NCHW else permuted(declared, _TO_NCHW)
 
 
-def window_attributes(window: Window) -> dict[str, Any]:
-    (top, bottom), (left, right) = window.padding
-    return {"kernel_shape": window.size, "strides": window.stride, "pads": (top, left, bottom, right)}
+def window_attributes(window: Window, image: Shape) -> dict[str, Any]:
+    """For a window that slides over an image of this NCHW shape."""
+    padding = auto_pad(window, image) or {"pads": pads(window.padding)}
+    return {"kernel_shape": window.size, "strides": window.stride, **padding}
+
+
+def auto_pad(window: Window, image: Shape) -> dict[str, Any]:
+    """The window's implicit scheme, unless it has none or ONNX Runtime's CPU would get it wrong.
+
+    That refuses SAME with a dilation, and pads by a negative amount where a stride leaves pixels over.
+    """
+    if window.scheme is Scheme.VALID:
+        return {"auto_pad": "VALID"}
+    leaves_over = any((image[2 + i] - 1) % window.stride[i] >= window.span[i] for i in range(2))
+    if window.scheme is Scheme.SAME and window.dilation == (1, 1) and not leaves_over:
+        return {"auto_pad": "SAME_UPPER"}
+    return {}
 
 
 def pads(paddings: Sequence[Sequence[int]]) -> list[int]:

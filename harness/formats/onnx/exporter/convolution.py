@@ -8,6 +8,7 @@ from harness.formats.onnx.builder import Builder, constant
 from harness.formats.onnx.exporter import lowering
 from harness.formats.onnx.helpers import (
     activate,
+    auto_pad,
     cast,
     computing_in,
     from_nchw,
@@ -36,7 +37,7 @@ def convolution(op: Convolution, g: Builder) -> Tensor:
         nchw_type(op.output, op.layout),
         dilations=op.window.dilation,
         group=x.shape[1] // weights.shape[1],
-        **window_attributes(op.window),
+        **window_attributes(op.window, x.shape),
     )
     return from_nchw(g, activate(g, result, op.activation), op.layout)
 
@@ -46,20 +47,25 @@ def transpose_conv_2d(op: TransposeConv2D, g: Builder) -> Tensor:
     if op.output_shape and not op.output_shape.known and op.window.scheme is Scheme.SAME:
         raise ValueUnknown
     x, weights = to_nchw(g, op.input, op.layout), transpose(g, op.filter, (3, 0, 1, 2))
+    out = nchw_type(op.output, op.layout)
     (top, bottom), (left, right) = op.window.padding
     # `output_padding` must be less than the stride, so whole strides come from zeros after the image.
     (rows, below), (columns, beside) = map(divmod, (max(-bottom, 0), max(-right, 0)), op.window.stride)
     if rows or columns:
         larger = x.type.with_shape((*x.shape[:2], x.shape[2] + rows, x.shape[3] + columns))
         x = g.helper("Pad", [x], larger, pads=[0] * 6 + [rows, columns])
+    padding = {"pads": (top, left, max(bottom, 0), max(right, 0)), "output_padding": (below, beside)}
+    # ONNX's SAME gives the one size that is a whole number of strides.
+    is_whole = all(out.shape[2 + i] == x.shape[2 + i] * op.window.stride[i] for i in range(2))
+    if op.window.scheme is Scheme.VALID or (is_whole and min(bottom, right) >= 0):
+        padding = auto_pad(op.window, out.shape) or padding
     result = g.emit(
         "ConvTranspose",
         _operands(g, op.output, x, weights, _bias(g, op.input, op.filter, op.bias, op.channel_axis)),
-        nchw_type(op.output, op.layout),
+        out,
         kernel_shape=op.window.size,
         strides=op.window.stride,
-        pads=(top, left, max(bottom, 0), max(right, 0)),
-        output_padding=(below, beside),
+        **padding,
     )
     return from_nchw(g, activate(g, result, op.activation), op.layout)
 

@@ -7,6 +7,7 @@ from harness.formats.onnx.exporter import lowering
 from harness.formats.onnx.formulas import Value
 from harness.formats.onnx.helpers import cast
 from harness.ir import Tensor
+from harness.ir.axes import as_written
 from harness.ir.ops.indexing import Combine, DynamicUpdateSlice, GatherElements, GatherNd, ScatterNd
 from harness.ir.signature import I64
 
@@ -26,7 +27,7 @@ def gather_nd(op: GatherNd, g: Builder) -> Tensor:
 
 @lowering(GatherElements)
 def gather_elements(op: GatherElements, g: Builder) -> Tensor:
-    return g.emit("GatherElements", [op.input, op.indices], op.output, axis=op.axis)
+    return g.emit("GatherElements", [op.input, op.indices], op.output, axis=as_written(op.axis))
 
 
 @lowering(ScatterNd)

@@ -7,13 +7,15 @@ from harness.formats.onnx.exporter import lowering
 from harness.formats.onnx.formulas import Value
 from harness.formats.onnx.helpers import cast, computing_in, reverse
 from harness.ir import Tensor, TensorType
+from harness.ir.axes import as_written
 from harness.ir.ops.lookup import EmbeddingLookup, Gather, HashtableLookup, TopK
 from harness.ir.signature import I64
 
 
 @lowering(Gather, any_extent=True)
 def gather(op: Gather, g: Builder) -> Tensor:
-    return g.emit("Gather", [computing_in(g, op.input, op.output), op.indices], op.output, axis=op.axis)
+    inputs = [computing_in(g, op.input, op.output), op.indices]
+    return g.emit("Gather", inputs, op.output, axis=as_written(op.axis))
 
 
 @lowering(EmbeddingLookup, any_extent=True)

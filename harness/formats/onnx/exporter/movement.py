@@ -7,26 +7,28 @@ from harness.formats.onnx.builder import Builder
 from harness.formats.onnx.exporter import lowering
 from harness.formats.onnx.helpers import joined_shape, permuted, reshape, reverse
 from harness.ir import Tensor
+from harness.ir.axes import as_written
 from harness.ir.ops.movement import ChannelShuffle, Concatenation, Pack, Reverse, Split, Tile, Transpose
 
 
 @lowering(Concatenation, any_extent=True)
 def concatenation(op: Concatenation, g: Builder) -> Tensor:
     out = op.output.with_shape(joined_shape(g, op.inputs, op.axis))
-    return g.emit("Concat", op.inputs, out, axis=op.axis)
+    return g.emit("Concat", op.inputs, out, axis=as_written(op.axis))
 
 
 @lowering(Pack)
 def pack(op: Pack, g: Builder) -> Tensor:
     shape = (*op.output.shape[: op.axis], 1, *op.output.shape[op.axis + 1 :])
-    parts = [g.helper("Unsqueeze", [x], x.type.with_shape(shape), axes=[op.axis]) for x in op.inputs]
-    return g.helper("Concat", parts, op.output, axis=op.axis)
+    axis = as_written(op.axis)
+    parts = [g.helper("Unsqueeze", [x], x.type.with_shape(shape), axes=[axis]) for x in op.inputs]
+    return g.helper("Concat", parts, op.output, axis=axis)
 
 
 @lowering(Split)
 def split(op: Split, g: Builder) -> list[Tensor]:
     extents = [out.shape[op.axis] for out in op.outputs]
-    return g.emit_many("Split", [op.input], op.outputs, axis=op.axis, split=extents)
+    return g.emit_many("Split", [op.input], op.outputs, axis=as_written(op.axis), split=extents)
 
 
 @lowering(Tile)

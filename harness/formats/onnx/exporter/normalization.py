@@ -9,6 +9,7 @@ from harness.formats.onnx.builder import Builder, constant, real_type
 from harness.formats.onnx.exporter import lowering
 from harness.formats.onnx.helpers import from_nchw, reshape, to_nchw, transpose
 from harness.ir import Tensor, TensorType
+from harness.ir.axes import as_written
 from harness.ir.ops.normalization import (
     InstanceNormalization,
     L2Normalization,
@@ -25,7 +26,7 @@ _ANY_AXIS = 13  # before this opset, a softmax also spans every axis after its o
 def softmax(op: Softmax | LogSoftmax, g: Builder) -> Tensor:
     operator = "Softmax" if isinstance(op, Softmax) else "LogSoftmax"
     since = 0 if op.axis == op.input.rank - 1 else _ANY_AXIS
-    return g.emit(operator, [_times(g, op.input, op.beta)], op.output, axis=op.axis, since=since)
+    return g.emit(operator, [_times(g, op.input, op.beta)], op.output, axis=as_written(op.axis), since=since)
 
 
 def _times(g: Builder, x: Tensor, factor: float) -> Tensor:
@@ -41,7 +42,7 @@ def _times(g: Builder, x: Tensor, factor: float) -> Tensor:
 
 @lowering(L2Normalization, any_extent=True)
 def l2_normalization(op: L2Normalization, g: Builder) -> Tensor:
-    return g.emit("LpNormalization", [op.input], op.output, axis=op.axis, p=2)
+    return g.emit("LpNormalization", [op.input], op.output, axis=as_written(op.axis), p=2)
 
 
 @lowering(LocalResponseNormalization)

@@ -17,7 +17,7 @@ def pool(op: Pool2D, g: Builder) -> Tensor:
     x, out = to_nchw(g, op.input, op.layout), nchw_type(op.output, op.layout)
     # ONNX Runtime's quantiser leaves a MaxPool in float before opset 12, so providers do not expect one.
     since = 12 if operator == "MaxPool" and x.kind.is_quantized else 0
-    result = g.emit(operator, [x], out, since=since, **window_attributes(op.window))
+    result = g.emit(operator, [x], out, since=since, **window_attributes(op.window, x.shape))
     return from_nchw(g, activate(g, result, op.activation), op.layout)
 
 
@@ -25,7 +25,7 @@ def pool(op: Pool2D, g: Builder) -> Tensor:
 def l2_pool_2d(op: L2Pool2D, g: Builder) -> Tensor:
     """LpPool is the root of a sum, and NNAPI's is that of a mean."""
     x, out = to_nchw(g, op.input, op.layout), nchw_type(op.output, op.layout)
-    norm = g.emit("LpPool", [x], real_type(out), p=2, **window_attributes(op.window))
+    norm = g.emit("LpPool", [x], real_type(out), p=2, **window_attributes(op.window, x.shape))
     counts = np.outer(*(_covered(op.window, axis, x.shape[2 + axis], out.shape[2 + axis]) for axis in (0, 1)))
     factors = 1 / np.sqrt(counts if np.ptp(counts) else counts[0, 0])
     result = g.helper("Mul", [norm, constant(norm.kind, factors)], out)

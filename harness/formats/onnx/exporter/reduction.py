@@ -6,6 +6,7 @@ from harness.formats.onnx.builder import Builder
 from harness.formats.onnx.exporter import lowering
 from harness.formats.onnx.helpers import cast, reshape
 from harness.ir import Tensor, TensorType
+from harness.ir.axes import as_written, distinct_as_written
 from harness.ir.ops.reduction import (
     ArgExtremum,
     ArgMax,
@@ -41,16 +42,15 @@ def reduction(op: Reduction, g: Builder) -> Tensor:
         spare = reshape(g, x, (*x.shape, 1))
         return g.emit(operator, [spare], op.output, axes=[x.rank], keepdims=0, since=since)
     out, keep = _result_type(x, op.reduced_axes, op.output, op.keep_dims)
-    return reshape(
-        g, g.emit(operator, [x], out, axes=op.reduced_axes, keepdims=keep, since=since), op.output.shape
-    )
+    axes = distinct_as_written(op.axes, x.rank)
+    return reshape(g, g.emit(operator, [x], out, axes=axes, keepdims=keep, since=since), op.output.shape)
 
 
 @lowering(ArgMax, ArgMin)
 def arg_extremum(op: ArgExtremum, g: Builder) -> Tensor:
     operator = "ArgMax" if isinstance(op, ArgMax) else "ArgMin"
     out, keep = _result_type(op.input, [op.axis], TensorType(I64, op.output.shape), keep=False)
-    return cast(g, g.emit(operator, [op.input], out, axis=op.axis, keepdims=keep), op.output.kind)
+    return cast(g, g.emit(operator, [op.input], out, axis=as_written(op.axis), keepdims=keep), op.output.kind)
 
 
 def _result_type(x: Tensor, axes: Sequence[int], out: TensorType, keep: bool) -> tuple[TensorType, int]:

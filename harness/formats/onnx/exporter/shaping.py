@@ -4,6 +4,7 @@ from harness.formats.onnx.builder import Builder, integers
 from harness.formats.onnx.exporter import lowering
 from harness.formats.onnx.helpers import cast, keeping_zeros
 from harness.ir import Shape, Tensor, TensorType
+from harness.ir.axes import as_written, distinct_as_written
 from harness.ir.ops.shaping import ExpandDims, Fill, Rank, Reshape, Squeeze
 from harness.ir.signature import I64
 from harness.ir.types import ValueUnknown
@@ -19,7 +20,7 @@ def reshape_(op: Reshape, g: Builder) -> Tensor:
 def squeeze(op: Squeeze, g: Builder) -> Tensor:
     x = op.input
     ones = [axis for axis, extent in enumerate(x.shape) if extent == 1]
-    axes = sorted({axis % x.rank for axis in op.axes.values.tolist()}) if op.axes else ones
+    axes = distinct_as_written(op.axes, x.rank) if op.axes else ones
     axes = axes[: x.rank - len(op.output.shape)]  # NNAPI keeps one axis of a single element
     if not axes:
         return g.helper("Reshape", [x, integers(x.shape)], op.output, **keeping_zeros(x.shape))
@@ -28,7 +29,7 @@ def squeeze(op: Squeeze, g: Builder) -> Tensor:
 
 @lowering(ExpandDims, any_extent=True)
 def expand_dims(op: ExpandDims, g: Builder) -> Tensor:
-    return g.emit("Unsqueeze", [op.input], op.output, axes=[op.axis])
+    return g.emit("Unsqueeze", [op.input], op.output, axes=[as_written(op.axis)])
 
 
 @lowering(Fill)

@@ -6,6 +6,7 @@ from harness.formats.onnx.builder import Builder
 from harness.formats.onnx.exporter import lowering
 from harness.formats.onnx.helpers import permuted, transpose
 from harness.ir import Shape, Tensor, TensorType
+from harness.ir.axes import as_written
 from harness.ir.ops.standardization import GroupNormalization, LayerNormalization, RmsNormalization
 
 _PER_CHANNEL = 21  # before this opset, GroupNormalization has a scale and a bias for each group
@@ -26,7 +27,7 @@ def trailing_normalization(op: LayerNormalization | RmsNormalization, g: Builder
     if op.bias is not None:
         inputs.append(_learnt(g, op.bias, x, shape, 0))
     operator = "LayerNormalization" if isinstance(op, LayerNormalization) else "RMSNormalization"
-    return g.emit(operator, inputs, op.output, axis=op.axis - x.rank, epsilon=op.epsilon)
+    return g.emit(operator, inputs, op.output, axis=as_written(op.axis), epsilon=op.epsilon)
 
 
 @lowering(GroupNormalization)

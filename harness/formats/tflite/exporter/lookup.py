@@ -7,6 +7,7 @@ from harness.formats.tflite.kernel_types import check_blocks
 from harness.formats.tflite.model import OptionTable
 from harness.formats.tflite.weights import has_zero_point
 from harness.ir import Tensor, TensorType
+from harness.ir.axes import as_written
 from harness.ir.ops.lookup import EmbeddingLookup, Gather, HashtableLookup, TopK
 from harness.ir.signature import I4, I32, Signature
 
@@ -14,7 +15,7 @@ from harness.ir.signature import I4, I32, Signature
 @lowering(Gather)
 def gather_(op: Gather, g: Builder) -> Tensor:
     inputs = [_like_result(g, op, op.input, op.output), op.indices]
-    return g.emit(op.name, inputs, op.output, OptionTable("GatherOptions", {"Axis": op.axis}))
+    return g.emit(op.name, inputs, op.output, OptionTable("GatherOptions", {"Axis": as_written(op.axis)}))
 
 
 @lowering(EmbeddingLookup)

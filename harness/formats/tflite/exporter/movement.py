@@ -13,6 +13,7 @@ from harness.formats.tflite.helpers import (
 )
 from harness.formats.tflite.model import OptionTable
 from harness.ir import Tensor
+from harness.ir.axes import as_written
 from harness.ir.ops.movement import ChannelShuffle, Concatenation, Pack, Reverse, Split, Tile, Transpose
 from harness.ir.ops.padding import MirrorPad, Pad, PadV2
 from harness.ir.ops.slicing import Slice, StridedSlice
@@ -23,19 +24,20 @@ from harness.ir.signature import U8
 def concatenation(op: Concatenation, g: Builder) -> Tensor:
     # The kernel rescales uint8 alone.
     parts = [x if x.kind is U8 else requantize(g, x, op.output) for x in op.inputs]
-    return g.emit(op.name, parts, op.output, OptionTable("ConcatenationOptions", {"Axis": op.axis}))
+    options = OptionTable("ConcatenationOptions", {"Axis": as_written(op.axis)})
+    return g.emit(op.name, parts, op.output, options)
 
 
 @lowering(Pack)
 def pack(op: Pack, g: Builder) -> Tensor:
-    options = OptionTable("PackOptions", {"ValuesCount": len(op.inputs), "Axis": op.axis})
+    options = OptionTable("PackOptions", {"ValuesCount": len(op.inputs), "Axis": as_written(op.axis)})
     return g.emit(op.name, op.inputs, op.output, options)
 
 
 @lowering(Split)
 def split(op: Split, g: Builder) -> list[Tensor]:
     options = OptionTable("SplitOptions", {"NumSplits": len(op.outputs)})
-    return g.emit_many(op.name, [integers(op.axis), op.input], op.outputs, options)
+    return g.emit_many(op.name, [integers(as_written(op.axis)), op.input], op.outputs, options)
 
 
 @lowering(Tile)

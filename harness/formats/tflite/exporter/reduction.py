@@ -5,6 +5,7 @@ from harness.formats.tflite.exporter import lowering
 from harness.formats.tflite.helpers import emit_ranked, int32
 from harness.formats.tflite.model import OptionTable
 from harness.ir import Tensor
+from harness.ir.axes import as_written, distinct_as_written
 from harness.ir.ops.reduction import (
     ArgExtremum,
     ArgMax,
@@ -29,7 +30,8 @@ def reduction(op: Reduction, g: Builder) -> Tensor:
     rank = op.input.rank
     scalar = not op.keep_dims and op.axes.shape[0] >= rank and len(op.reduced_axes) == rank
     # TFLite 2.14's MEAN has room for no more axes than that, repeats included.
-    axes = integers(op.reduced_axes) if op.axes.shape[0] > _MOST_AXES else int32(g, op.axes)
+    is_long = op.axes.shape[0] > _MOST_AXES
+    axes = integers(distinct_as_written(op.axes, rank)) if is_long else int32(g, op.axes)
     operator = "SUM" if isinstance(op, ReduceSum) else op.name
     options = OptionTable("ReducerOptions", {"KeepDims": op.keep_dims})
     return emit_ranked(g, operator, [op.input, axes], op.output, options, scalar)
@@ -39,4 +41,5 @@ def reduction(op: Reduction, g: Builder) -> Tensor:
 def arg_extremum(op: ArgExtremum, g: Builder) -> Tensor:
     operator, table = ("ARG_MAX", "ArgMaxOptions") if isinstance(op, ArgMax) else ("ARG_MIN", "ArgMinOptions")
     options = OptionTable(table, {"OutputType": _INT64 if op.output.kind is I64 else _INT32})
-    return emit_ranked(g, operator, [op.input, integers([op.axis])], op.output, options, op.input.rank == 1)
+    inputs = [op.input, integers([as_written(op.axis)])]
+    return emit_ranked(g, operator, inputs, op.output, options, op.input.rank == 1)

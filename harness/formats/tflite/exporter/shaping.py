@@ -5,6 +5,7 @@ from harness.formats.tflite.exporter import lowering
 from harness.formats.tflite.helpers import cast, emit_ranked, int32
 from harness.formats.tflite.model import OptionTable
 from harness.ir import Tensor
+from harness.ir.axes import as_written, distinct_as_written
 from harness.ir.ops.shaping import ExpandDims, Fill, Rank, Reshape, Squeeze
 
 
@@ -18,14 +19,14 @@ def reshape_(op: Reshape, g: Builder) -> Tensor:
 def squeeze(op: Squeeze, g: Builder) -> Tensor:
     x = op.input
     ones = [axis for axis, extent in enumerate(x.shape) if extent == 1]
-    axes = tuple(sorted(set(ones if op.axes is None else (op.axes.values % x.rank).tolist())))
+    axes = tuple(ones) if op.axes is None else distinct_as_written(op.axes, x.rank)
     options = OptionTable("SqueezeOptions", {"SqueezeDims": axes})
     return emit_ranked(g, op.name, [x], op.output, options, scalar=len(axes) == x.rank)
 
 
 @lowering(ExpandDims)
 def expand_dims(op: ExpandDims, g: Builder) -> Tensor:
-    return g.emit(op.name, [op.input, integers(op.axis)], op.output)
+    return g.emit(op.name, [op.input, integers(as_written(op.axis))], op.output)
 
 
 @lowering(Fill)

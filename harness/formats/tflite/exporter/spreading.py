@@ -6,6 +6,7 @@ from harness.formats.tflite.formulas import Value, real
 from harness.formats.tflite.helpers import concatenate
 from harness.formats.tflite.model import OptionTable
 from harness.ir import Tensor
+from harness.ir.axes import as_written
 from harness.ir.ops.spreading import BroadcastTo, Cumsum
 
 
@@ -27,4 +28,4 @@ def broadcast_to(op: BroadcastTo, g: Builder) -> Tensor:
 def cumsum(op: Cumsum, g: Builder) -> Tensor:
     x = real(g, op.input).tensor
     options = OptionTable("CumsumOptions", {"Exclusive": op.exclusive, "Reverse": op.reverse})
-    return Value(g, g.emit(op.name, [x, integers(op.axis)], x.type, options)).stored(op.output)
+    return Value(g, g.emit(op.name, [x, integers(as_written(op.axis))], x.type, options)).stored(op.output)
