@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
+from harness.generator.forms import bias_kind
 from harness.ir import (
     Array,
     Blocks,
@@ -27,7 +28,7 @@ from harness.ir.ops.conversion import Cast
 from harness.ir.ops.convolution import Convolution
 from harness.ir.ops.linear import BatchMatmul, FullyConnected
 from harness.ir.ops.padding import PadV2
-from harness.ir.signature import F32, I8, I16, I32, I64, PER_CHANNEL, Kinds, Reader
+from harness.ir.signature import F32, I8, PER_CHANNEL, Kinds, Reader
 from harness.ir.subject import subject
 from harness.ir.types import Number
 
@@ -120,11 +121,6 @@ def _type_weights(
             types[kernel] = TensorType(kind, shape, blocks=Blocks.per_channel(shape, axis, scales))
     scale = float32(types[x].scale * types[kernel].scale)
     types[bias] = TensorType(bias_kind(scheme.kind), types[bias].shape, scale)
-
-
-def bias_kind(activations: DataType) -> DataType:
-    """int16 is TFLite's form, where the bias has 64 bits. ONNX has 32 for every type."""
-    return I64 if activations is I16 else I32
 
 
 class _Demands(Reader):

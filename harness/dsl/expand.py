@@ -21,17 +21,19 @@ from harness.ir.validate import check_case, check_type
 
 if TYPE_CHECKING:  # most specs have no check
     from harness.dsl.computed.expressions import Check
+    from harness.dsl.computed.sweeps import Design
 
 _Groups = Sequence[Sequence[Variation]]
 
 
 class Expansion:
-    """A spec fills `examples` and `checks`. `line` is that of the one in hand, for errors that have none."""
+    """A spec fills `examples`, `checks` and `sweeps`. `line` is that of the one in hand, for errors."""
 
     def __init__(self, spec: Spec) -> None:
         self.line: int | None = None
         self.examples: list[Example] = []
         self.checks: list[Check] = []
+        self.sweeps: list[Design] = []
         self._spec = spec
         self._names = Names()
         self._drafts: dict[Model, Draft] = {}
@@ -41,13 +43,17 @@ class Expansion:
         ]
 
     def cases(self) -> list[Case]:
-        if not (self.examples or self.checks):
+        if not (self.examples or self.checks or self.sweeps):
             raise SpecError(
                 "it has no Example, so it gives no cases; add Example({input: [...], output: [...]})"
             )
         self._check_size()
         cases = [case for example in _in_naming_order(self.examples) for case in self._expand(example)]
-        return cases + self._computed() if self.checks else cases
+        cases += self._computed() if self.checks else []
+        for sweep in self.sweeps:
+            self.line = sweep.line
+            cases += sweep.cases(self._names)
+        return cases
 
     def _computed(self) -> list[Case]:
         from harness.dsl.computed.cases import Computation  # it imports the reference

@@ -72,15 +72,16 @@ class _Builtins(dict[str, object]):
 
 
 def names_of_checks(spec: Spec, expansion: Expansion) -> dict[str, object]:
-    from harness.dsl.computed import data, expressions, forms  # most specs need not wait for these
+    from harness.dsl.computed import data, expressions, ranges, sweeps  # most specs need not wait for these
 
     tensors = data.Values, data.Random, data.Shuffled, data.Weights, data.Bias
     return {
         **{builder.__name__: Bound(builder, spec) for builder in tensors},
         "Check": Bound(expressions.Check, spec, expansion.checks),
+        **{kind.__name__: Bound(kind, spec, expansion.sweeps) for kind in sweeps.KINDS},
         "Op": expressions.Op,
         "Omitted": expressions.Omitted,
-        "Steps": forms.steps,
+        "Steps": ranges.steps,
         "LAYOUT": expressions.LAYOUT,
     }
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from harness.dsl.computed.data import Data
 from harness.dsl.computed.expressions import LAYOUT, Argument, Omitted, Op, OpOutput, TracedFunction
-from harness.dsl.computed.forms import Form, Range, spanning
+from harness.dsl.computed.ranges import spanning
 from harness.dsl.content import filled
 from harness.dsl.problems import SpecError, shown
 from harness.dsl.types import SpecType
+from harness.generator.forms import Form, Range
 from harness.ir import DataType, Dialect, Graph, Lifetime, Operand, Tensor, TensorType
 from harness.ir.builder import GraphBuilder, scalar_type
 from harness.ir.names import Names

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from harness.dsl.computed.builder import CaseContext, CheckGraph
 from harness.dsl.computed.data import Data
 from harness.dsl.computed.expressions import Check, OpOutput
-from harness.dsl.computed.forms import FORMS, Form, Range, checked_range
+from harness.dsl.computed.ranges import checked_range
 from harness.dsl.problems import SpecError
+from harness.generator.forms import FORMS, Form, Range
 from harness.ir import Case, Dialect, Graph, InvalidGraph, Job, Lifetime
 from harness.ir.names import Names
 from harness.ir.signature import F32, I8

@@ -8,12 +8,12 @@ from typing import TypedDict, Unpack
 import numpy as np
 from msgspec.structs import replace
 
-from harness.dsl.calibration import bias_kind
-from harness.dsl.computed.forms import Form, Range, checked_range, short_scale, spanning
+from harness.dsl.computed.ranges import checked_range, spanning
 from harness.dsl.content import Content, converted, filled
 from harness.dsl.problems import SpecError, integer, integers, real, shown
 from harness.dsl.state import Spec
 from harness.dsl.types import Channels, SpecType, target_type
+from harness.generator.forms import Form, Range, bias_kind, short_scale
 from harness.ir import Array, Blocks, Lifetime, Shape, TensorType
 from harness.ir.signature import BOOL8, F32, I8, PER_CHANNEL, QUANT8
 from harness.ir.validate import check_limits

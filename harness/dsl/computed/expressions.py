@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from harness.dsl.computed.data import Data
-from harness.dsl.computed.forms import FORMS, GROUPS, checked_range
+from harness.dsl.computed.ranges import checked_range
 from harness.dsl.problems import SpecError, integer, integers, one_of, real, shown
 from harness.dsl.state import Spec
 from harness.dsl.types import target_type
+from harness.generator.forms import FORMS, GROUPS
 from harness.ir.ops import signatures
 
 _MOST_OUTPUTS = 1024
@@ -95,10 +96,10 @@ class Check:
         self.name = f"{spec.name}_{name.lower()}"
         self.line = spec.line()
         self.version, self.dialect = spec.version, spec.dialect
-        self.types = _types(types)
+        self.types = form_names(types)
         if not self.types:
             raise SpecError('a check needs at least one type, such as "float32"')
-        self.repeated = self.types[:1] if repeat is None else _types(repeat)
+        self.repeated = self.types[:1] if repeat is None else form_names(repeat)
         self.results = results_of(results, "a check")
         self.multinomial_tolerance = real(multinomial_tolerance, "a tolerance")
         if not 0 <= self.multinomial_tolerance < math.inf:
@@ -133,7 +134,7 @@ def _leaves(nodes: Sequence[object], seen: set[Op]) -> Iterator[object]:
             yield from _leaves(op.inputs, seen)
 
 
-def _types(words: object) -> list[str]:
+def form_names(words: object) -> list[str]:
     if not isinstance(words, str):
         raise SpecError(f'types are words in one string, such as "float quant8", not {shown(words)}')
     known = [one_of(word, [*FORMS, *GROUPS], "type") for word in words.split()]

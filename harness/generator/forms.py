@@ -1,10 +1,8 @@
-"""The types that a check can run in, and the quantisation of a range."""
+"""The types that a case can be made in, and the quantisation of a range."""
 
 from dataclasses import dataclass
 
-from harness.dsl.problems import SpecError, integer, real, shown
-from harness.dsl.types import SpecType
-from harness.ir import DataType
+from harness.ir import DataType, TensorType, float32
 from harness.ir.signature import BOOL8, F16, F32, I4, I8, I16, I32, I64, U8, U16
 from harness.ir.types import Number
 
@@ -67,28 +65,20 @@ def short_scale(scale: float) -> float:
     return float(f"{scale:.3g}") or 1.0
 
 
-def spanning(kind: DataType, span: Range) -> SpecType:
-    """The type whose steps cover these real numbers, and 0."""
+def quantization(kind: DataType, span: Range) -> tuple[float, int]:
+    """The scale and the zero point whose steps cover these real numbers, and 0."""
     (least, most), low, high = kind.bounds, min(span[0], 0.0), max(span[1], 0.0)
     if kind.element.number is Number.SYMMETRIC:
-        return SpecType(kind, (), short_scale(max(-low, high) / most))
+        return short_scale(max(-low, high) / most), 0
     scale = short_scale((high - low) / (most - least))
-    return SpecType(kind, (), scale, min(least + round(-low / scale), most))
+    return scale, min(least + round(-low / scale), most)
 
 
-def steps(scale: float, zero_point: int) -> Range:
-    """The language's `Steps`: the range of this uint8 quantisation, and of its int8 twin."""
-    step, zero = real(scale, "a scale"), integer(zero_point, "a zero point")
-    if not (step > 0 and 0 <= zero <= 255):
-        raise SpecError(
-            f"Steps() takes a scale above 0 and a zero point from 0 to 255, not {step:g} and {zero}"
-        )
-    return -zero * step, (255 - zero) * step
+def covering_type(kind: DataType, span: Range) -> TensorType:
+    scale, zero_point = quantization(kind, span)
+    return TensorType(kind, (), float32(scale), zero_point)
 
 
-def checked_range(given: object, what: str) -> Range:
-    if isinstance(given, list | tuple) and len(given) == 2:
-        low, high = (real(end, what) for end in given)
-        if abs(low) + abs(high) < float("inf") and low <= high:
-            return low, high
-    raise SpecError(f"{what} is two finite numbers, the lower first, not {shown(given)}")
+def bias_kind(activations: DataType) -> DataType:
+    """int16 is TFLite's form, where the bias has 64 bits. ONNX has 32 for every type."""
+    return I64 if activations is I16 else I32

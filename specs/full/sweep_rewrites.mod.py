@@ -1,0 +1,6 @@
+# Graphs that optimisers rewrite.
+
+BLOCKS = """shared_constant folded_constants broadcast_reduction spare_lanes repeated"""
+
+for types in ["float", "quant8", "quant16"]:
+    Blocks(BLOCKS, types)
