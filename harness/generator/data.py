@@ -16,6 +16,7 @@ LANES = ((8,), (1,), (2, 3), (4,), (5, 6, 7), (9, 12, 15), (16,), (17, 24, 31), 
 FEW_LANES = ((8, 16), (1,), (2, 3), (4,), (5, 7, 9, 17), (32, 33, 65))
 POSITIVE = (Domain.POSITIVE, Domain.NOT_NEGATIVE, Domain.BASE)
 
+_REQUANTIZED = (Arithmetic.DOT, Arithmetic.FIXED_POINT, Arithmetic.SUM)
 _ORDERS = (Arithmetic.CLAMP, Arithmetic.SELECT, Arithmetic.COMPARE, Arithmetic.INDEX)
 
 
@@ -83,7 +84,11 @@ def within(domain: Domain, values: Array) -> Array:
 def data(d: TypedDraw, signature: type[Signature], shape: Shape) -> Operand:
     """The first input of an operation."""
     domain = signature.traits.domain if signature.domain_input == signature.data_input else Domain.ANY
-    return d.operand(within(domain, _values(d, signature, shape)), Lifetime.INPUT, "data")
+    values = within(domain, _values(d, signature, shape))
+    is_requantized = d.form.kind.is_quantized and signature.traits.arithmetic in _REQUANTIZED
+    if is_requantized and d.choose("data has few steps", False, extreme=[True]):
+        return d.coarse(values)
+    return d.operand(values, Lifetime.INPUT, "data")
 
 
 def _values(d: TypedDraw, signature: type[Signature], shape: Shape) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from harness.generator.draw import AtRandom, Chooser, Draw, holding
 from harness.generator.forms import Form, bias_kind, covering_type, short_scale
 from harness.ir import Array, Blocks, DataType, Lifetime, Operand, Shape, TensorType, float32
-from harness.ir.signature import BOOL8, F32, I8, PER_CHANNEL, U8
+from harness.ir.signature import BOOL8, F32, I4, I8, PER_CHANNEL, U8
 from harness.ir.types import Number
 
 _UNITS = 25  # of an integer, for each 1 of a real number
@@ -50,6 +50,7 @@ class TypedDraw(Draw):
     ) -> None:
         super().__init__(rng, chooser or AtRandom(self), is_extreme)
         self.form = form
+        self._is_coarse = False
         self._biases: dict[Operand, Array] = {}
 
     @contextlib.contextmanager
@@ -95,6 +96,14 @@ class TypedDraw(Draw):
         span = self.among(f"{role}'s range", ranges) if role else (low, high)
         return stored(covering_type(kind, span), values, lifetime)
 
+    def coarse(self, values: Array) -> Operand:
+        """Data within a few steps of its zero point, as the weights after it will be.
+
+        A result that fills its own range is then requantised by a multiplier above 1, which shifts left.
+        """
+        self._is_coarse, reach = True, 40 * float(np.abs(values).max())
+        return stored(covering_type(self.form.kind, (-reach, 0.8 * reach)), values, Lifetime.INPUT)
+
     def like(self, x: Operand, shape: Sequence[int], lifetime: Lifetime = Lifetime.INPUT) -> Operand:
         """Other values of the size of those of `x`, in its quantisation."""
         if x.type.kind.is_quantized:
@@ -112,7 +121,8 @@ class TypedDraw(Draw):
                 channels[..., self.integer(0, shape[axis] - 1)] = 0
         if self.form.per_channel:
             channels *= 2 ** self.rng.uniform(-3, 1, shape[axis])
-        weights = stored(self._weights_type(values, axis), values, lifetime)
+        is_coarse = self._is_coarse and self.form.weights is not I4
+        weights = stored(self._weights_type(values * (40 if is_coarse else 1), axis), values, lifetime)
         kind = weights.type.kind
         if not kind.is_quantized:
             return weights

@@ -31,7 +31,7 @@ def _window(d: Draw, image: Pair) -> tuple[Pair, Pair, bool]:
     others = {
         "even": d.pick((2, 2), (4, 4)),
         "5x5": (5, 5),
-        "a line": d.pick((1, side), (side, 1)),
+        "a line": (1, side) if image[0] == 1 or (image[1] > 1 and d.chance()) else (side, 1),
         "oblong": d.pick((2, 3), (3, 2), (3, 5), (5, 3), (4, 3), (3, 4)),
         "large": d.pick((7, 7), (7, 7), (9, 9), (11, 11), (8, 13)),
     }
