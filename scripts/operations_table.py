@@ -1,19 +1,20 @@
 """Prints each operation's traits and types, as Markdown. Give names for only those operations."""
 
-import importlib
 import sys
 from collections import defaultdict
-from pathlib import Path
+
+import numpy as np
 
 from harness.errors import suggest
 from harness.formats.tflite import Inexpressible, lower
+from harness.generator.draw import Draw
+from harness.generator.operations import random_case
 from harness.ir import OPERATION_CODES, Case, Graph, Operation
 from harness.ir.nnapi.levels import EXPERIMENTAL, required_level
 from harness.ir.ops import signatures
 from harness.ir.subject import subject_type
 from harness.ir.traits import Domain
 
-ROOT = Path(__file__).resolve().parents[1]
 SEEDS = range(100)
 
 HEADER = """\
@@ -51,10 +52,9 @@ def traits_of(operation: str) -> str:
 
 
 def row(operation: str) -> str:
-    generators = importlib.import_module("tests.support.generators")
     found: dict[str, list[Case]] = defaultdict(list)
     for seed in SEEDS:
-        case = generators.random_case(operation, seed)
+        case = random_case(Draw(np.random.RandomState(seed)), operation)
         found[subject_type(case)].append(case)
     cases = dict(sorted(found.items()))
     level, _ = required_level([Graph((), (Operation(operation, (), ()),), (), ())])
@@ -65,7 +65,6 @@ def row(operation: str) -> str:
 
 
 def main() -> int:
-    sys.path.insert(0, str(ROOT))
     names = sys.argv[1:] or sorted(signatures())
     if unknown := [name for name in names if name not in signatures()]:
         print(f'unknown operation "{unknown[0]}"{suggest(unknown[0], signatures())}', file=sys.stderr)

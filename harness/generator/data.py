@@ -26,7 +26,7 @@ def long_extent(d: Draw) -> int:
 
 
 def tensor_shape(d: Draw, ranks: Sequence[int] = (4, 2, 3, 1)) -> Shape:
-    rank = d.choose("rank", *ranks, rare=(5,) if d.most_axes >= 5 else ())
+    rank = d.choose("rank", *ranks, *range(6, d.most_axes + 1), rare=(5,) if d.most_axes >= 5 else ())
     places = {"last": rank - 1} | ({"first": 0} if rank > 1 else {}) | ({"middle": 1} if rank > 2 else {})
     if long := d.choose("long axis", "", extreme=tuple(places)):
         shape = [d.pick(1, 1, 2, 3) if rank < 5 else 1 for _ in range(rank)]

@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from harness.ir import Array, DataType, Lifetime, Operand, Shape, TensorType, float32
-from harness.ir.signature import I32, PER_CHANNEL
+from harness.ir.signature import I32
 from harness.ir.types import Number
 
 T = TypeVar("T", bound=Hashable)
 V = TypeVar("V")
 
 _RARE = 0.1  # how often a random choice is among the rare classes
+_SMALL = 17
 
 
 class Chooser(Protocol):
@@ -80,7 +81,9 @@ class Draw:
     def number(
         self, parameter: str, *classes: tuple[int, ...], extreme: Sequence[tuple[int, ...]] = ()
     ) -> int:
-        """A member of one class."""
+        """A member of one class. Unless the draw is extreme it is a small one, which is quick to compute."""
+        if not self.is_extreme:
+            classes = tuple(each for each in classes if min(each) <= _SMALL)
         return self.pick(*self.choose(parameter, *classes, extreme=extreme))
 
     def among(
@@ -145,26 +148,7 @@ class Draw:
         declared = self.type(kind, reach)
         return holding(declared, self.values(declared, shape, reach), lifetime)
 
-    def per_channel(self, shape: Shape, axis: int, reach: float = 1.0) -> Operand:
-        scales = tuple(map(float32, reach / 127 * 2 ** self.rng.uniform(-3, 1, shape[axis])))
-        declared = TensorType(PER_CHANNEL, shape, channel_axis=axis, channel_scales=scales)
-        return holding(declared, self.integers(-127, 127, shape), self.lifetime())
-
     def parameter(self, values: ArrayLike) -> Operand:
         """Integers such as axes or a shape. Few drivers take them at run time, so only the tests ask."""
         lifetime = Lifetime.CONSTANT if self.is_extreme else self.lifetime("parameters")
         return holding(TensorType(I32), values, lifetime if np.size(values) else Lifetime.OMITTED)
-
-
-class CoarseDraw(Draw):
-    """Few distinct values, on scales that are small multiples of one unit, so that comparisons often tie."""
-
-    def type(self, kind: DataType, reach: float) -> TensorType:
-        zero_point = super().type(kind, reach).zero_point
-        return TensorType(
-            kind, (), float32(0.1 * self.integer(1, 3)) if kind.is_quantized else 0.0, zero_point
-        )
-
-    def values(self, declared: TensorType, shape: Sequence[int], reach: float) -> Array:
-        steps = self.integers(-4, 4, shape) + declared.zero_point
-        return np.clip(steps, *declared.kind.bounds) if declared.kind.is_quantized else steps

@@ -1,4 +1,4 @@
-"""Random chains of operations, from the classes that the sweeps cover."""
+"""Random operations and chains of them, from the classes that the sweeps cover."""
 
 import contextlib
 
@@ -7,54 +7,71 @@ from msgspec.structs import replace
 
 from harness.generator.data import POSITIVE
 from harness.generator.draw import AtRandom, Draw
-from harness.generator.forms import FORMS, GROUPS
+from harness.generator.forms import FORMS, GROUPS, Form
+from harness.generator.operations import alone, drawn_kinds
 from harness.generator.recipes import recipe_for
 from harness.generator.sketch import Sketch
 from harness.generator.typed import TypedDraw
 from harness.ir import OPERATION_CODES, Case, DataType, Dialect, InvalidGraph, Operand
-from harness.ir.nnapi.fit import nnapi_kinds
 from harness.ir.ops import signatures
 from harness.ir.traits import Feature
 
 LONGEST_CHAIN = 6
 
-_BEYOND_NNAPI_EVERY = 3  # the other graphs keep to NNAPI, so that a phone can run most
-_NNAPI_FORMS = ("float32", *GROUPS["float"], *GROUPS["quant8"], *GROUPS["per_channel"])
-_OTHER_FORMS = (*GROUPS["quant16"], *GROUPS["per_channel16"])
+_BEYOND_NNAPI_EVERY = 3  # the other graphs keep to NNAPI where they can, so that a phone can run most
+_REAL_FORMS = ("float32", *GROUPS["float"], *GROUPS["quant8"], *GROUPS["per_channel"])
+_NNAPI_FORMS = (*_REAL_FORMS, *_REAL_FORMS, "int32", "bool")
+_OTHER_FORMS = (*GROUPS["quant16"], *GROUPS["per_channel16"]) * 2
 _MOST_ELEMENTS = 8000
 _MOST_TRIES = 60
 
 
-def fuzzed_operations(kind: DataType, dialect: Dialect) -> list[str]:
-    """Those with a recipe that work on values of this kind, and whose result follows those values."""
+def random_graph(seed: int, number: int, length: int | None = None, form: str | None = None) -> Case:
+    """The `number`-th graph of a seed, with its answers. `form` is a word for types, as in a check.
+
+    Unless it is given a `length`, every other graph is one operation alone, and the operations take turns.
+    """
+    # NumPy keeps this generator's stream the same in every version, so a seed always means one graph.
+    draw = Draw(np.random.RandomState([seed, number]))
+    dialect = Dialect.NNAPI if number % _BEYOND_NNAPI_EVERY else Dialect.GENERAL
+    usual = _NNAPI_FORMS + _OTHER_FORMS * (dialect is Dialect.GENERAL)
+    forms = [FORMS[name] for name in (GROUPS.get(form, (form,)) if form else usual)]
+    if length is None and number % 2 == 0:
+        case = _in_turn(draw, seed, number // 2, forms, dialect)
+    else:
+        case = _any_chain(draw, length or draw.integer(2, LONGEST_CHAIN), draw.pick(*forms), dialect)
+    return replace(case, name=f"fuzz_{seed}_{number}")
+
+
+def _in_turn(draw: Draw, seed: int, turn: int, forms: list[Form], dialect: Dialect) -> Case:
+    kinds = {form.kind for form in forms}
+    names = [name for name in sorted(signatures()) if kinds.intersection(drawn_kinds(name, dialect))]
+    name = names[np.random.RandomState(seed).permutation(len(names))[turn % len(names)]]
+    forms = [form for form in forms if form.kind in drawn_kinds(name, dialect)]
+    while True:
+        with contextlib.suppress(InvalidGraph), np.errstate(all="ignore"):
+            d = TypedDraw(draw.rng, draw.pick(*forms), is_extreme=True)
+            return alone(d, name, dialect if dialect is Dialect.NNAPI and name in OPERATION_CODES else None)
+
+
+def _links(kind: DataType, dialect: Dialect) -> list[str]:
+    """Operations with a recipe that work on values of this kind, and whose result follows those values."""
     return [
         name
         for name, signature in sorted(signatures().items())
         if recipe_for(signature) and Feature.CONSTANT not in signature.traits.features
-        if (
-            name in OPERATION_CODES and kind in nnapi_kinds(name)
-            if dialect is Dialect.NNAPI
-            else kind in signature.kinds
-        )
+        if kind in drawn_kinds(name, dialect) and (name in OPERATION_CODES or dialect is Dialect.GENERAL)
     ]
 
 
-def random_graph(seed: int, number: int, length: int | None = None, form: str | None = None) -> Case:
-    """The `number`-th graph of a seed, with its answers. `form` is a word for types, as in a check."""
-    # NumPy keeps this generator's stream the same in every version, so a seed always means one graph.
-    draw = Draw(np.random.RandomState([seed, number]))
-    dialect = Dialect.NNAPI if number % _BEYOND_NNAPI_EVERY else Dialect.GENERAL
-    length = length or (1 if draw.chance(0.4) else draw.integer(2, LONGEST_CHAIN))
-    forms = _NNAPI_FORMS + _OTHER_FORMS * (dialect is Dialect.GENERAL)
-    chosen = FORMS[draw.pick(*(GROUPS.get(form, (form,)) if form else forms))]
-    names = fuzzed_operations(chosen.kind, dialect)
+def _any_chain(draw: Draw, length: int, form: Form, dialect: Dialect) -> Case:
+    names = _links(form.kind, dialect)
     while True:
+        d = TypedDraw(draw.rng, form, is_extreme=True)
         # Extreme values would leave the rest of a chain with nothing to show.
-        d = TypedDraw(draw.rng, chosen, is_extreme=True)
         d.chooser = AtRandom(d, {} if length == 1 else {"values": "mixed"})
         with contextlib.suppress(InvalidGraph), np.errstate(all="ignore"):
-            sketch = Sketch(d, dialect if dialect is Dialect.NNAPI else None)
-            return replace(_chain(sketch, names, length), name=f"fuzz_{seed}_{number}")
+            return _chain(Sketch(d, dialect if dialect is Dialect.NNAPI else None), names, length)
 
 
 def _chain(s: Sketch, names: list[str], length: int) -> Case:
@@ -68,7 +85,7 @@ def _chain(s: Sketch, names: list[str], length: int) -> Case:
     ]
 
     def any_name() -> str:
-        return d.pick(*(d.pick(names, names, common, weighted) if length > 1 else names))
+        return d.pick(*(d.pick(names, names, common or names, weighted or names) if length > 1 else names))
 
     last = s.start(any_name())[0]
     for _ in range(_MOST_TRIES):

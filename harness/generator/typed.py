@@ -86,6 +86,8 @@ class TypedDraw(Draw):
         kind = self.form.kind
         if not kind.is_quantized:
             return stored(TensorType(kind), values, lifetime)
+        if kind is PER_CHANNEL:
+            return stored(self._weights_type(values, self.integer(0, values.ndim - 1)), values, lifetime)
         low, high = _ends(values)
         reach = max(-low, high)
         ranges = {

@@ -1,10 +1,10 @@
 import pytest
 from msgspec.structs import replace
 
+from harness.generator.families.control_flow import COUNTER, FLAG, branching, graph, looping, subgraph
 from harness.ir import Case, InvalidGraph
 from harness.ir.signature import F16, F32, I32
 from harness.reference import Interpreter, LoopLimit
-from tests.support.generators.control_flow import COUNTER, FLAG, branching, graph, looping, subgraph
 from tests.support.graphs import compute, constant, tensor, typed
 
 X, Y = tensor(F32, [1, 5]), tensor(F32, [3, 2])

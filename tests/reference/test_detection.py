@@ -4,10 +4,10 @@ import re
 import numpy as np
 import pytest
 
+from harness.generator.families.regions import boxes
 from harness.ir import InvalidGraph
 from harness.ir.signature import F32, I32
 from tests.support.generators import Draw
-from tests.support.generators.roi import boxes
 from tests.support.graphs import compute, result, single, tensor
 
 TRANSFORM, NMS, PROPOSALS = "AXIS_ALIGNED_BBOX_TRANSFORM", "BOX_WITH_NMS_LIMIT", "GENERATE_PROPOSALS"

@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose
 from harness.ir import InvalidGraph
 from harness.ir.signature import F32
 from tests.support.generators import random_case
-from tests.support.generators.recurrent import changed, filled, floats, inputs_of, mapped
 from tests.support.graphs import omitted, tensor
+from tests.support.recurrent import changed, filled, floats, inputs_of, mapped
 
 ONE_WAY, BOTH_WAYS = "UNIDIRECTIONAL_SEQUENCE_LSTM", "BIDIRECTIONAL_SEQUENCE_LSTM"
 ABSENT = omitted(F32)

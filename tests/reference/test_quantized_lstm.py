@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from harness.ir import DataType, InvalidGraph
 from harness.ir.signature import F32, I8, I16, I32, SYMM8, U8
 from tests.support.generators import result_like
-from tests.support.generators.recurrent import changed, floats
 from tests.support.graphs import compute, omitted, single, tensor
+from tests.support.recurrent import changed, floats
 
 
 def wave(kind, start, shape, scale=0.0, zero_point=0, reach=100):

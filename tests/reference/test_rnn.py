@@ -10,8 +10,8 @@ from harness.ir import InvalidGraph
 from harness.ir.signature import F16, F32
 from harness.reference import Machine
 from tests.support.generators import random_case
-from tests.support.generators.recurrent import changed, filled, floats, inputs_of, mapped
 from tests.support.graphs import compute, omitted, result, single, tensor
+from tests.support.recurrent import changed, filled, floats, inputs_of, mapped
 
 ONE_WAY, BOTH_WAYS = "UNIDIRECTIONAL_SEQUENCE_RNN", "BIDIRECTIONAL_SEQUENCE_RNN"
 ABSENT = omitted(F32)

@@ -3,10 +3,10 @@ import re
 import numpy as np
 import pytest
 
+from harness.generator.families.regions import coordinates
 from harness.ir import InvalidGraph
 from harness.ir.signature import F16, F32, I32, U8, U16
-from tests.support.generators import result_like
-from tests.support.generators.roi import coordinates, scalar
+from tests.support.generators import result_like, scalar
 from tests.support.graphs import compute, result, single, tensor
 
 

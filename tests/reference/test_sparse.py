@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
 
+from harness.generator.families.sparse import compressed
+from harness.generator.forms import Form
+from harness.generator.operations import drawn_kinds
+from harness.generator.typed import TypedDraw
 from harness.ir.signature import F32, I32, U8
 from tests.support.generators import Draw
-from tests.support.generators.sparse import compressed
 from tests.support.graphs import compute, result, tensor
 from tests.support.moving import assert_invalid, ints, ramp, run, shape_before_running
 
@@ -41,7 +44,8 @@ def test_with_nothing_stored_every_element_is_the_zero_point():
 
 def test_random_dense_tensors_come_back():
     for seed in range(200):
-        dense, case = compressed(Draw(seed))
+        draw = Draw(seed)
+        dense, case = compressed(TypedDraw(draw.rng, Form(draw.pick(*drawn_kinds("DENSIFY")))))
         (got,) = compute(case)
         assert got.dtype == dense.dtype
         assert np.array_equal(got, dense), f"seed {seed}"

@@ -3,9 +3,9 @@
 import pytest
 from msgspec.structs import replace
 
+from harness.generator.families.control_flow import looping
 from harness.ir.signature import F32
 from harness.reference import Interpreter, LoopLimit, Machine
-from tests.support.generators.control_flow import looping
 from tests.support.graphs import tensor
 
 

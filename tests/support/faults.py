@@ -6,10 +6,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from harness.faults import Fault, machine_for
-from harness.generator.operations import extend
-from harness.ir import Case, Graph, InvalidGraph, Lifetime, Operation
-from harness.ir.builder import GraphBuilder
-from harness.ir.ops import signatures
+from harness.generator.forms import Form
+from harness.generator.sketch import Sketch
+from harness.generator.typed import TypedDraw
+from harness.ir import Case, Dialect, Graph, InvalidGraph, Lifetime, Operation
 from harness.ir.signature import BOOL8, F32, I8, I16, I32, U8, U16
 from harness.reference import Interpreter, Rounding
 from harness.reference.answers import with_reference_outputs
@@ -69,9 +69,9 @@ def link(draw, operation, x):
         "RESIZE_BILINEAR": ([7, 5, False, False, draw.chance()], alike),
     }
     if operation not in forms:
-        builder = GraphBuilder()
-        y = extend(builder, draw, signatures()[operation], builder.add(x), 6)
-        return with_reference_outputs(Case(operation, (builder.graph([y]),)))
+        sketch = Sketch(TypedDraw(draw.rng, Form(kind)), Dialect.NNAPI)
+        sketch.grow(operation, x)
+        return replace(sketch.case(), name=operation, bounded=False)
     inputs, output = forms[operation]
     return with_reference_outputs(single(operation, [x, *inputs], output))
 

@@ -11,7 +11,7 @@ from harness.dsl.problems import SpecError, integer, one_of, shown
 from harness.dsl.state import Spec
 from harness.generator.blocks import BLOCKS, block_case
 from harness.generator.forms import FORMS
-from harness.generator.operations import alone
+from harness.generator.operations import alone, drawn_kinds
 from harness.generator.recipes import recipe_for
 from harness.generator.sweeps import Subject, design
 from harness.generator.wiring import pair
@@ -50,7 +50,7 @@ class Sweep(Design):
         subjects = {name: partial(alone, operation=name) for name in _operations(operations)}
         super().__init__(spec, subjects, types, most)
         for name in subjects:
-            if lacking := [word for word in self._types if FORMS[word].kind not in signatures()[name].kinds]:
+            if lacking := [word for word in self._types if FORMS[word].kind not in drawn_kinds(name)]:
                 raise SpecError(f"{name} takes no {lacking[0]} data")
 
 
@@ -60,7 +60,7 @@ class Wiring(Design):
     def __init__(
         self, spec: Spec, producers: str, consumers: str, types: str, most: int | None = None
     ) -> None:
-        subject = partial(pair, producers=_operations(producers), consumers=_operations(consumers))
+        subject = partial(pair, producers=_links(producers), consumers=_links(consumers))
         super().__init__(spec, {"the wiring": subject}, types, most)
 
 
@@ -83,6 +83,13 @@ def _words(given: object, what: str, example: str) -> list[str]:
 
 def _operations(given: object) -> list[str]:
     names = [one_of(word, signatures(), "operation") for word in _words(given, "operations", "ADD CONV_2D")]
-    if lacking := [name for name in names if not recipe_for(signatures()[name])]:
+    if lacking := [name for name in names if not drawn_kinds(name)]:
         raise SpecError(f"{lacking[0]} has no classes to sweep; write a Check for it")
     return list(dict.fromkeys(names))
+
+
+def _links(given: object) -> list[str]:
+    names = _operations(given)
+    if lacking := [name for name in names if not recipe_for(signatures()[name])]:
+        raise SpecError(f"{lacking[0]} is only drawn alone; write a Sweep or a Check for it")
+    return names

@@ -6,6 +6,7 @@ from functools import partial
 
 from harness.generator.data import image_shape, layout_of, tensor_shape
 from harness.generator.draw import Draw
+from harness.generator.families import FAMILIES
 from harness.generator.typed import TypedDraw
 from harness.ir import Operand, Shape, Tensor
 from harness.ir.attributes import Layout
@@ -15,6 +16,7 @@ Argument = Operand | bool | int | float
 Inputs = Callable[[TypedDraw, Operand], Sequence[Argument]]
 
 _ANY_RANK = (4, 2, 3, 1)
+_MOST_AXES = 7
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Recipe:
 
     inputs: Inputs
     shape: Callable[[Draw], Shape] = tensor_shape
-    ranks: Sequence[int] = range(1, 7)
+    ranks: Sequence[int] = range(1, _MOST_AXES + 1)
     outputs: Callable[[Sequence[Argument]], int] = lambda _: 1
 
     def takes(self, shape: Shape) -> bool:
@@ -41,7 +43,7 @@ def recipe(
 ) -> Callable[[Inputs], Inputs]:
     def register(inputs: Inputs) -> Inputs:
         any_shape = partial(tensor_shape, ranks=[rank for rank in _ANY_RANK if rank >= least_rank])
-        found = Recipe(inputs, shape or any_shape, range(least_rank, 7), outputs)
+        found = Recipe(inputs, shape or any_shape, range(least_rank, _MOST_AXES + 1), outputs)
         _RECIPES.update(dict.fromkeys(families, found))
         return inputs
 
@@ -73,6 +75,8 @@ def layout_flag(d: Draw, layout: Layout) -> list[bool]:
 
 def recipe_for(signature: type[Signature]) -> Recipe | None:
     """That of its nearest family. Without one, it must take a single tensor and give a single result."""
+    if signature.name in FAMILIES:  # which are drawn whole
+        return None
     if family := next((each for each in signature.__mro__ if each in _RECIPES), None):
         return _RECIPES[family]
     tensors = [field.name for field in dataclasses.fields(signature) if field.type is Tensor]

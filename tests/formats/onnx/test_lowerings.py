@@ -12,11 +12,12 @@ import pytest
 from harness.api import Status
 from harness.formats.onnx.exporter import lowerings
 from harness.formats.onnx.writer import export
+from harness.generator.families import detection
+from harness.generator.families.regions import coordinates
 from harness.ir.ops import signatures
 from harness.ir.signature import F16, F32, I8, I32, U8
 from harness.reference.answers import with_reference_outputs
-from tests.support.generators import detection, generators, random_case
-from tests.support.generators.roi import coordinates, scalar
+from tests.support.generators import generators, random_case, scalar
 from tests.support.graphs import compute, constant, expected, result, single, tensor
 
 onnx = pytest.importorskip("onnx")
