@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from harness import api
-from harness.ir.signature import F32, I32, U8
+from harness.ir.signature import F16, F32, I32, U8
 from harness.reference.answers import with_reference_outputs
 from harness.results.baselines import read_baseline
 from tests.support.cli import ROOT, Finished, harness, run, write_spec
@@ -96,6 +96,13 @@ def test_forms_that_a_careless_lowering_would_spoil_pass(tosa, name):
 
 
 @needs_tosa
+def test_a_float16_normalisation_is_not_lowered_to_squares_that_overflow(tosa):
+    x, scale = tensor(F16, [-300, 300]), constant(F16, [1, 2])
+    case = single("RMS_NORMALIZATION", [x, scale, 0, np.float16(0.001)], result(F16, (2,)))
+    assert tosa.run(case).outputs[0].tolist() == [-1, 2]
+
+
+@needs_tosa
 @pytest.mark.parametrize("fault", ["constant-fill", "fully-connected-rows"])
 def test_a_crash_of_a_tool_costs_one_case(tosa, tmp_path, fault):
     (crashing,), (sound,) = api.load(SPECS / f"{fault}.mod.py"), api.load(write_spec(tmp_path / "a.mod.py"))
@@ -116,6 +123,10 @@ def ones(*shape):
         (
             single("GATHER", [ones(1, 2, 2, 1, 2), 4, constant(I32, np.ones((1, 2, 4)))], result(F32)),
             "does not take a tensor of this rank",
+        ),
+        (
+            single("RESIZE_BILINEAR", [ones(1, 1, 32, 1), 2, 1], result(F32)),
+            "outside TOSA 1.0: 'tosa.resize' op expect a downscale ratio",
         ),
     ],
 )

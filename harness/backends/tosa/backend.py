@@ -33,7 +33,9 @@ from harness.results.records import Identity
 
 _CONVERTER_REFUSED = re.compile(r"^RuntimeError: (Could not .*)", re.MULTILINE)
 _DIAGNOSTIC = re.compile(r"error: (.*?)(?:, did you mean.*)?$", re.MULTILINE)
-_OUTSIDE_TOSA = re.compile("op illegal|not (conformant|profile-aligned)|level check|expected compile time")
+_OUTSIDE_TOSA = re.compile(
+    "op illegal|not (conformant|profile-aligned)|level check|expected compile time|expect a downscale ratio"
+)
 _CUSTOM = re.compile(r"TFL::(\S+) is not registered")
 # The reference model prints the condition, and then what it means.
 _FAILED_CHECK = re.compile(r"^(REQUIRE|ERROR_IF)\(\) fails .*\n(.*)", re.MULTILINE)

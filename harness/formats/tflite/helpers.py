@@ -10,7 +10,7 @@ from harness.formats.tflite.builder import Builder, NotInTFLite, constant, integ
 from harness.formats.tflite.model import OptionTable
 from harness.ir import Array, Shape, Tensor, TensorType
 from harness.ir.attributes import Pair
-from harness.ir.signature import F16, I32, I64, Signature
+from harness.ir.signature import F16, F32, I32, I64, Signature
 
 # At this ratio of scales one step saturates any output. A far greater one would overflow QUANTIZE.
 _SATURATING_RATIO = 1 << 16
@@ -167,6 +167,11 @@ def _restated(g: Builder, x: Tensor, operator: str, other: Tensor, out: TensorTy
 def int32(g: Builder, x: Tensor) -> Tensor:
     """For a parameter that a kernel reads as int32, often without checking."""
     return cast(g, x, TensorType(I32)) if x.kind is I64 else x
+
+
+def widened(g: Builder, x: Tensor) -> Tensor:
+    """A float16 tensor in float32, for a formula that squares it: float16 cannot hold the square of 256."""
+    return cast(g, x, TensorType(F32)) if x.kind is F16 else x
 
 
 def cast(g: Builder, x: Tensor, like: TensorType) -> Tensor:

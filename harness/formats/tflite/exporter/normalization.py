@@ -2,7 +2,15 @@
 
 from harness.formats.tflite.builder import Builder, NotInTFLite, constant, integers
 from harness.formats.tflite.exporter import lowering
-from harness.formats.tflite.helpers import along_last, broadcast_beyond, emit_unless_empty, fused, reshape
+from harness.formats.tflite.helpers import (
+    along_last,
+    broadcast_beyond,
+    cast,
+    emit_unless_empty,
+    fused,
+    reshape,
+    widened,
+)
 from harness.formats.tflite.model import OptionTable
 from harness.ir import Tensor
 from harness.ir.attributes import Layout
@@ -69,7 +77,8 @@ def local_response_normalization(op: LocalResponseNormalization, g: Builder) -> 
 @lowering(InstanceNormalization)
 def instance_normalization(op: InstanceNormalization, g: Builder) -> Tensor:
     batches, _, _, channels = op.layout.split(op.input.shape)
-    per_image = op.output.with_shape(op.layout.join(batches, 1, 1, channels))
+    x = widened(g, op.input)
+    per_image = x.type.with_shape(op.layout.join(batches, 1, 1, channels))
     pixels = integers([2, 3] if op.layout is Layout.NCHW else [1, 2])
 
     def mean(x: Tensor) -> Tensor:
@@ -79,7 +88,8 @@ def instance_normalization(op: InstanceNormalization, g: Builder) -> Tensor:
         b = b if isinstance(b, Tensor) else constant(a.type, [b])
         return g.stand_in(operator, [a, b], a.type, fused(f"{operator.title()}Options"))
 
-    deviation = combine(op.input, "SUB", mean(op.input))
+    deviation = combine(x, "SUB", mean(x))
     variance = mean(combine(deviation, "MUL", deviation))
     sigma = g.stand_in("SQRT", [combine(variance, "ADD", op.epsilon)], per_image)
-    return combine(combine(combine(deviation, "MUL", op.gamma), "DIV", sigma), "ADD", op.beta)
+    y = combine(combine(combine(deviation, "MUL", op.gamma), "DIV", sigma), "ADD", op.beta)
+    return cast(g, y, op.input.type)

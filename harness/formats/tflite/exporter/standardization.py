@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from harness.formats.tflite.builder import Builder
 from harness.formats.tflite.exporter import lowering
 from harness.formats.tflite.formulas import Value, real
+from harness.formats.tflite.helpers import cast, widened
 from harness.ir import Tensor
 from harness.ir.ops.standardization import (
     GroupNormalization,
@@ -35,8 +36,10 @@ def group_normalization(op: GroupNormalization, g: Builder) -> Tensor:
 
 
 def _standardized(x: Value, axes: Sequence[int], op: Standardization) -> Value:
-    deviation = x if isinstance(op, RmsNormalization) else x - x.reduce("MEAN", axes)
-    return deviation * ((deviation * deviation).reduce("MEAN", axes) + op.epsilon).apply("RSQRT")
+    wide = Value(x.g, widened(x.g, x.tensor))
+    deviation = wide if isinstance(op, RmsNormalization) else wide - wide.reduce("MEAN", axes)
+    y = deviation * ((deviation * deviation).reduce("MEAN", axes) + op.epsilon).apply("RSQRT")
+    return Value(x.g, cast(x.g, y.tensor, x.tensor.type))
 
 
 def _affine(x: Value, op: Standardization, axes_after: int) -> Tensor:
