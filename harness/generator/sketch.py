@@ -14,7 +14,7 @@ from harness.ir import Array, Case, Dialect, InvalidGraph, Job, Lifetime, Operan
 from harness.ir.builder import GraphBuilder, scalar_type
 from harness.ir.nnapi.restrictions import output_quantization
 from harness.ir.ops import signatures
-from harness.ir.signature import F16, F32, I8, I16, U8, U16, Kinds
+from harness.ir.signature import F16, F32, I8, I16, U8, U16, Kinds, Signature
 from harness.ir.traits import Arithmetic
 from harness.reference import Interpreter
 
@@ -91,6 +91,8 @@ class Sketch:
         builder, signature = self._builder, signatures()[operation]
         x = arguments[signature.data_input or 0]
         assert isinstance(x, Operand)
+        if self.d.form.relaxed and _sums_its_data(signature):
+            self._check_size(np.square(self.d.reals(x)).sum())  # NNAPI lets it sum in float16's range
         given = [each if isinstance(each, Operand) else _scalar(each, x) for each in arguments]
         inputs = list(map(self._place, given))
         usual = output_quantization(operation, Tensor(x.type)) if x.type.kind.is_quantized else None
@@ -159,6 +161,12 @@ class Sketch:
         largest = 0.9 * F16.largest if self.d.form.is_half else _LARGEST_FLOAT32
         if not np.abs(values.astype(np.float64)).max(initial=0) <= largest:
             raise InvalidGraph("a result is not finite, or nearly overflows")
+
+
+def _sums_its_data(signature: type[Signature]) -> bool:
+    """Or their squares."""
+    traits = signature.traits
+    return signature.has("radius") or (traits.accumulates and traits.arithmetic is not Arithmetic.DOT)
 
 
 def _scalar(value: float, like: Operand) -> Operand:

@@ -85,7 +85,10 @@ class TypedDraw(Draw):
         """With a `role`, its quantisation is a parameter of that name."""
         kind = self.form.kind
         if not kind.is_quantized:
-            return stored(TensorType(kind), values, lifetime)
+            # Otherwise a relaxed device would round it first, and the sine of a large one could be anything.
+            return stored(
+                TensorType(kind), values.astype(np.float16) if self.form.relaxed else values, lifetime
+            )
         if kind is PER_CHANNEL:
             return stored(self._weights_type(values, self.integer(0, values.ndim - 1)), values, lifetime)
         low, high = _ends(values)
