@@ -1,0 +1,1 @@
+"""Counts the cases that meet the conditions under which real drivers and kernel libraries went wrong."""
