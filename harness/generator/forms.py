@@ -8,6 +8,7 @@ from harness.ir.types import Number
 
 Range = tuple[float, float]
 
+_FINEST_STEP = 3e-7
 _BESIDE_INT4 = (F32, U8, I8, U16, I16)
 
 
@@ -75,8 +76,9 @@ def quantization(kind: DataType, span: Range) -> tuple[float, int]:
 
 
 def covering_type(kind: DataType, span: Range) -> TensorType:
-    scale, zero_point = quantization(kind, span)
-    return TensorType(kind, (), float32(scale), zero_point)
+    """Zeros alone get an ordinary range, and no step is so fine that float32's own rounding would fill it."""
+    scale, zero_point = quantization(kind, span if any(span) else (-2.0, 2.0))
+    return TensorType(kind, (), float32(max(scale, _FINEST_STEP)), zero_point)
 
 
 def bias_kind(activations: DataType) -> DataType:

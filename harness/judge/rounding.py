@@ -28,7 +28,7 @@ _NEAR_ZERO_UNITS = 4  # of 1, since a function such as TANH is often a differenc
 
 _FLOAT32_UNIT = 2.0**-24
 _LEAST_NORMAL = {F32: 2.0**-126, F16: 2.0**-14, BF16: 2.0**-126}
-_HALF_STEPS_IN_8_BITS = 254
+_STEPS_IN_8_BITS = 127  # on each side of 0
 
 
 class Lean(Enum):
@@ -102,7 +102,7 @@ class RoundingMachine(Machine):
             units = _ARITHMETIC_UNITS
         values = self._rounded(values, self._unit * np.maximum(np.abs(values), self._tiny) * units)
         if x is self._requantized:
-            half_step = np.abs(values[np.isfinite(values)]).max(initial=0) / _HALF_STEPS_IN_8_BITS
+            half_step = np.abs(values[np.isfinite(values)]).max(initial=0) / _STEPS_IN_8_BITS
             values = values + half_step * self.directions(values)
         return values
 

@@ -7,7 +7,7 @@ from harness.generator.draw import Draw, holding, omitted
 from harness.generator.recipes.registry import Argument, image_recipe, recipe
 from harness.generator.scalars import draw_axis
 from harness.generator.typed import TypedDraw
-from harness.ir import Operand, Shape
+from harness.ir import InvalidGraph, Operand, Shape
 from harness.ir.attributes import Layout
 from harness.ir.ops import normalization, reduction, standardization
 
@@ -18,7 +18,9 @@ def _epsilon(d: Draw) -> float:
 
 @recipe(normalization.LocalResponseNormalization)
 def _local_response(d: TypedDraw, x: Operand) -> list[Argument]:
-    # Along the last axis AOSP keeps a running float32 sum, whose noise shows if the bias is small.
+    # Runtimes keep a running float32 sum of squares, whose noise shows if the bias is small beside them.
+    if d.reach(x) > 200:
+        raise InvalidGraph("a running sum would lose these values")
     scalars = [
         d.choose("bias", 1.0, 2.0, 9.0),
         d.choose("alpha", 2**-10, 0.5),
