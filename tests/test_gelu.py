@@ -89,8 +89,10 @@ def test_a_tflite_file_gives_it_back(cases, name):
 
 def test_it_is_fuzzed_in_both_forms():
     forms = set()
-    for number in range(150):
-        main = random_graph(0, number, form="float32").graphs[0]
+    for number in range(0, 3000, 3):  # those that may go beyond NNAPI
+        if len(forms) == 2:
+            break
+        main = random_graph(0, number, 3, "float32").graphs[0]
         forms |= {bool(main.operands[op.inputs[1]].array()) for op in main.operations if op.type == "GELU"}
     assert forms == {False, True}
 

@@ -22,7 +22,7 @@ from harness.ir.ops import signatures
 from harness.ir.signature import BOOL8, F16, F32, I8, I16, I32, PER_CHANNEL, U8
 from harness.reference.answers import with_reference_outputs
 from tests.support.generators import generators, random_case
-from tests.support.graphs import constant, omitted, result, single, tensor, typed
+from tests.support.graphs import constant, general, omitted, result, single, tensor, typed
 
 SEEDS = range(int(os.environ.get("NPU_HARNESS_SEEDS", "20")))
 NO_COUNTERPART = {
@@ -47,6 +47,8 @@ DIFFERING = {
 }
 # The operations that TFLite computes in float16 only through a substitute type.
 REFUSED_AS_FLOAT16 = re.compile("LSTM|RNN|SVDF|DETECTION_POSTPROCESSING|LSH_PROJECTION|RANDOM_MULTINOMIAL")
+# In float16, these take their variance in float32.
+WIDENED_VARIANCE = re.compile("(INSTANCE|LAYER|RMS|GROUP)_NORMALIZATION")
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +72,15 @@ def kinds(case):
 
 def is_wrong(judgement):
     return judgement.status not in (Status.PASS, Status.UNSUPPORTED)
+
+
+def runtimes_differ(case):
+    """AOSP's QUANTIZED_LSTM drops the biases without layer normalisation, and clips in another scale."""
+    graph = case.graphs[0]
+    if graph.operations[0].type != "QUANTIZED_LSTM":
+        return False
+    normalized, projected, projection_clip = (graph.operands[i] for i in (21, 16, 25))
+    return not normalized.data or bool(projected.data and projection_clip.array())
 
 
 def assert_passes(tflite, case):
@@ -105,11 +116,13 @@ def test_an_operation_agrees_with_the_reference(judged, name):
         elif types and main.operands[main.operations[0].inputs[0]].type.kind in types:
             assert judgement.status in (Status.PASS, Status.FAIL), judgement.message
             excused.append(judgement.status)
+        elif runtimes_differ(case):
+            assert judgement.status in (Status.PASS, Status.FAIL), judgement.message
         else:
             assert judgement.status is Status.PASS, judgement.message
     assert excused.count(Status.FAIL) <= math.ceil(share * len(excused))
     passed = [case for case, judgement in judged[name] if judgement.status is Status.PASS]
-    # QUANTIZED_LSTM's random weights are seldom all constant.
+    # Most of QUANTIZED_LSTM's forms are ones on which the runtimes differ.
     assert len(passed) >= (1 if name == "QUANTIZED_LSTM" else len(SEEDS) / 3)
 
 
@@ -127,7 +140,8 @@ def test_a_model_keeps_its_type_and_computes_its_own_result(judged, name):
             written = {slot.type.kind for slot in main.slots}
             # TFLite has no quantised kernel for most of what NNAPI lacks, and the result says so.
             dequantized = name not in OPERATION_CODES and lowered.computed_as == "float32"
-            assert written <= kinds(case) | {I32, BOOL8} | ({F32} if dequantized else set())
+            widened = F16 in kinds(case) and WIDENED_VARIANCE.match(name)
+            assert written <= kinds(case) | {I32, BOOL8} | ({F32} if dequantized or widened else set())
             assert not all(node.helper for node in main.nodes)
             assert {i for node in main.nodes for i in node.outputs} >= set(main.outputs)
             assert serialize(lowered.model)[4:8] == b"TFL3"
@@ -141,9 +155,9 @@ def test_a_quantised_lstm_runs_with_constant_weights(tflite):
             replace(x, lifetime=Lifetime.CONSTANT) if i in graph.inputs and i not in fed else x
             for i, x in enumerate(graph.operands)
         )
-        normalized, projection_clip = operands[21].data, operands[25].array()
-        if normalized and not projection_clip:
-            assert_passes(tflite, Case("case", (replace(graph, operands=operands, inputs=fed),)))
+        case = Case("case", (replace(graph, operands=operands, inputs=fed),))
+        if not runtimes_differ(case):
+            assert_passes(tflite, case)
             passed += 1
     assert passed
 
@@ -206,6 +220,12 @@ def counting(kind, *shape):
 )
 def test_forms_that_would_stop_or_mislead_the_plain_operator(tflite, name, inputs, outputs):
     assert_passes(tflite, single(name, inputs, outputs))
+
+
+@pytest.mark.parametrize("activation", [1, 2, 3])
+def test_an_integer_quotient_keeps_its_activation(tflite, activation):
+    inputs = [tensor(I32, [70, -70, 9]), tensor(I32, [2, 2, 3]), activation]
+    assert_passes(tflite, general(single("DIV", inputs, result(I32))))
 
 
 def graph(operands, *operations):

@@ -58,7 +58,8 @@ def test_select_rescales_each_side_and_saturates():
 
 @pytest.mark.parametrize("seed", range(20))
 def test_exactly_one_of_less_equal_and_greater_holds(seed):
-    a, b, _ = random_case("EQUAL", seed).graphs[0].operands
+    graph = random_case("EQUAL", seed).graphs[0]
+    a, b = (graph.operands[i] for i in graph.operations[0].inputs)
     assert (np.sum([truth(name, a, b) for name in ("LESS", "EQUAL", "GREATER")], axis=0) == 1).all()
 
 

@@ -66,7 +66,7 @@ def test_nchw_equals_transposed_nhwc(operation):
         flag = position_of(inputs, DataType.BOOL)
         turned[flag] = holding(inputs[flag], np.array(False))
         for image in (0, 1) if operation == "GENERATE_PROPOSALS" else (0,):
-            values = inputs[image].array().transpose(0, 2, 3, 1)
+            values = np.moveaxis(inputs[image].array(), 1, -1)
             turned[image] = holding(inputs[image], values, shape=values.shape)
         if operation == "TRANSPOSE_CONV_2D" and inputs[3].type.kind is I32:  # the output's shape
             turned[3] = holding(inputs[3], inputs[3].array()[[0, 2, 3, 1]])
@@ -74,7 +74,8 @@ def test_nchw_equals_transposed_nhwc(operation):
         for nchw, nhwc in zip(
             results(operation, inputs, outputs), results(operation, turned, unshaped), strict=True
         ):
-            np.testing.assert_array_equal(nchw.transpose(0, 2, 3, 1) if nchw.ndim == 4 else nchw, nhwc)
+            is_image = nchw.ndim == inputs[0].array().ndim
+            np.testing.assert_array_equal(np.moveaxis(nchw, 1, -1) if is_image else nchw, nhwc)
 
 
 def as_int8(operand):

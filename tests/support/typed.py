@@ -41,7 +41,9 @@ def typed_cases(operation, form, count):
         if form == "float32":
             found.append(case)
         elif form.startswith("w"):
-            found.append(dynamic_range(case, form))
+            main = case.graphs[0]
+            if main.operands[main.operations[0].inputs[1]].lifetime.is_constant:  # or they are not weights
+                found.append(dynamic_range(case, form))
         else:
             found += [in_int64(case)] if form == "int64" else derive(case, [form])
         if len(found) == count:

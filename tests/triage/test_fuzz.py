@@ -11,6 +11,7 @@ from harness.ir.signature import I8, PER_CHANNEL
 from harness.ir.subject import subject_type
 from harness.ir.validate import check_case
 from harness.reference import Interpreter, Machine, Rounding
+from harness.reference.ops import kernels
 from harness.triage.blame import settle
 from tests.support.cli import Finished, harness
 
@@ -22,7 +23,7 @@ def fuzz(folder, settings, *flags):
 
 
 def test_graphs_are_valid_varied_and_fixed_by_their_seed():
-    graphs = [random_graph(0, number) for number in range(120)]
+    graphs = [random_graph(0, number) for number in range(80)]
     for graph in graphs:
         check_case(graph)
     assert graphs[7] == random_graph(0, 7)
@@ -30,7 +31,15 @@ def test_graphs_are_valid_varied_and_fixed_by_their_seed():
     assert {len(graph.graphs[0].operations) for graph in graphs} == {1, 2, 3, 4, 5, 6}
     assert {"float32", "relaxed", "float16", "uint8", "int8"} <= set(map(subject_type, graphs))
     assert any({I8, PER_CHANNEL} <= {x.type.kind for x in graph.graphs[0].operands} for graph in graphs)
-    assert len({op.type for graph in graphs for op in graph.graphs[0].operations}) >= 45
+    assert all(graph.bounded for graph in graphs)
+
+
+def test_every_operation_that_has_a_kernel_is_fuzzed():
+    alone = [random_graph(5, 2 * turn) for turn in range(len(kernels()))]
+    for graph in alone:
+        check_case(graph)
+    assert {op.type for graph in alone for op in graph.graphs[0].operations} == kernels().keys()
+    assert {"bool", "int32"} <= set(map(subject_type, alone))
 
 
 class Nudging(Machine):
@@ -72,6 +81,7 @@ def test_a_finding_is_the_wrong_operation_alone_and_its_case_file_repeats_it(tmp
     assert done.code == 1
     assert {tuple(failure["operations"]) for failure in failures} == {("CONV_2D",)}
     assert [case.name for case in api.load(done.folder / "findings")] == sorted(f["case"] for f in failures)
+    assert all(case.bounded for case in api.load(done.folder / "findings"))
     again = harness(*failures[0]["repeat"].split()[1:], cwd=tmp_path)
     assert again.returncode == 1
     assert failures[0]["message"] in again.stdout
@@ -83,6 +93,8 @@ def test_a_fault_of_a_pair_is_not_taken_for_drift(tmp_path):
     assert failures
     assert all(failure["message"].startswith("each operation is right alone") for failure in failures)
     found = api.load(done.folder / "findings")
-    assert all(len(case.drift) == 1 for case in found)  # which `run` and `reduce` then allow
+    assert all(
+        len(case.drift) == len(case.outputs) and case.bounded for case in found
+    )  # which `run` and `reduce` then allow
     again = harness(*failures[0]["repeat"].split()[1:], cwd=tmp_path)
     assert again.returncode == 1

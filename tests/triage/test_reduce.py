@@ -34,12 +34,13 @@ def reduce_first_failure(folder, fault, cases):
     return case, api.load(folder / "small" / "reduced.cases.json")[0]
 
 
-@pytest.mark.parametrize("form", ["float32", "quant8_signed"])
+@pytest.mark.parametrize("form", ["float32", "int8"])
 def test_ten_operations_reduce_to_the_faulty_one(tmp_path, form):
     graphs = (random_graph(3, number, 10, form) for number in range(200))
     big, small = reduce_first_failure(tmp_path, "pool-divisor-counts-padding", graphs)
     assert (len(operations(big)), operations(small)) == (10, ["AVERAGE_POOL_2D"])
     assert size(small) <= 12
+    assert small.bounded
     again = run(tmp_path, "small/reduced.mod.py", "small/reduced.cases.json", "--device", "d,tflite")
     assert sorted((each["device"], each["status"]) for each in again.results) == [
         *[("d", "fail")] * 2,

@@ -49,9 +49,11 @@ def _image_sizes(d: TypedDraw, images: int, low: int, high: int) -> Operand:
 @family("AXIS_ALIGNED_BBOX_TRANSFORM", kinds=(*FLOAT, *QUANT8))
 def _bbox_transform(d: TypedDraw, operation: str) -> Case:
     kind, count, images = d.form.kind, _count(d), _images(d)
-    proposals = coordinates(kind, boxes(d, [count], 300, 400))
+    # A corner near 0 is the difference of two large numbers, so most boxes keep away from there.
+    corners = d.pick(boxes(d, [count], 80, 100) + 200, *disputed(d, boxes(d, [count], 300, 400)))
+    proposals = coordinates(kind, corners)
     deltas = d.tensor(kind, (count, 4 * d.number("classes", (2, 3, 5), (1,))), 0.6)
-    inputs = [proposals, deltas, batch_indexes(d, count, images), _image_sizes(d, images, 200, 500)]
+    inputs = [proposals, deltas, batch_indexes(d, count, images), _image_sizes(d, images, 220, 400)]
     return single(d, operation, inputs, [result(proposals)])
 
 
@@ -87,7 +89,8 @@ def _detection_postprocessing(d: TypedDraw, operation: str) -> Case:
     kind, images, count = d.form.kind, _images(d), _count(d)
     scores = _scores(d, (images, count, d.number("classes", (3, 4, 5), (2,))))
     deltas = d.tensor(kind, (images, count, d.number("length of a box", (4,), (5, 6))), 2.0)
-    anchors = d.rng.uniform([0, 0, 0.5, 0.5], [1, 1, 2, 2], (count, 4)) * d.choose("image's size", 1, 200)
+    # In pixels, a corner near 0 is the difference of two large numbers.
+    anchors = d.rng.uniform([0, 0, 0.5, 0.5], [1, 1, 2, 2], (count, 4)) * d.pick(1, *disputed(d, 200))
     scalars = [*(d.real(4, 12) for _ in range(4)), d.flag("regular NMS"), d.integer(1, 8)]
     scalars += [d.number("classes for a box", (1,), *disputed(d, (2, 3), (4,))), d.integer(1, 5)]
     scalars += [d.real(0, 0.7), d.real(0.1, 0.7), d.flag("the background has a label")]

@@ -1,6 +1,6 @@
 """Element-wise operations on two broadcast tensors."""
 
-from harness.formats.tflite.builder import Builder, integers
+from harness.formats.tflite.builder import Builder, constant, integers
 from harness.formats.tflite.exporter import lowering
 from harness.formats.tflite.helpers import broadcast, broadcast_beyond, fused, requantize, reshape
 from harness.ir import Tensor, TensorType
@@ -28,7 +28,15 @@ def arithmetic(op: FusedArithmetic, g: Builder) -> Tensor:
 def div(op: Div, g: Builder) -> Tensor:
     if not op.a.kind.is_integer:
         return arithmetic(op, g)
-    # NNAPI's integer quotient is floored, and TFLite's DIV truncates.
+    y = _floored_quotient(op, g)
+    for operator, bound in zip(("MAXIMUM", "MINIMUM"), op.activation.bounds, strict=True):
+        if bound is not None:  # FLOOR_DIV has no fused activation
+            y = g.helper(operator, [y, constant(op.output, bound)], op.output)
+    return y
+
+
+def _floored_quotient(op: Div, g: Builder) -> Tensor:
+    """NNAPI's integer quotient is floored, and TFLite's DIV truncates."""
     if g.is_constant(op.b) and op.b.values.all():
         return g.emit("FLOOR_DIV", [op.a, op.b], op.output)
     # TFLite stops at a divisor of 0, where NNAPI carries on. So such an element becomes 0 / 1.
