@@ -232,6 +232,78 @@ FAULTS = {
         {"x": np.zeros((1, 2), np.uint8)},
         {**UINT8, "ys": np.float32(2**-7), "yz": np.uint8(255)},
     ),
+    "float-log-softmax": Model(
+        [node("LogSoftmax", ["x"], ["y"])], {"x": np.full((2, 1), -100, np.float32)}, {}
+    ),
+    "transposed-concat": Model(
+        [
+            *quantized("Transpose")[:2],
+            node("QuantizeLinear", ["result", "s", "z"], ["stored"]),
+            node("DequantizeLinear", ["stored", "s", "z"], ["first"]),
+            node("DequantizeLinear", ["b", "ys", "z"], ["second"]),
+            node("Concat", ["first", "second"], ["joined"], axis=0),
+            node("QuantizeLinear", ["joined", "ys", "z"], ["y"]),
+        ],
+        {"x": 10 * counting(2, 2, dtype=np.uint8), "b": counting(1, 2, dtype=np.uint8)},
+        {**UINT8, "ys": np.float32(2)},
+    ),
+    "sigmoid-output-scale": Model(
+        rescaled("Sigmoid"), {"x": np.zeros(1, np.uint16)}, {**UINT16, "ys": ONE / 2**15}, 21
+    ),
+    "pow-broadcast": Model(
+        [node("DequantizeLinear", ["e", "s", "z"], ["exponents"]), *quantized("Pow", "exponents")],
+        {"x": np.array([3], np.uint8)},
+        {**UINT8, "e": counting(2, dtype=np.uint8)},
+    ),
+    "rms-norm-scale": Model(
+        [node("RMSNormalization", ["x", "scale"], ["y"])],
+        {"x": np.ones((1, 2), np.float32)},
+        {"scale": np.array([3], np.float32)},
+        23,
+    ),
+    "conv-one-channel": Model(
+        [node("Conv", ["x", "w"], ["y"], strides=[1, 3])],
+        {"x": counting(1, 1, 1, 4, dtype=np.float16)},
+        {"w": np.full((1, 1, 1, 1), 2, np.float16)},
+    ),
+    "depthwise-large-kernel": Model(
+        [
+            node("DequantizeLinear", ["w", "s", "z"], ["weights"]),
+            *quantized("Conv", "weights", strides=[2, 2]),
+        ],
+        {"x": np.full((1, 1, 1, 9), 10, np.uint8)},
+        {**UINT8, "w": np.ones((1, 1, 1, 9), np.uint8)},
+    ),
+    "float32-non-finite": Model(
+        [node("Gather", ["x", "i"], ["y"])],
+        {"x": np.array([0, np.nan], np.float32)},
+        {"i": np.array([1], np.int32)},
+    ),
+    "max-pool-crash": Model(
+        [node("MaxPool", ["x"], ["y"], kernel_shape=[2, 1], strides=[2, 2])],
+        {"x": counting(1, 1, 2, 1, dtype=np.float16)},
+        {},
+    ),
+    "mirror-pad-crash": Model(
+        quantized("Pad", "pads", mode="reflect"),
+        {"x": counting(1, 1, 1, 1, 2, dtype=np.uint8)},
+        {**UINT8, "pads": np.array([0] * 9 + [1], np.int64)},
+    ),
+    "dilated-conv-relu": Model(
+        [
+            node("Transpose", ["x"], ["image"], perm=[0, 3, 1, 2]),
+            node("Conv", ["image", "w"], ["sum"], dilations=[2, 1]),
+            node("Relu", ["sum"], ["y"]),
+        ],
+        {"x": counting(1, 1, 1, 1)},
+        {"w": counting(2, 1, 1, 1)},
+    ),
+    "prelu-16-bits": Model(
+        [node("DequantizeLinear", ["a", "s", "z"], ["slopes"]), *quantized("PRelu", "slopes")],
+        {"x": np.full((2, 1), -1, np.int16)},
+        {"s": ONE, "z": np.int16(0), "a": np.array([[2], [3]], np.int16)},
+        21,
+    ),
 }
 
 
@@ -276,7 +348,7 @@ def emulated(name: str) -> Any:
 
 def is_there(name: str) -> bool:
     model = FAULTS[name]
-    # A process for each, since one fault is a crash and others show what an earlier model left in memory.
+    # A process for each, since some faults are crashes and others show what an earlier model left in memory.
     with ProcessPoolExecutor(1) as process:
         try:
             actual = process.submit(emulated, name).result()
@@ -287,8 +359,8 @@ def is_there(name: str) -> bool:
     if isinstance(actual, str):
         shown, wrong = actual, True
     else:
-        shown = str(actual.ravel().round(3).tolist())
-        wrong = not np.allclose(actual, expected, rtol=0.005, atol=0.005)
+        shown = str([round(value, 3) for value in actual.ravel().tolist()])
+        wrong = not np.allclose(actual, expected, rtol=0.005, atol=0.005, equal_nan=True)
     print(
         f"{name}: {'still there' if wrong else 'FIXED'}\n  CPU: {expected.ravel().tolist()}\n  HTP: {shown}"
     )

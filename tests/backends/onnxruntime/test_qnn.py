@@ -18,7 +18,9 @@ SPECS = ROOT / "tests/data/known_faults/qnn"
 BASELINE = ROOT / "tests/data/qnn.baseline"
 FAULTS = sorted(path.name.removesuffix(".mod.py") for path in SPECS.iterdir())
 ERRORS = ("scaled-softmax", "roi-pool", "fed-per-channel-weights", "depthwise-dilated", "declined-types")
-STATUSES = dict.fromkeys(FAULTS, "fail") | dict.fromkeys(ERRORS, "error") | {"average-pool-crash": "crash"}
+ERRORS += ("dilated-conv-relu", "prelu-16-bits")
+CRASHES = ("average-pool-crash", "max-pool-crash", "mirror-pad-crash")
+STATUSES = dict.fromkeys(FAULTS, "fail") | dict.fromkeys(ERRORS, "error") | dict.fromkeys(CRASHES, "crash")
 FIXED = "Is it fixed? Then docs/known-faults.md and tests/data/qnn.baseline are out of date."
 
 

@@ -1,0 +1,6 @@
+x = Input("x", ("TENSOR_QUANT8_ASYMM", [1, 1, 9, 1], 1.0, 0))
+w = Parameter("w", ("TENSOR_QUANT8_ASYMM", [1, 1, 9, 1], 1.0, 0), [1] * 9)
+b = Parameter("b", ("TENSOR_INT32", [1], 1.0, 0), [0])
+y = Output("y", ("TENSOR_QUANT8_ASYMM", [1, 1, 1, 1], 1.0, 0))
+Model().Operation("DEPTHWISE_CONV_2D", x, w, b, 0, 0, 0, 0, 2, 2, 1, 0).To(y)
+Example({x: [10] * 9, y: [90]}).DisableLifeTimeVariation()

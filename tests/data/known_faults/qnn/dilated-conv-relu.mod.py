@@ -1,0 +1,5 @@
+x, y = Input("x", ("TENSOR_FLOAT32", [1, 1, 1, 1])), Output("y", ("TENSOR_FLOAT32", [1, 1, 1, 2]))
+w = Parameter("w", ("TENSOR_FLOAT32", [2, 1, 1, 1]), [1, 2])
+b = Parameter("b", ("TENSOR_FLOAT32", [2]), [0, 0])
+Model().Operation("CONV_2D", x, w, b, 0, 0, 0, 0, 1, 1, 1, False, 1, 2).To(y)
+Example({x: [1], y: [1, 2]}).DisableLifeTimeVariation()
