@@ -18,6 +18,7 @@ _CHIEF, _USUAL, _MINOR = 8.0, 1.0, 0.15
 _KINDS = {kind.label or kind.name: kind for kind in DataType}
 _VECTOR_WIDTHS = 4, 8, 16, 32, 2  # where the cases cannot tell two apart, the earlier is named
 _TINY, _HUGE = 1e-3, 1e3
+_EVEN = "nearly constant values"
 _MOST_OPERANDS = 24
 _WINDOW = "size", "stride", "dilation", "padding"
 _NEGATIVE_AXIS = "a negative axis", "no negative axis"
@@ -33,12 +34,14 @@ class Class(NamedTuple):
 
     A truth value's `name` and `opposite` follow "cases with". A number's or a word's `name` is a noun,
     with `{}` where the value goes if that is not the end. An `adjective` stands before "cases".
+    A class that `masks` tells data that is too small or too even to show a fault.
     """
 
     name: str
     opposite: str = ""
     weight: float = _USUAL
     adjective: bool = False
+    masks: bool = False
 
     def phrase(self, value: str) -> str:
         return self.name.replace("{}", value) if "{}" in self.name else f"{self.name} {value}".strip()
@@ -137,6 +140,9 @@ def _shapes(classes: Classes, op: OperationFacts, data: TensorFacts, output: Ten
     is_copy = is_same and data.range is not None and data.range == output.range
     classes.flag("an output of the input's shape and range", "", is_copy, _MINOR)
     is_image = "layout" in op.attributes and len(data.shape) == len(output.shape) == 4
+    if not is_image and len(data.shape) == len(output.shape) > 1:
+        for axes, part in (("the last axis", slice(-1, None)), ("an axis other than the last", slice(-1))):
+            classes.flag(f"a change of length along {axes}", "", data.shape[part] != output.shape[part])
     for side, x in (("input", data), ("output", output)):
         if not is_image:
             if x.shape:
@@ -193,7 +199,7 @@ def _values(classes: Classes, noun: str, x: TensorFacts, ends: tuple[float, floa
         "only negative values": ("a value of 0 or more", high < 0),
         "negative values": ("no negative value", low < 0),
         "only zeros": ("", largest == 0),
-        "nearly constant values": ("varied values", size > 1 and high - low <= largest / 16),
+        _EVEN: ("varied values", size > 1 and high - low <= largest / 16),
     }
     if kind.is_float:
         facts["non-finite values"] = "only finite values", measuring.NON_FINITE in x.flags
@@ -202,9 +208,12 @@ def _values(classes: Classes, noun: str, x: TensorFacts, ends: tuple[float, floa
     if x.scale or not kind.is_quantized:
         facts["only tiny values"] = "", 0 < largest < _TINY
         facts["huge values"] = "no huge value", largest > _HUGE
-        classes.value(f"a greatest magnitude {{}} in {noun}", float(f"{largest:.3g}"), weight)
+        classes[Class(f"a greatest magnitude {{}} in {noun}", "", weight, masks=True)] = float(
+            f"{largest:.3g}"
+        )
     for name, (opposite, holds) in facts.items():
-        classes.flag(f"{name} in {noun}", opposite and f"{opposite} in {noun}", holds, weight / 2)
+        names = f"{name} in {noun}", opposite and f"{opposite} in {noun}"
+        classes[Class(*names, weight / 2, masks=name == _EVEN)] = bool(holds)
 
 
 def _quantization(
@@ -273,6 +282,11 @@ def _window(classes: Classes, op: OperationFacts, data: TensorFacts) -> None:
     classes.flag("padding before the first row or column", "", padding[0] or padding[2])
     classes.flag("padding after the last row or column", "", padding[1] or padding[3])
     classes.flag("asymmetric padding", "symmetric padding", padding[::2] != padding[1::2])
+    sides = list(zip(padding[::2], padding[1::2], stride, strict=True))
+    overhangs = any(before == 0 < after < step for before, after, step in sides)
+    classes.flag("a last window that overhangs as in ceil mode", "", overhangs)
+    is_off = any(before % step for before, _, step in sides)
+    classes.flag("leading padding that is no multiple of the stride", "", is_off)
     spans = [(size[i] - 1) * dilation[i] + 1 for i in range(2)]
     image, beyond, left_over = _nhwc(op, data)[1:3], False, False
     for i, (side, lines) in enumerate((("height", "rows"), ("width", "columns"))):

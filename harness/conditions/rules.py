@@ -23,6 +23,7 @@ Mask = NDArray[np.bool_]
 FALSE_ALARMS = 0.002  # at most this share of searches through random failures find a rule
 LEAST_FAILURES = 3
 _LEAST_PURITY = 0.75  # the data can mask a real fault in some cases
+_MOST_MASKED = 0.15  # of a rule's cases, the share whose data may be too small or too even to fail
 _SIZE_SHARES = 0.4, 0.3, 0.2, 0.1  # of the prior, for rules of one term, of two...
 _PASS_PENALTY = 2.5  # in nats; without it, two faults would read as one wide rule with exceptions
 _BEAM = 96
@@ -35,6 +36,11 @@ class Term(NamedTuple):
     relation: str  # one of = != >= <=
     value: Value
     words: str
+
+    @property
+    def is_only_a_guard(self) -> bool:
+        """Whether it asks for data that is large or varied enough to show a fault."""
+        return self.of.masks and (self.relation == ">=" or self.value is False)
 
     def holds(self, classes: Classes) -> bool:
         if (own := classes.get(self.of)) is None:
@@ -107,6 +113,7 @@ class Table:
             rule = self._best(failed & left, passed & left, left & counted)
             if not rule:
                 return
+            rule = self._unmasked(rule, passed)
             yield rule
             left &= ~rule.covers
 
@@ -128,6 +135,16 @@ class Table:
             if is_pure and chance + self._cost(terms) <= math.log(FALSE_ALARMS):
                 best = Rule(tuple(self._all_terms[i] for i in terms), covers, score)
         return best
+
+    def _unmasked(self, rule: Rule, passed: Mask) -> Rule:
+        """Zeros and tiny values hide most faults. A term that only sets those few cases aside is no cause."""
+        kept = tuple(term for term in rule.terms if not term.is_only_a_guard)
+        if not 0 < len(kept) < len(rule.terms):
+            return rule
+        covers = np.logical_and.reduce(self._matrix[[self._all_terms.index(term) for term in kept]])
+        if (covers & ~rule.covers & passed).sum() > _MOST_MASKED * (rule.covers & ~passed).sum():
+            return rule
+        return Rule(kept, covers, rule.score)
 
     def _cost(self, terms: Sequence[int]) -> float:
         return float(self._costs[list(terms)].sum()) - _log_share(len(terms))

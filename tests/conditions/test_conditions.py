@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from harness import api
 from harness.backends import Backend, Ending, Identity, Outcome
 from harness.conditions.classes import operation_classes
-from harness.conditions.measuring import facts_of, measure
+from harness.conditions.measuring import OperationFacts, TensorFacts, facts_of, measure
 from harness.conditions.rules import log_chance
 from harness.conditions.stating import with_conditions
 from harness.engine.lifecycle import describe_run
@@ -74,6 +74,7 @@ UNEQUAL = has("CONV_2D", lambda op: op.input.kind.is_quantized and len(set(op.wi
 DEEP = has("CONV_2D", lambda op: op.input.kind is F32 and op.input.shape[3] > 3)
 OFF_FOUR = has("CONV_2D", lambda op: op.input.shape[3] % 4)
 PADDED = has("MAX_POOL_2D", lambda op: op.window.padding[0][0] or op.window.padding[1][0])
+OFF_STRIDE = has("CONV_2D", lambda op: any(op.window.padding[i][0] % op.window.stride[i] for i in (0, 1)))
 
 
 @pytest.mark.parametrize(
@@ -85,6 +86,7 @@ PADDED = has("MAX_POOL_2D", lambda op: op.window.padding[0][0] or op.window.padd
         ("CONV_2D", UNEQUAL, "quantised cases with unequal dilations"),
         ("CONV_2D", DEEP, "float32 cases with an input channel count above 3"),
         ("CONV_2D", OFF_FOUR, "cases with an input channel count that is no multiple of 4"),
+        ("CONV_2D", OFF_STRIDE, "cases with leading padding that is no multiple of the stride"),
         ("MAX_POOL_2D", PADDED, "cases with padding before the first row or column"),
     ],
 )
@@ -111,6 +113,21 @@ def test_a_case_whose_data_masks_the_bug_is_counted_as_the_exception():
     results[failures[3]], count = replace(results[failures[3]], status=Status.PASS), len(failures)
     rule = f"fails in {count - 1} of the {count} quantised cases with a batch above 1"
     assert stated(results) == {f"{rule}, and passes in the other {len(results) - count}": count - 1}
+
+
+@pytest.mark.parametrize(("share", "is_named"), [(0.1, False), (0.5, True)])
+def test_the_size_of_the_data_is_named_only_if_it_spares_many_cases(share, is_named):
+    results = []
+    for at, (case, result) in enumerate(zip(cases() * 4, failing(EVEN) * 4, strict=True)):
+        main = case.graphs[0]
+        if result.operations == ("CONV_2D",) and (x := main.operands[main.inputs[0]]).type.kind.is_float:
+            is_tiny = random.Random(at).random() < share
+            case = case.with_values({main.inputs[0]: x.array() * (1e-5 if is_tiny else 1 + at / 1000)})
+            status = Status.PASS if is_tiny else result.status
+            results.append(replace(result, case=str(at), status=status, classes=measure(case)))
+    (sentence,) = stated(results)
+    assert "an even kernel width" in sentence
+    assert ("magnitude" in sentence) is is_named
 
 
 def test_wrong_values_are_told_from_the_imprecise_ones_round_them():
@@ -198,6 +215,25 @@ def test_every_bundled_operation_has_classes_and_so_has_one_that_we_do_not_know(
         assert (op.name,) == subject_operations(case)
         assert len(operation_classes(op, "sync", False)) > 20
     assert facts_of("written by another release") == []
+
+
+def names(shape, result, name="PAD", **attributes):
+    op = OperationFacts(
+        name, {"input": TensorFacts("float32", shape)}, [TensorFacts("float32", result)], attributes
+    )
+    return {of.name for of, value in operation_classes(op, "sync", False).items() if value is True}
+
+
+def test_classes_tell_which_axes_change_and_whether_a_window_overhangs():
+    last, other = (
+        f"a change of length along {axes}" for axes in ("the last axis", "an axis other than the last")
+    )
+    assert names((2, 3, 4), (2, 3, 5)) & {last, other} == {last}
+    assert names((2, 3, 4), (2, 5, 4)) & {last, other} == {other}
+    window = {"layout": "NHWC", "size": (3, 3), "stride": (2, 2), "dilation": (1, 1)}
+    for padding, overhangs in [((0, 1, 0, 0), True), ((1, 1, 0, 0), False), ((0, 2, 0, 0), False)]:
+        found = names((1, 4, 3, 1), (1, 2, 1, 1), "MAX_POOL_2D", padding=padding, **window)
+        assert ("a last window that overhangs as in ceil mode" in found) is overhangs
 
 
 class Buggy(Backend):
