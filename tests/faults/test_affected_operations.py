@@ -3,6 +3,7 @@
 import contextlib
 from functools import cache
 
+import numpy as np
 import pytest
 
 from harness import api
@@ -11,7 +12,7 @@ from harness.faults import KINDS
 from harness.faults.reach import EVERY
 from harness.faults.scheduling import FUSED_PAIRS
 from harness.ir import DataType, InvalidGraph
-from harness.ir.signature import F32, I32, U8
+from harness.ir.signature import F32, I32, U8, U16
 from harness.judge import compare
 from harness.reference.answers import with_reference_outputs
 from tests.support.faults import chain, deep_cases, faulty, large_cases, shuffled_again, with_inputs
@@ -46,6 +47,14 @@ def fine_cases(operation):
         yield with_reference_outputs(single(operation, inputs, result(I32)))
 
 
+def saturating_cases(operation):
+    """Those whose drawn results seldom reach the end of their range."""
+    x, out = tensor(U8, np.full((1, 2, 2, 1), 200), 1.0), result(U8, (), 1 / 256)
+    region = [tensor(U16, [[0, 0, 8, 8]], 0.125), tensor(I32, [0]), 1, 1, 1.0, 1.0, 1, 1, False]
+    if inputs := {"LOGISTIC": [x], "ROI_ALIGN": [x, *region]}.get(operation):
+        yield with_reference_outputs(single(operation, inputs, out))
+
+
 def filling_cases(operation):
     if operation == "FILL":
         yield counted_again(
@@ -68,6 +77,7 @@ def witnesses(name, operation):
         "narrow-accumulator": deep_cases,
         "stale-output": filling_cases,
         "hidden-fp16": fine_cases,
+        "wraps-instead-of-saturating": saturating_cases,
     }
     yield from special[name](operation) if name in special else ()
     changes = {

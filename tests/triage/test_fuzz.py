@@ -1,7 +1,8 @@
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from harness import api
 from harness.backends import Backend, Ending, Identity, Outcome
@@ -63,8 +64,10 @@ class InProcess(Backend):
 @pytest.mark.parametrize("machine", [Nudging(), Machine(Rounding.IDEAL)], ids=["a step high", "ideal"])
 def test_errors_that_add_up_along_a_chain_raise_no_alarm(machine):
     session = DeviceSession.around(InProcess(machine).__enter__(), Rules(retries=0))
-    wholes = [session.check(random_graph(2, number, 6, "quant8")) for number in range(40)]
-    more = (session.check(random_graph(2, number, 6, "quant8")) for number in range(40, 3000))
+    # With its allowance, hardly any chain would miss.
+    graphs = (replace(random_graph(2, number, 6, "quant8"), bounded=False) for number in range(1000))
+    more = map(session.check, graphs)
+    wholes = list(islice(more, 25))
     wholes.append(next(whole for whole in chain(wholes, more) if whole.judgement.status == "fail"))
     assert {settle(session, whole).judgement.status for whole in wholes} == {"pass"}
 

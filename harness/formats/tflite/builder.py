@@ -143,6 +143,12 @@ class Builder:
         is_input = self.number == 0 and index in self.subgraph.inputs
         return is_input and not any(index in node.inputs for node in self.subgraph.nodes)
 
+    def result_beside(self, variable: Tensor) -> Tensor:
+        """The first result of the node that updates a variable."""
+        index = self._indexes[variable]
+        node = next(node for node in self.subgraph.nodes if index in node.inputs)
+        return next(tensor for tensor, place in self._indexes.items() if place == node.outputs[0])
+
     def slot(self, tensor: Tensor) -> FlatTensor:
         """How the model declares a tensor."""
         return self.subgraph.slots[self._index(tensor)]

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from harness.formats.tflite.builder import Builder, NotInTFLite, integers
-from harness.formats.tflite.helpers import concatenate, refuse_float16, reverse
+from harness.formats.tflite.builder import Builder, NotInTFLite, constant, integers
+from harness.formats.tflite.helpers import concatenate, crop, refuse_float16, reshape, reverse
 from harness.ir import Tensor, TensorType
 from harness.ir.ops.recurrent import Cell, CellActivation, Direction, Unrolling
-from harness.ir.signature import Signature
+from harness.ir.signature import BOOL8, F32, Signature
 
 FEATURES = 2  # the last axis of a sequence
 
@@ -17,6 +17,15 @@ def state(g: Builder, initial: Tensor) -> Tensor:
     copy = g.helper("SLICE", [initial, integers([0] * initial.rank), integers(initial.shape)], initial.type)
     g.slot(copy).variable = True
     return copy
+
+
+def settled(g: Builder, x: Tensor) -> Tensor:
+    """A result that may be read. A delegate reorders nodes, and sees no edge from a variable's update."""
+    if not g.slot(x).variable or x.kind is not F32:
+        return x
+    y = g.result_beside(x)
+    corner = reshape(g, crop(g, y, [0] * y.rank, (1,) * y.rank), (1,))
+    return g.helper("SELECT_V2", [constant(TensorType(BOOL8), [True]), x, corner], x.type)
 
 
 def check_cell(op: Signature, x: Tensor, activation: CellActivation) -> None:

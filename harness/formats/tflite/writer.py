@@ -12,6 +12,7 @@ from harness.formats.tflite.exporter import lowerings
 from harness.formats.tflite.flatbuffer import serialize
 from harness.formats.tflite.kernel_types import check_operands, check_operation
 from harness.formats.tflite.model import FlatModel, Subgraph
+from harness.formats.tflite.sequences import settled
 from harness.formats.tflite.substitution import substitution_for
 from harness.ir import Array, DataType, Graph, InvalidGraph, Operand, Operation, Tensor, TensorType
 from harness.ir.names import Names
@@ -94,7 +95,7 @@ class _Lowerer:
         lowered = lowering(substitution.enter(g, op, keep) if substitution else op, g)
         results = [lowered] if isinstance(lowered, Tensor) else lowered
         if substitution:
-            results = substitution.leave(g, results, reader.results)
+            results = substitution.leave(g, [settled(g, y) for y in results], reader.results)
             self._computed_as.add(substitution.name)
         if not isinstance(op, ControlFlow):  # whose lowerings learn the shapes from the graphs they call
             g.unsized.update(results[position] for position in reader.unsized)

@@ -17,6 +17,7 @@ from harness.formats.tflite.sequences import (
     joined,
     linked_input,
     sequence_types,
+    settled,
     state,
 )
 from harness.ir import Tensor, TensorType
@@ -97,7 +98,10 @@ def _roomy(g: Builder, cell: LstmCell) -> LstmCell:
 def _last_states(g: Builder, states: Sequence[Tensor], *cells: LstmCell) -> list[Tensor]:
     """The variables of these cells, less any units that `_roomy` added."""
     first = (x for cell in cells for x in cell.states)
-    return [crop(g, x, (0, 0), like.shape) for x, like in zip(states, first, strict=True)]
+    return [
+        x if x.shape == like.shape else crop(g, settled(g, x), (0, 0), like.shape)
+        for x, like in zip(states, first, strict=True)
+    ]
 
 
 def _options(table: str, options: LstmOptions, **form: int) -> OptionTable:
