@@ -25,7 +25,7 @@ TARGET = "specification_version=1.0 profiles=pro_int,pro_fp extensions=int16,dou
 
 
 class Tensor(NamedTuple):
-    """An 8-bit or 16-bit one has the scale 1, and one with blocks is int4.
+    """An 8-bit or 16-bit one has a scale, and one with blocks is int4.
 
     A result's values give only its shape and type.
     """
@@ -34,6 +34,7 @@ class Tensor(NamedTuple):
     role: str
     zero_point: int = 0
     block_size: int = 0
+    scale: float = 1.0
 
 
 class Model(NamedTuple):
@@ -50,16 +51,16 @@ class ToolFailed(Exception):
     pass
 
 
-def fed(values: Any, dtype: str = "float32") -> Tensor:
-    return Tensor(np.array(values, dtype), "input")
+def fed(values: Any, dtype: str = "float32", scale: float = 1.0) -> Tensor:
+    return Tensor(np.array(values, dtype), "input", scale=scale)
 
 
 def constant(values: Any, dtype: str = "int32") -> Tensor:
     return Tensor(np.array(values, dtype), "constant")
 
 
-def result(*shape: int, dtype: str = "float32", zero_point: int = 0) -> list[Tensor]:
-    return [Tensor(np.zeros(shape, dtype), "result", zero_point)]
+def result(*shape: int, dtype: str = "float32", zero_point: int = 0, scale: float = 1.0) -> list[Tensor]:
+    return [Tensor(np.zeros(shape, dtype), "result", zero_point, scale=scale)]
 
 
 WINDOW = {"padding": schema.Padding.VALID, "strideW": 1, "strideH": 1, "filterWidth": 2, "filterHeight": 1}
@@ -131,6 +132,37 @@ FAULTS = {
         "Conv2DOptions",
         {"strideW": 1, "strideH": 1},
     ),
+    "int16-softmax-wraps": Model(
+        "SOFTMAX",
+        [fed([11, 0], "int16")],
+        result(2, dtype="int16", scale=2**-15),
+        "SoftmaxOptions",
+        {"beta": 1.0},
+    ),
+    "log-softmax-overflow": Model("LOG_SOFTMAX", [fed([89])], result(1), "LogSoftmaxOptions"),
+    "matmul-broadcast": Model(
+        "BATCH_MATMUL",
+        [fed([[[[1]]], [[[2]]]]), fed([[[[3]], [[4]]]])],
+        result(2, 2, 1, 1),
+        "BatchMatMulOptions",
+    ),
+    "sum-small-scale": Model(
+        "SUM",
+        [fed([1, 3, 5], "int16", scale=2**-22), constant([0])],
+        result(1, dtype="int16", scale=2**-22),
+        "ReducerOptions",
+        {"keepDims": True},
+    ),
+    "softmax-long-axis": Model(
+        "SOFTMAX",
+        [fed([0] * 600, "uint8")],
+        result(600, dtype="uint8", scale=2**-8),
+        "SoftmaxOptions",
+        {"beta": 1.0},
+    ),
+    "leaky-relu-negative": Model(
+        "LEAKY_RELU", [fed([-4], "int8")], result(1, dtype="int8"), "LeakyReluOptions", {"alpha": -1.0}
+    ),
 }
 
 
@@ -159,7 +191,9 @@ def serialized(model: Model) -> bytes:
             entry.type, index = schema.TensorType.INT4, len(tensors)
             values = values.ravel()[::2] & 15 | values.ravel()[1::2] << 4
         elif values.dtype.name in ("uint8", "int8", "int16", "int64"):
-            entry.quantization = table("QuantizationParameters", scale=[1.0], zeroPoint=[tensor.zero_point])
+            entry.quantization = table(
+                "QuantizationParameters", scale=[tensor.scale], zeroPoint=[tensor.zero_point]
+            )
         if tensor.role == "constant":
             entry.buffer = len(buffers)
             buffers.append(table("Buffer", data=list(values.tobytes())))
@@ -245,6 +279,7 @@ def is_there(name: str) -> bool:
 
 
 if __name__ == "__main__":
+    np.set_printoptions(threshold=16)
     if unknown := set(sys.argv[1:]) - set(FAULTS):
         print(f"no fault is named {min(unknown)}; there are {', '.join(FAULTS)}", file=sys.stderr)
         sys.exit(2)

@@ -20,7 +20,7 @@ needs_tosa = pytest.mark.skipif(not find_spec("tosa_tools"), reason="it needs th
 SPECS = ROOT / "tests/data/known_faults/tosa"
 BASELINE = ROOT / "tests/data/tosa.baseline"
 FAULTS = sorted(path.name.removesuffix(".mod.py") for path in SPECS.glob("*.mod.py"))
-# The status of each fault that gives no outputs, and some of its message.
+# The status of each fault that gives no outputs to compare, and some of its message.
 WITHOUT_OUTPUTS = {
     "bidirectional-lstm": ("crash", "tosa-converter-for-tflite was killed by SIGSEGV"),
     "blockwise-weights": ("crash", "tosa-converter-for-tflite was killed by SIGSEGV"),
@@ -29,7 +29,10 @@ WITHOUT_OUTPUTS = {
     "fully-connected-rows": ("crash", "DenseTypedElementsAttrStorage"),
     "gelu-negative": ("error", "its result is unpredictable: OpPow: x is less than 0"),
     "int16-grouped": ("error", "scale32 is not allowed with 48-bit input"),
+    "leaky-relu-negative": ("error", "multiplier should >= 0"),
+    "matmul-broadcast": ("fail", "has shape [2, 1, 1, 1]"),
     "reduce-repeated-axis": ("error", "SmallVector unable to grow"),
+    "softmax-long-axis": ("error", "shift value 32 is out of valid range"),
     "strided-slice-begin": ("error", "tosa-opt failed on what tosa-converter-for-tflite wrote"),
     "sum-overflow": ("error", "exceeds INT32_MAX"),
 }
@@ -127,6 +130,10 @@ def ones(*shape):
         (
             single("RESIZE_BILINEAR", [ones(1, 1, 32, 1), 2, 1], result(F32)),
             "outside TOSA 1.0: 'tosa.resize' op expect a downscale ratio",
+        ),
+        (
+            single("RESIZE_BILINEAR", [ones(1, 1, 2, 1), 2049, 1], result(F32)),
+            "outside TOSA 1.0: 'tosa.resize' op expect all scale numerator",
         ),
     ],
 )

@@ -34,7 +34,8 @@ from harness.results.records import Identity
 _CONVERTER_REFUSED = re.compile(r"^RuntimeError: (Could not .*)", re.MULTILINE)
 _DIAGNOSTIC = re.compile(r"error: (.*?)(?:, did you mean.*)?$", re.MULTILINE)
 _OUTSIDE_TOSA = re.compile(
-    "op illegal|not (conformant|profile-aligned)|level check|expected compile time|expect a downscale ratio"
+    "op illegal|not (conformant|profile-aligned)|level check|expected compile time"
+    "|tosa.resize. op expect (a downscale ratio|all scale numerator)"  # TOSA's RESIZE has no such factor
 )
 _CUSTOM = re.compile(r"TFL::(\S+) is not registered")
 # The reference model prints the condition, and then what it means.
