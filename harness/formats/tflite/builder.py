@@ -143,11 +143,11 @@ class Builder:
         is_input = self.number == 0 and index in self.subgraph.inputs
         return is_input and not any(index in node.inputs for node in self.subgraph.nodes)
 
-    def result_beside(self, variable: Tensor) -> Tensor:
-        """The first result of the node that updates a variable."""
+    def result_beside(self, variable: Tensor) -> Tensor | None:
+        """The first result of the node that updates a variable, if one does."""
         index = self._indexes[variable]
-        node = next(node for node in self.subgraph.nodes if index in node.inputs)
-        return next(tensor for tensor, place in self._indexes.items() if place == node.outputs[0])
+        written = [node.outputs[0] for node in self.subgraph.nodes if index in node.inputs][:1]
+        return next((tensor for tensor, place in self._indexes.items() if place in written), None)
 
     def slot(self, tensor: Tensor) -> FlatTensor:
         """How the model declares a tensor."""

@@ -21,9 +21,8 @@ def state(g: Builder, initial: Tensor) -> Tensor:
 
 def settled(g: Builder, x: Tensor) -> Tensor:
     """A result that may be read. A delegate reorders nodes, and sees no edge from a variable's update."""
-    if not g.slot(x).variable or x.kind is not F32:
+    if not g.slot(x).variable or x.kind is not F32 or (y := g.result_beside(x)) is None:
         return x
-    y = g.result_beside(x)
     corner = reshape(g, crop(g, y, [0] * y.rank, (1,) * y.rank), (1,))
     return g.helper("SELECT_V2", [constant(TensorType(BOOL8), [True]), x, corner], x.type)
 
