@@ -7,11 +7,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from harness.generator.data import FEW_LANES
+from harness.generator.draw import holding
 from harness.generator.layers import Layers
 from harness.generator.typed import TypedDraw
 from harness.generator.wiring import image, joined
-from harness.ir import Case, Lifetime, Operand
+from harness.ir import Case, Lifetime, Operand, TensorType
 from harness.ir.attributes import Activation, Scheme
+from harness.ir.signature import F32
 
 #: Adds a block's operations. It returns the results that are outputs although the block reads them too.
 Block = Callable[[Layers], list[Operand] | None]
@@ -249,6 +251,40 @@ def normalised_residual(s: Layers) -> list[Operand]:
 
 
 # What optimisers rewrite
+
+
+@block
+def diamond(s: Layers) -> None:
+    """Two branches from one tensor, which meet again."""
+    x = image(s.d)
+    if (axis := s.d.choose("split along", None, 3, 2)) is None:
+        left = right = x
+    else:
+        left, right = s.results("SPLIT", [x, axis, 2], 2)
+
+    def branch(side: str, y: Operand) -> Operand:
+        name = s.d.choose(side, "LOGISTIC", "CONV_2D", "DEPTHWISE_CONV_2D", "MAX_POOL_2D", "RELU", "nothing")
+        if name == "MAX_POOL_2D":
+            return s.op(name, y, Scheme.SAME, 1, 1, 3, 3, 0)
+        if "CONV" in name:
+            return s.conv(y, 1) if name == "CONV_2D" else s.depthwise(y, 3)
+        return y if name == "nothing" else s.op(name, y)
+
+    ends = branch("left", left), branch("right", right)
+    name, scalar = s.d.choose("join", ("MUL", 0), ("ADD", 0), *(("CONCATENATION", n) for n in (3, 2, 1, 0)))
+    s.op(name, *ends, scalar)
+
+
+@block
+def boundary(s: Layers) -> None:
+    """A quantised layer between floats, as in most models that are shipped."""
+    x = image(s.d)
+    with s.d.ordinary({"result's type": x.type.kind}):
+        y = s.apply("QUANTIZE", holding(TensorType(F32), s.d.reals(x)))
+    layers = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "MAX_POOL_2D", "ADD", "CONCATENATION", "PAD")
+    z = joined(s, s.d.choose("layer", *layers, "TRANSPOSE", "SOFTMAX"), y)
+    with s.d.ordinary({"result's type": F32}):
+        s.apply("DEQUANTIZE", z)
 
 
 @block

@@ -8,7 +8,7 @@ from harness.generator.draw import Draw
 from harness.generator.typed import TypedDraw
 from harness.ir import Array, Lifetime, Operand, Shape
 from harness.ir.attributes import Layout
-from harness.ir.signature import Signature
+from harness.ir.signature import F16, Signature
 from harness.ir.traits import Arithmetic, Domain, Feature
 
 #: Counts at, below and above the widths of vectors.
@@ -107,7 +107,7 @@ def _values(d: TypedDraw, signature: type[Signature], shape: Shape) -> Array:
             "large": 120 * noise,  # whose exponential overflows float32
             "far below zero": 3 * noise - 110,  # whose exponential underflows it
             "nearly constant": d.pick(5, 40) + noise / 16,
-            "tiny": noise * 2e-4,  # whose square underflows float16
+            "tiny": 2e-4 * within(Domain.NOT_ZERO, noise),  # whose square underflows float16
             "at both ends": np.where(noise > -0.7, 3.0, -3.0),
             "zero": 0 * noise,
         }
@@ -118,6 +118,10 @@ def _values(d: TypedDraw, signature: type[Signature], shape: Shape) -> Array:
         elif traits.arithmetic in _ORDERS or Feature.SATURATES in traits.features:
             extreme["minus infinity"] = _sprinkled(d, mixed, -np.inf)
             extreme["plus infinity"] = _sprinkled(d, mixed, np.inf)
+        if Feature.SATURATES in traits.features:
+            lowest = -(F16 if d.form.is_half else kind).largest
+            extreme["masked by the lowest float"] = masked = _sprinkled(d, mixed, lowest)
+            masked.reshape(-1, shape[-1])[0] = lowest
     return d.among("values", plain, extreme)
 
 

@@ -29,7 +29,8 @@ def joined(s: Sketch, operation: str, x: Operand) -> Operand:
         x = s.apply("RESHAPE", x, s.d.parameter([1, math.prod(shape[:-2]), *(1, *shape)[-2:]]))
     for _ in range(_MOST_TRIES):
         try:
-            with s.d.ordinary({"result's range": "fitted" if s.d.chance(0.7) else "wider"}):
+            span = "fitted" if s.d.chance(0.7) else "wider"
+            with s.d.ordinary({"result's range": span, "result's type": x.type.kind}):
                 y = s.grow(operation, x)[0]
         except InvalidGraph:
             continue

@@ -102,8 +102,8 @@ class RoundingMachine(Machine):
             units = _ARITHMETIC_UNITS
         values = self._rounded(values, self._unit * np.maximum(np.abs(values), self._tiny) * units)
         if x is self._requantized:
-            half_step = np.abs(values[np.isfinite(values)]).max(initial=0) / _STEPS_IN_8_BITS
-            values = values + half_step * self.directions(values)
+            step = np.abs(values[np.isfinite(values)]).max(initial=0) / _STEPS_IN_8_BITS
+            values = values + step * self.directions(values)
         return values
 
     def real(self, x: Tensor) -> Array:

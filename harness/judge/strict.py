@@ -7,6 +7,7 @@ from harness.ir.nnapi.cts import HALF_STEP_OFF
 from harness.ir.ops import signatures
 from harness.ir.ops.conversion import Cast
 from harness.ir.subject import subject
+from harness.judge.tables import from_tables
 
 BIAS = 0.40  # of a step
 LEAST_SAMPLE = 1024
@@ -33,7 +34,8 @@ def is_exact(case: Case, position: int) -> bool:
 def shows_bias(case: Case, position: int) -> bool:
     """Whether a correct device's errors would average out. Only a bounded case's data may prevent that.
 
-    Equal values round alike, and an operation can magnify the slight bias of one before it.
+    Equal values round alike, an operation can magnify the slight bias of one before it, and a table's
+    straight lines all lie on one side of a curve.
     """
     if not case.bounded:
         return True
@@ -42,7 +44,7 @@ def shows_bias(case: Case, position: int) -> bool:
     if sum(1 for op in operations if not only_moves(main, op, main.operands[op.outputs[0]].type)) > 1:
         return False
     want = output.array().astype(np.int64).ravel()
-    if want.size < LEAST_SAMPLE:
+    if want.size < LEAST_SAMPLE or from_tables(main):
         return False
     _, counts = np.unique(want[~np.isin(want, _clamps(want, output.type))], return_counts=True)
     return bool(counts.sum() ** 2 >= LEAST_VARIETY * np.square(counts).sum())

@@ -273,3 +273,13 @@ def test_only_a_file_with_a_bounded_case_has_version_4(tmp_path):
     path.write_text(path.read_text().replace('"format_version":4', '"format_version":3'))
     with pytest.raises(InputError, match='needs a "format_version" of 4'):
         read_cases(path)
+
+
+def test_the_lean_of_a_16_bit_table_is_no_bias():
+    stored = np.random.default_rng(0).integers(33, 667, 4096)
+    case = bounded("RSQRT", [tensor(I16, stored, 1e-3)], result(I16, (), 1.7e-4))
+    knots = np.arange(0, 32768, 128).clip(1)
+    lines = np.interp(stored, knots, np.minimum((knots * 1e-3) ** -0.5 / 1.7e-4, 32767))
+    got = np.where(stored < 128, case.outputs[0].array(), lines).astype(np.int16)
+    assert (got - case.outputs[0].array()).mean() > 32
+    assert compare(case, [got], "strict").status == "pass"

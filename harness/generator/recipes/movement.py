@@ -186,10 +186,15 @@ def _axis_slice(d: Draw, extent: int) -> tuple[int, ...]:
     return begin, -extent - 1 if end == -1 else end, stride, *masks, is_dropped
 
 
+def _whole_axis(d: Draw, extent: int) -> tuple[int, ...]:
+    forms = {"whole": (0, extent, 1, 0, 0), "masked": (0, 0, 1, 1, 1), "strided": (0, extent, 2, 0, 0)}
+    return *d.among("other axes", forms | {"reversed": (0, 0, -1, 1, 1)}), 0
+
+
 @recipe(slicing.StridedSlice)
 def _strided_slice(d: TypedDraw, x: Operand) -> list[Argument]:
     touched = zip(x.type.shape, _touched(d, len(x.type.shape), "cut"), strict=True)
-    columns = list(zip(*(_axis_slice(d, n) if on else (0, n, 1, 0, 0, 0) for n, on in touched), strict=True))
+    columns = list(zip(*(_axis_slice(d, n) if on else _whole_axis(d, n) for n, on in touched), strict=True))
     masks = [sum(1 << axis for axis, is_set in enumerate(column) if is_set) for column in columns[3:]]
     return [x, *map(d.parameter, columns[:3]), *masks]
 

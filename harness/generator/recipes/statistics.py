@@ -16,10 +16,17 @@ def _epsilon(d: Draw) -> float:
     return d.choose("epsilon", 1e-3, 0.25, extreme=[1e-5])  # it magnifies the rounding of nearly equal values
 
 
+@recipe(normalization.Softmax, normalization.LogSoftmax)
+def _softmax(d: TypedDraw, x: Operand) -> list[Argument]:
+    may_grow = d.reach(x) < 1e4  # a device may multiply by beta first
+    beta = d.among("beta", {"1": 1.0, "below 1": d.integer(1, 15) / 16, "above 1": 2.5 if may_grow else None})
+    return [x, beta, draw_axis(d, len(x.type.shape))]
+
+
 @recipe(normalization.LocalResponseNormalization)
 def _local_response(d: TypedDraw, x: Operand) -> list[Argument]:
     # Runtimes keep a running float32 sum of squares, whose noise shows if the bias is small beside them.
-    if d.reach(x) > 200:
+    if d.reach(x) ** 2 * max(x.type.shape) > 2e6:
         raise InvalidGraph("a running sum would lose these values")
     scalars = [
         d.choose("bias", 1.0, 2.0, 9.0),
