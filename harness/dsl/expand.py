@@ -1,7 +1,7 @@
 """From the examples that a spec recorded to named, checked cases."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -42,7 +42,7 @@ class Expansion:
             for converter in (AllTensorsAsInputsConverter, AllInputsAsInternalCoverter)
         ]
 
-    def cases(self) -> list[Case]:
+    def cases(self, progress: Callable[[], None]) -> list[Case]:
         if not (self.examples or self.checks or self.sweeps):
             raise SpecError(
                 "it has no Example, so it gives no cases; add Example({input: [...], output: [...]})"
@@ -52,7 +52,10 @@ class Expansion:
         cases += self._computed() if self.checks else []
         for sweep in self.sweeps:
             self.line = sweep.line
-            cases += sweep.cases(self._names)
+            for case in sweep.cases(self._names):
+                cases.append(case)
+                _check_total(len(cases), "its sweeps come")
+                progress()
         return cases
 
     def _computed(self) -> list[Case]:
@@ -86,11 +89,7 @@ class Expansion:
         total = 0
         for count in self._counts():
             total += count
-            if total > limits.CASES_PER_SPEC:
-                raise SpecError(
-                    f"its variations multiply to more than the limit of {limits.CASES_PER_SPEC:,} cases "
-                    "for one spec; use fewer, or split the spec"
-                )
+            _check_total(total, "its variations multiply")
 
     def _expand(self, example: Example) -> list[Case]:
         cases = []
@@ -122,6 +121,14 @@ class Expansion:
 
             return standardized(case)
         return case
+
+
+def _check_total(total: int, cause: str) -> None:
+    if total > limits.CASES_PER_SPEC:
+        raise SpecError(
+            f"{cause} to more than the limit of {limits.CASES_PER_SPEC:,} cases for one spec; "
+            "use fewer, or split the spec"
+        )
 
 
 def _has_vendor_operation(draft: Draft) -> bool:

@@ -1,6 +1,6 @@
 """Runs a spec, and turns whatever goes wrong into one message with a file and a line."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from types import TracebackType
 
@@ -18,15 +18,18 @@ from harness.ir import Case, InvalidGraph
 _LONGEST_MESSAGE = 1000
 
 
-def load_spec(path: Path) -> list[Case]:
-    """Runs a `.mod.py` in this process and returns its cases. Raises `InputError`."""
+def load_spec(path: Path, progress: Callable[[], None] = lambda: None) -> list[Case]:
+    """Runs a `.mod.py` in this process and returns its cases. Raises `InputError`.
+
+    `progress` is called after each case of a sweep, which may take long but always ends.
+    """
     spec = Spec(path)
     expansion = Expansion(spec)
     names = namespace_for(spec, expansion)
     try:
         _run(spec, names)
         with np.errstate(all="ignore"):  # whatever the spec set; each conversion checks its own result
-            return expansion.cases()
+            return expansion.cases(progress)
     except (KeyboardInterrupt, UnreadableFile):
         raise
     except BaseException as error:

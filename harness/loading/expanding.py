@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from harness.errors import InputError
 from harness.ir import Case
+from harness.process.worker_main import Heartbeat
 
 _TICK_SECONDS = 0.1
 
@@ -23,7 +24,12 @@ def expand(path: Path, seconds: float) -> list[Case]:
     """Raises `InputError`."""
     from harness.dsl import SpecAborted, load_spec
 
-    ticks = itertools.count(1)
+    ticks, heartbeat = itertools.count(1), Heartbeat(seconds)
+
+    def on_progress() -> None:
+        nonlocal ticks
+        ticks = itertools.count(1)
+        heartbeat()
 
     def on_alarm(*_: object) -> None:
         """Alarms that fall due while the process is stopped arrive as one, so that time does not count."""
@@ -39,7 +45,7 @@ def expand(path: Path, seconds: float) -> list[Case]:
     real_exit, os._exit = os._exit, on_exit
     signal.setitimer(signal.ITIMER_REAL, _TICK_SECONDS, _TICK_SECONDS)
     try:
-        return load_spec(path)
+        return load_spec(path, on_progress)
     except SpecAborted as error:  # the alarm rang just outside the spec
         raise InputError(f"{path}: {error}") from None
     finally:

@@ -1,5 +1,7 @@
 import pytest
 
+from harness import limits
+from harness.dsl import load_spec
 from harness.ir.subject import subject_operations
 
 
@@ -45,3 +47,11 @@ def test_wiring_and_blocks_stand_beside_checks(load):
 def test_a_mistake_is_named_with_its_line(refusal, text, message):
     said = refusal(f"x = 1\n{text}")
     assert said.startswith(":2: ") and message in said
+
+
+def test_a_sweep_reports_progress_and_keeps_to_the_limit_of_a_spec(refusal, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "CASES_PER_SPEC", 5)
+    assert "its sweeps come to more than the limit of 5 cases" in refusal('Sweep("ABS", "float")')
+    (tmp_path / "few.mod.py").write_text('Sweep("ABS", "float", most=5)')
+    calls = []
+    assert len(load_spec(tmp_path / "few.mod.py", lambda: calls.append(1))) == len(calls) == 5

@@ -282,4 +282,4 @@ def test_the_lean_of_a_16_bit_table_is_no_bias():
     lines = np.interp(stored, knots, np.minimum((knots * 1e-3) ** -0.5 / 1.7e-4, 32767))
     got = np.where(stored < 128, case.outputs[0].array(), lines).astype(np.int16)
     assert (got - case.outputs[0].array()).mean() > 32
-    assert compare(case, [got], "strict").status == "pass"
+    assert compare(case, [got], "strict").message == ""

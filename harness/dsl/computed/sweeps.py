@@ -36,11 +36,11 @@ class Design:
         for title, subject in self._subjects.items():
             # A seed depends on this subject alone, so editing a spec leaves its other cases as they are.
             seed = " ".join([self._spec.name, title, *self._types])
-            rows = list(islice(design(subject, self._types, seed).rows(), self._most))
-            if not rows:
-                raise SpecError(f"there is no valid case of {title} in {' or '.join(self._types)}")
-            for form, case in rows:
+            covering = design(subject, self._types, seed)
+            for form, case in islice(covering.rows(), self._most):
                 yield replace(case, name=names.unique(f"{self._spec.name}_{case.name.lower()}_{form}"))
+            if not covering.met:
+                raise SpecError(f"there is no valid case of {title} in {' or '.join(self._types)}")
 
 
 class Sweep(Design):
