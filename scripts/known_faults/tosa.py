@@ -146,6 +146,16 @@ FAULTS = {
         result(2, 2, 1, 1),
         "BatchMatMulOptions",
     ),
+    "matmul-ranks": Model(
+        "BATCH_MATMUL", [fed([[1, 2]]), fed([[[3], [4]]])], result(1, 1, 1), "BatchMatMulOptions"
+    ),
+    "transpose-conv-shift": Model(
+        "TRANSPOSE_CONV",
+        [constant([1, 1, 3, 1]), constant([[[[1]]]], "float32"), fed([[[[5]]]])],
+        result(1, 1, 3, 1),
+        "TransposeConvOptions",
+        {"padding": schema.Padding.SAME, "strideW": 3, "strideH": 1},
+    ),
     "sum-small-scale": Model(
         "SUM",
         [fed([1, 3, 5], "int16", scale=2**-22), constant([0])],

@@ -31,6 +31,7 @@ WITHOUT_OUTPUTS = {
     "int16-grouped": ("error", "scale32 is not allowed with 48-bit input"),
     "leaky-relu-negative": ("error", "multiplier should >= 0"),
     "matmul-broadcast": ("fail", "has shape [2, 1, 1, 1]"),
+    "matmul-ranks": ("fail", "has shape [1, 2, 1]"),
     "reduce-repeated-axis": ("error", "SmallVector unable to grow"),
     "softmax-long-axis": ("error", "shift value 32 is out of valid range"),
     "strided-slice-begin": ("error", "tosa-opt failed on what tosa-converter-for-tflite wrote"),
