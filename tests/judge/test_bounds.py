@@ -208,8 +208,9 @@ def test_a_table_is_excused_only_where_the_function_bends():
 
 @pytest.mark.parametrize("number", range(12))
 def test_random_chains_pass_with_each_freedom(number):
-    case = replace(random_graph(7, number, 8, "float32"), bounded=True)
-    assert passes(relaxed(case), halved(case))
+    case = random_graph(7, number, 8, "float32")
+    in_float16 = compute(case, machine_for([Fault("hidden-fp16")], Rounding.DOUBLE))
+    assert compare(relaxed(case), in_float16, "strict").passed
     rng = np.random.default_rng(number)
     for form in derive(case, ["quant8"]):
         main = form.graphs[0]
@@ -222,8 +223,8 @@ def test_random_chains_pass_with_each_freedom(number):
             return (values + rng.integers(-1, 2, values.shape)).clip(0, 255).astype(np.uint8)
 
         assert form.bounded
-        assert passes(form, outputs_of(form, stepped)[0])
-        assert all(passes(form, compute(form, Machine(rounding))[0]) for rounding in Rounding)
+        assert compare(form, outputs_of(form, stepped), "strict").passed
+        assert all(compare(form, compute(form, Machine(rounding)), "strict").passed for rounding in Rounding)
 
 
 def test_moved_data_stays_exact_under_strict():

@@ -36,8 +36,8 @@ def reduce_first_failure(folder, fault, cases):
 
 @pytest.mark.parametrize("form", ["float32", "int8"])
 def test_ten_operations_reduce_to_the_faulty_one(tmp_path, form):
-    graphs = (random_graph(3, number, 10, form) for number in range(200))
-    big, small = reduce_first_failure(tmp_path, "pool-divisor-counts-padding", graphs)
+    graphs = (random_graph(3, number, 10, form) for number in range(1000))
+    big, small = reduce_first_failure(tmp_path, "pool-divisor-counts-padding@AVERAGE_POOL_2D", graphs)
     assert (len(operations(big)), operations(small)) == (10, ["AVERAGE_POOL_2D"])
     assert size(small) <= 12
     assert small.bounded
