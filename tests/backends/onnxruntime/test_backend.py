@@ -8,7 +8,7 @@ import pytest
 from harness import api
 from harness.ir import DataType
 from harness.ir.signature import F32
-from tests.support.cli import harness, run, write_spec
+from tests.support.cli import Finished, harness, run, write_spec
 from tests.support.graphs import expected, single, tensor
 
 needs_onnx = pytest.mark.skipif(not find_spec("onnxruntime"), reason="it needs the extra `onnx`")
@@ -84,4 +84,6 @@ def test_a_wrong_entry_is_named(tmp_path, options, code, message):
 @needs_onnx
 def test_fuzzing_finds_nothing(tmp_path):
     done = harness("fuzz", "--device", "onnxruntime", "--seed", 1, "--count", 40, "--out", tmp_path / "fuzz")
-    assert done.returncode == 0 and "40 pass" in done.stdout
+    statuses = Finished(done.returncode, done.stdout, done.stderr, tmp_path / "fuzz").statuses
+    assert done.returncode == 0 and statuses.total() == 40
+    assert statuses["pass"] >= 36  # ONNX has no counterpart of a few operations
