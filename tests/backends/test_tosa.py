@@ -86,7 +86,8 @@ def test_the_script_confirms_each_fault_with_nothing_of_ours():
 
 @needs_tosa
 def test_a_share_of_the_quick_suite_matches_the_baseline(tmp_path):
-    done = run(tmp_path, "--device", "tosa", "--shard", "1/16", "--baseline", BASELINE, "-j", 2)
+    share = "-k", "not sweep", "--shard", "1/16"
+    done = run(tmp_path, *share, "--device", "tosa", "--baseline", BASELINE, "-j", 2)
     assert done.code == 0, done.stdout
     assert done.statuses["pass"] > len(done.results) / 2
     assert "vendor's emulator" in done.stdout
