@@ -247,6 +247,16 @@ FAULTS = {
         {"x": 10 * counting(2, 2, dtype=np.uint8), "b": counting(1, 2, dtype=np.uint8)},
         {**UINT8, "ys": np.float32(2)},
     ),
+    "add-zero": Model(
+        [node("DequantizeLinear", ["b", "s", "z"], ["zero"]), *rescaled("Add", "zero")],
+        {"x": np.array([20], np.uint8)},
+        {**UINT8, "b": np.zeros(1, np.uint8), "ys": np.float32(2)},
+    ),
+    "gemm-per-channel": Model(
+        [CONVOLUTION[0], *quantized("Gemm", "weights", transB=1)],
+        {"x": np.array([[10, 1]], np.uint8), "w": np.array([[3, 1], [4, 1]], np.int8)},
+        {**UINT8, "ws": counting(2), "wz": np.zeros(2, np.int8)},
+    ),
     "sigmoid-output-scale": Model(
         rescaled("Sigmoid"), {"x": np.zeros(1, np.uint16)}, {**UINT16, "ys": ONE / 2**15}, 21
     ),
