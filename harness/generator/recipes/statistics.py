@@ -12,7 +12,10 @@ from harness.ir.attributes import Layout
 from harness.ir.ops import normalization, reduction, standardization
 
 
-def _epsilon(d: Draw) -> float:
+def _epsilon(d: TypedDraw, x: Operand) -> float:
+    values = d.reals(x)
+    if x.type.kind.is_quantized and max(x.type.shape) > 2000 and values.std() < 0.1 * abs(values.mean()):
+        raise InvalidGraph("a device that dequantises would lose these deviations in its float32 sum")
     return d.choose("epsilon", 1e-3, 0.25, extreme=[1e-5])  # it magnifies the rounding of nearly equal values
 
 
@@ -39,7 +42,7 @@ def _local_response(d: TypedDraw, x: Operand) -> list[Argument]:
 
 @image_recipe(normalization.InstanceNormalization)
 def _instance(d: TypedDraw, x: Operand, layout: Layout) -> list[Argument]:
-    return [x, d.choose("gamma", 1.0, 2.5, -0.5), d.choose("beta", 0.0, -1.5), _epsilon(d), layout.value]
+    return [x, d.choose("gamma", 1.0, 2.5, -0.5), d.choose("beta", 0.0, -1.5), _epsilon(d, x), layout.value]
 
 
 def _learnt(d: TypedDraw, x: Operand, role: str, shape: Shape) -> Operand:
@@ -61,7 +64,7 @@ def _layer_normalization(d: TypedDraw, x: Operand) -> list[Argument]:
         "of the last axis": own[-1:] if len(own) > 1 else None,
     }
     shape = d.among("scale's shape", shapes, {"one number": (1,)})
-    return [x, _learnt(d, x, "scale", shape), _learnt(d, x, "bias", shape), axis, _epsilon(d)]
+    return [x, _learnt(d, x, "scale", shape), _learnt(d, x, "bias", shape), axis, _epsilon(d, x)]
 
 
 @recipe(standardization.RmsNormalization)
@@ -77,7 +80,7 @@ def _group_normalization(d: TypedDraw, x: Operand) -> list[Argument]:
     some = [n for n in range(2, min(channels, 65)) if channels % n == 0]
     counts = {"some": d.pick(*some) if some else None, "one for each channel": channels, "1": 1}
     learnt = (_learnt(d, x, role, (channels,)) for role in ("scale", "bias"))
-    return [x, *learnt, d.among("groups", counts), _epsilon(d), layout.value]
+    return [x, *learnt, d.among("groups", counts), _epsilon(d, x), layout.value]
 
 
 def _axes(d: Draw, rank: int) -> list[int]:

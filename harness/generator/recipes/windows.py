@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from harness.generator.data import FEW_LANES, LANES
 from harness.generator.draw import Draw
 from harness.generator.recipes.products import weighted
 from harness.generator.recipes.registry import Argument, image_recipe, layout_flag
 from harness.generator.typed import TypedDraw
-from harness.ir import Operand
+from harness.ir import InvalidGraph, Operand
 from harness.ir.attributes import Layout, Pair, Scheme
 from harness.ir.ops import convolution, pooling, resize
 
@@ -160,8 +162,8 @@ def _transposed(d: TypedDraw, x: Operand, layout: Layout) -> list[Argument]:
     ]
 
 
-@image_recipe(resize.Resize)
-def _resize(d: TypedDraw, x: Operand, layout: Layout) -> list[Argument]:
+@image_recipe(resize.ResizeBilinear)
+def _resize(d: TypedDraw, x: Operand, layout: Layout, is_nearest: bool = False) -> list[Argument]:
     _, height, width, _ = layout.split(x.type.shape)
     times = d.pick(3, 4, 8)
     sizes = {
@@ -174,7 +176,8 @@ def _resize(d: TypedDraw, x: Operand, layout: Layout) -> list[Argument]:
         "the same": (width, height),
         "one pixel": (1, 1),
     }
-    size: Sequence[float] = d.among("size", sizes)
+    pixels = d.among("size", sizes)
+    size: Sequence[float] = pixels
     if d.flag("by factors"):
         # A factor that aims at a whole number of pixels tests how their product is rounded.
         size = [
@@ -182,4 +185,30 @@ def _resize(d: TypedDraw, x: Operand, layout: Layout) -> list[Argument]:
             for n, extent in zip(size, (width, height), strict=True)
         ]
     modes = {"half pixel": [False, True], "origin": [False] * d.integer(0, 2), "align corners": [True, False]}
-    return [x, *size, layout.value, *d.among("sampling", modes)]
+    flags = d.among("sampling", modes)
+    if is_nearest and any(
+        _is_on_a_border(*axis, *flags) for axis in zip((width, height), pixels, strict=True)
+    ):
+        raise InvalidGraph("float32 rounding decides which pixel is nearest")
+    return [x, *size, layout.value, *flags]
+
+
+@image_recipe(resize.ResizeNearestNeighbor)
+def _resize_nearest(d: TypedDraw, x: Operand, layout: Layout) -> list[Argument]:
+    return _resize(d, x, layout, is_nearest=True)
+
+
+def _is_on_a_border(extent: int, size: int, align_corners: bool = False, half_pixel: bool = False) -> bool:
+    """Whether a device that multiplies by the ratio can copy another pixel than one that divides."""
+    ends = int(align_corners and size > 1)
+    places, old, new = (
+        np.arange(size, dtype=np.float32) + 0.5 * half_pixel,
+        max(extent - ends, 1),
+        size - ends,
+    )
+    ways = (
+        places * np.float32(old / new),
+        places / np.float32(new / old),
+        places.astype(np.float64) * old / new,
+    )
+    return bool(np.ptp(np.floor(np.array(ways) + 0.5 * ends), axis=0).any())
