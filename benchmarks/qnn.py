@@ -15,6 +15,7 @@ from harness.backends import Unwritable, export_model
 from harness.results.folder import RunFolder
 
 _NAME = "The quick suite on `qnn-htp`"
+_WRITTEN = "not sweep"  # the emulator's time on a few large cases would hide the harness's own
 _PROCESSES = 2
 
 # It imports nothing of ours. A model that is refused, or fails, has cost what it cost.
@@ -45,11 +46,22 @@ def measure(settings: Settings) -> Iterator[Row]:
     if not find_spec("onnxruntime_qnn"):
         yield Skipped(_NAME, 'install the extra: pip install ".[qnn]"')
         return
-    cases, ours, peer = api.load(), [], []
+    cases, ours, peer = api.load(select=_WRITTEN), [], []
     for number in range(settings.repeats):
         out = settings.scratch / f"run{number}"
         started = time.perf_counter()
-        command = [*HARNESS, "run", "--device", "qnn-htp", "-j", str(_PROCESSES), "--out", str(out)]
+        command = [
+            *HARNESS,
+            "run",
+            "-k",
+            _WRITTEN,
+            "--device",
+            "qnn-htp",
+            "-j",
+            str(_PROCESSES),
+            "--out",
+            str(out),
+        ]
         subprocess.run(
             command, cwd=settings.scratch, capture_output=True, check=False
         )  # it has real failures

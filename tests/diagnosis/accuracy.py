@@ -110,7 +110,7 @@ def _cell(name, results):
 
 
 def main(count=300):
-    suite, fuzzed = api.load(), [random_graph(number) for number in range(count)]
+    suite, fuzzed = api.load(select="not sweep"), [random_graph(number) for number in range(count)]
     print(f"{len(suite):,} cases in the suite, {count:,} graphs\n")
     print("| Fault | Suite | Random graphs | The same, in one operation |\n| --- | --- | --- | --- |")
     for name in KINDS:

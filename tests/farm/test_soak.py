@@ -34,7 +34,7 @@ LAG = 65
 
 @dataclass(frozen=True)
 class Soak:
-    paths: tuple[Path, ...]
+    cases: tuple[Path | str, ...]  # the arguments that choose them
     mishaps: int
     span: float  # the part of the run in which they start
     deadline: float
@@ -42,7 +42,7 @@ class Soak:
 
 
 SOAKS = {
-    "short": Soak((), len(MISHAPS), span=0.5, deadline=4, drag=0.12),
+    "short": Soak(("-k", "not sweep"), len(MISHAPS), span=0.5, deadline=4, drag=0.12),
     "full": Soak((VECTORS,), 100, span=0.9, deadline=20, drag=0),
 }
 
@@ -52,7 +52,7 @@ def start(soak, folder, name):
         f"devices:\n  rack: {{backend: nnapi, adb: {{}}, link_timeout: {soak.deadline * 0.75}, "
         f"compile_timeout: {soak.deadline}, execute_timeout: {soak.deadline}, recovery_timeout: 60}}"
     )
-    command = [*HARNESS, "run", *soak.paths, "--device", "rack", "--out", name]
+    command = [*HARNESS, "run", *soak.cases, "--device", "rack", "--out", name]
     return subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
 
 

@@ -109,7 +109,7 @@ def test_fuzzing_finds_a_fault_that_the_cpu_lacks_and_excuses_no_chain_for_its_r
 
 
 def test_each_failure_in_the_quick_suite_is_a_known_fault_and_passes_on_the_cpu(tmp_path):
-    done = run(tmp_path, "--device", "qnn-htp")
+    done = run(tmp_path, "-k", "not sweep", "--device", "qnn-htp")  # the sweeps take minutes there
     assert done.statuses["pass"] + done.statuses["fail"] >= 750
     known = {entry.case: entry.reason for entry in read_baseline(BASELINE).entries}
     # Not the baseline's own check: a fault that shows stale memory can give the right value by chance.

@@ -51,7 +51,9 @@ def test_a_case_is_a_folder_in_the_standard_layout(onnx, tmp_path):
 
 
 def test_a_plain_script_reproduces_the_bundled_suite(onnx, tmp_path):
-    done = export(tmp_path, "bundled:quick", "--shard", "1/4", "-j", "1", "-k", "not multinomial")
+    done = export(
+        tmp_path, "bundled:quick", "--shard", "1/4", "-j", "1", "-k", "not multinomial and not sweep"
+    )
     folders = [path.parent for path in (tmp_path / "out").rglob("model.onnx")]
     assert done.returncode == 0 and len(folders) > 150
     for folder in folders:
