@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 from harness import api
-from harness.ir.signature import F16, F32, I32, U8
+from harness.ir.signature import F16, F32, I8, I32, U8
 from harness.reference.answers import with_reference_outputs
 from harness.results.baselines import read_baseline
 from tests.support.cli import ROOT, Finished, harness, run, write_spec
-from tests.support.graphs import constant, result, single, tensor
+from tests.support.graphs import constant, general, result, single, tensor
 
 needs_tosa = pytest.mark.skipif(not find_spec("tosa_tools"), reason="it needs the extra `tosa`")
 
@@ -123,6 +123,10 @@ def ones(*shape):
     ("case", "reason"),
     [
         (single("SOFTMAX", [ones(1, 2), 0.5], result(F32)), "leaves tfl.softmax unconverted"),
+        (
+            general(single("SOFTMAX", [tensor(I8, [[0]], 1), 1.0], result(I8, (1, 1), 0.5))),
+            "TFLite's int8 SOFTMAX always gives the scale 1/256",
+        ),
         (single("L2_POOL_2D", [ones(1, 1, 1, 1), 1, 1, 1, 1, 1, 0], result(F32)), "does not take L2_POOL_2D"),
         (single("ARGMAX", [tensor(I32, [[1, 2]]), 1], result(I32)), "outside TOSA 1.0: 'tosa.argmax'"),
         (

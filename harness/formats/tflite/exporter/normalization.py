@@ -21,9 +21,11 @@ from harness.ir.ops.normalization import (
     LogSoftmax,
     Softmax,
 )
-from harness.ir.signature import U8
+from harness.ir.signature import I8, I16, U8
 
 _KEEP_DIMS = OptionTable("ReducerOptions", {"KeepDims": True})
+# The steps from 0 to 1 in a quantised SOFTMAX's output, and its zero point.
+_PROBABILITIES = {U8: (256, 0), I8: (256, -128), I16: (32768, 0)}
 
 
 def _along_axis(
@@ -37,8 +39,12 @@ def _along_axis(
 
 @lowering(Softmax)
 def softmax(op: Softmax, g: Builder) -> Tensor:
-    if op.output.kind is U8 and (op.output.scale, op.output.zero_point) != (1 / 256, 0):
-        raise NotInTFLite("TFLite's uint8 SOFTMAX always gives the scale 1/256 and the zero point 0")
+    out = op.output
+    if out.kind in _PROBABILITIES:
+        steps, zero_point = _PROBABILITIES[out.kind]
+        if (out.scale, out.zero_point) != (1 / steps, zero_point):
+            fixed = f"the scale 1/{steps} and the zero point {zero_point}"
+            raise NotInTFLite(f"TFLite's {out.kind.label} SOFTMAX always gives {fixed}")
     return _along_axis(g, op, op.input, OptionTable("SoftmaxOptions", {"Beta": op.beta}))
 
 
