@@ -6,7 +6,7 @@ import pytest
 from harness import api
 from harness.formats import tflite
 from harness.formats.onnx.writer import export
-from harness.ir.signature import F32, I32
+from harness.ir.signature import F32, I16, I32
 from harness.reference.answers import with_reference_outputs
 from tests.support.graphs import constant, general, omitted, result, single, tensor
 
@@ -135,3 +135,11 @@ def test_a_padding_in_onnx(onnx, onnxruntime, operation, inputs, scheme):
     parameters = dict(onnx_parameters(onnx, passing(onnxruntime, operation, inputs)))
     assert parameters.get("auto_pad") == scheme
     assert ("pads" in parameters) == (scheme is None)
+
+
+@pytest.mark.parametrize("operation", ["ADD", "SUB"])
+def test_int16_scales_that_are_powers_of_two_broadcast_on_tflite(operation):
+    inputs = [tensor(I16, [[100, 200], [300, 400]], 2**-15), constant(I16, [10, 20], 2**-15), 0]
+    case = with_reference_outputs(general(single(operation, inputs, result(I16, (), 2**-15))))
+    with api.open_device("tflite") as device:
+        assert device.check(case).status == "pass"

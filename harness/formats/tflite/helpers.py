@@ -19,6 +19,9 @@ _MOST_TRANSPOSED_AXES = 4
 
 def fused(table: str, activation: int = 0, **fields: float) -> OptionTable:
     """Options with a fused activation, which TFLite numbers as NNAPI does."""
+    if table in ("AddOptions", "SubOptions"):
+        # Else int16 scales that are powers of 2 choose a kernel for LSTMs, which aborts on a broadcast.
+        fields["PotScaleInt16"] = False
     return OptionTable(table, {"FusedActivationFunction": activation, **fields})
 
 
