@@ -262,12 +262,12 @@ FAULTS = {
     ),
     "pow-broadcast": Model(
         [node("DequantizeLinear", ["e", "s", "z"], ["exponents"]), *quantized("Pow", "exponents")],
-        {"x": np.array([3], np.uint8)},
-        {**UINT8, "e": counting(2, dtype=np.uint8)},
+        {"x": np.array([[2], [3]], np.uint8)},
+        {**UINT8, "e": counting(2, 2, dtype=np.uint8)},
     ),
     "rms-norm-scale": Model(
         [node("RMSNormalization", ["x", "scale"], ["y"])],
-        {"x": np.ones((1, 2), np.float32)},
+        {"x": np.ones((1, 4), np.float32)},
         {"scale": np.array([3], np.float32)},
         23,
     ),
