@@ -14,7 +14,7 @@ from harness import api
 from harness.backends import Unwritable, export_model
 from harness.results.folder import RunFolder
 
-_NAME = "The quick suite on `qnn-htp`"
+_NAME = "The quick suite on `qnn-htp`, without sweeps"
 _WRITTEN = "not sweep"  # the emulator's time on a few large cases would hide the harness's own
 _PROCESSES = 2
 

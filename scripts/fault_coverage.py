@@ -1,4 +1,4 @@
-"""Prints the table of docs/suite.md: the simulated faults that the quick set and CTS's vectors catch.
+"""Prints the table of docs/suite.md: the simulated faults that the written quick set and CTS's vectors catch.
 
 python scripts/fault_coverage.py CTS_VECTORS [--write] [--missed]
 """
@@ -74,7 +74,7 @@ def main() -> None:
     parser.add_argument("--missed", action="store_true", help="list the pairs that the quick set misses")
     options = parser.parse_args()
     try:
-        vectors, ours = api.load(options.vectors), caught(api.load())
+        vectors, ours = api.load(options.vectors), caught(api.load(select="not sweep"))
     except api.InputError as error:
         parser.error(str(error))
     text = table({"Quick set": ours, "CTS": caught(vectors)})

@@ -1,6 +1,7 @@
 """What docs/suite.md claims of the bundled suite."""
 
-from collections import Counter
+import json
+import zlib
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,9 @@ from harness.loading.sources import find_sources
 from harness.reference import Rounding
 from scripts import fault_coverage
 
+# For each spec, its number of cases and a checksum of their names.
+RELEASED = json.loads((Path(__file__).parent / "data" / "suite-names.json").read_text())
+
 
 def specs(*paths):
     sources, problems = find_sources([Path(path) for path in paths])
@@ -28,12 +32,6 @@ def quick():
     return [case for source in specs() for case in load_spec(source.path)]
 
 
-@pytest.fixture(scope="module")
-def full(quick):
-    more = [source for source in specs(bundled.FULL) if source not in specs()]
-    return [*quick, *(case for source in more for case in load_spec(source.path))]
-
-
 def test_no_path_is_the_quick_set_and_the_full_set_is_the_whole_folder():
     assert specs() == specs(bundled.QUICK)
     assert set(specs()) < set(specs(bundled.FULL)) == set(specs(bundled.SPECS))
@@ -43,11 +41,12 @@ def test_no_path_is_the_quick_set_and_the_full_set_is_the_whole_folder():
 def test_every_operation_but_densify_is_alone_the_subject_of_a_quick_case(quick):
     alone = {names[0] for case in quick if len(names := subject_operations(case)) == 1}
     assert alone == set(signatures()) - {"DENSIFY"}
-    assert len(quick) <= 2000
+    assert len(quick) <= 4000
 
 
 def test_the_quick_set_catches_every_fault_and_95_percent_of_the_pairs(quick):
-    caught = fault_coverage.caught(quick, [Profile.STRICT])[Profile.STRICT]
+    written = [case for case in quick if not case.bounded]
+    caught = fault_coverage.caught(written, [Profile.STRICT])[Profile.STRICT]
     missed = [str(pair) for pair in fault_coverage.PAIRS if pair not in caught]
     assert len({pair.name for pair in caught}) == len(KINDS) == 17
     assert len(caught) >= 0.95 * len(fault_coverage.PAIRS), missed
@@ -62,17 +61,27 @@ def test_a_case_that_a_sound_device_fails_catches_nothing(quick):
     assert fault_coverage.caught([wrong]) == {Profile.CTS: set(), Profile.STRICT: set()}
 
 
-def test_no_correct_device_fails_either_set(full):
-    """One test, so that the sets are loaded once. Each device is the reference with a freedom of its own."""
-    assert [name for name, uses in Counter(case.name for case in full).items() if uses > 1] == []
-    quantised = [case for case in full if any(x.type.kind.is_quantized for x in case.graphs[0].operands)]
-    for cases, faults, rounding in [
-        (full, [], Rounding.DOUBLE),
+def test_the_sets_keep_to_their_sizes():
+    assert set(RELEASED) == {source.spec for source in specs(bundled.FULL)}
+    assert sum(count for count, _ in RELEASED.values()) <= 50_000
+
+
+@pytest.mark.parametrize("source", specs(bundled.FULL), ids=lambda source: source.spec)
+def test_a_spec_keeps_its_names_and_no_correct_device_fails_it(source):
+    """One test, so that it is loaded once. Each device is the reference with a freedom of its own."""
+    cases = load_spec(source.path)
+    names = "\n".join(sorted(case.name for case in cases))
+    assert [len(cases), zlib.crc32(names.encode())] == RELEASED[source.spec], (
+        "Users' baselines hold these names."
+    )
+
+    quantised = [case for case in cases if any(x.type.kind.is_quantized for x in case.graphs[0].operands)]
+    for some, faults, rounding in [
+        (cases, [], Rounding.DOUBLE),
         (quantised, [], Rounding.SINGLE),
         (quantised, [], Rounding.IDEAL),
-        ([case for case in full if case.relaxed], [Fault("hidden-fp16")], Rounding.DOUBLE),
+        ([case for case in cases if case.relaxed], [Fault("hidden-fp16")], Rounding.DOUBLE),
     ]:
-        outcomes = ((case, fault_coverage.outcome(case, faults, rounding)) for case in cases)
+        outcomes = ((case, fault_coverage.outcome(case, faults, rounding)) for case in some)
         judged = {case.name: api.judge(case, outcome, Profile.STRICT) for case, outcome in outcomes}
-        assert len(judged) > 400
         assert {name: each.message for name, each in judged.items() if each.status != "pass"} == {}, rounding
