@@ -83,7 +83,8 @@ def test_reduce_shrinks_the_pad_fault(tmp_path):
     assert done.returncode == 0, done.stderr
     assert (tmp_path / "small/onnx/model.onnx").is_file() and not (tmp_path / "small/tflite").exists()
     (small,) = api.load(tmp_path / "small" / "reduced.mod.py")
-    assert small.graphs[0].operands[0].array().size == 1
+    # A smaller case must keep its cause, and one wrong element is too little evidence for any.
+    assert small.graphs[0].operands[0].array().size == 2
     with api.open_device("qnn-htp") as device:
         assert device.check(small).status == "fail" and 127 in device.run(small).outputs[0]
 
