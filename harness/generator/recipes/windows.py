@@ -162,8 +162,7 @@ def _transposed(d: TypedDraw, x: Operand, layout: Layout) -> list[Argument]:
     ]
 
 
-@image_recipe(resize.ResizeBilinear)
-def _resize(d: TypedDraw, x: Operand, layout: Layout, is_nearest: bool = False) -> list[Argument]:
+def _resize(d: TypedDraw, x: Operand, layout: Layout, is_nearest: bool) -> list[Argument]:
     _, height, width, _ = layout.split(x.type.shape)
     times = d.pick(3, 4, 8)
     sizes = {
@@ -191,6 +190,11 @@ def _resize(d: TypedDraw, x: Operand, layout: Layout, is_nearest: bool = False) 
     ):
         raise InvalidGraph("float32 rounding decides which pixel is nearest")
     return [x, *size, layout.value, *flags]
+
+
+@image_recipe(resize.ResizeBilinear)
+def _resize_bilinear(d: TypedDraw, x: Operand, layout: Layout) -> list[Argument]:
+    return _resize(d, x, layout, is_nearest=False)
 
 
 @image_recipe(resize.ResizeNearestNeighbor)
