@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from harness.ir import DataType, TensorType, float32
+import numpy as np
+
+from harness.ir import Array, Blocks, DataType, TensorType, float32
 from harness.ir.signature import BOOL8, F16, F32, I4, I8, I16, I32, I64, U8, U16
 from harness.ir.types import Number
 
@@ -79,6 +81,13 @@ def covering_type(kind: DataType, span: Range) -> TensorType:
     """Zeros alone get an ordinary range, and no step is so fine that float32's own rounding would fill it."""
     scale, zero_point = quantization(kind, span if any(span) else (-2.0, 2.0))
     return TensorType(kind, (), float32(max(scale, _FINEST_STEP)), zero_point)
+
+
+def covering_blocks(kind: DataType, weights: Array, size: int) -> Blocks:
+    """Each block along the last axis gets a scale from its own values. float16 holds it, as TFLite wants."""
+    reach = np.maximum.reduceat(np.abs(weights), range(0, weights.shape[-1], size), -1)
+    halves = np.maximum(reach / kind.bounds[1], 2**-14).astype(np.float16).ravel().tolist()
+    return Blocks((1,) * (weights.ndim - 1) + (size,), tuple(halves), (0,) * len(halves))
 
 
 def bias_kind(activations: DataType) -> DataType:

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 import numpy as np
 
 from harness.generator.draw import AtRandom, Chooser, Draw, holding
-from harness.generator.forms import Form, bias_kind, covering_type, short_scale
+from harness.generator.forms import Form, bias_kind, covering_blocks, covering_type, short_scale
 from harness.ir import Array, Blocks, DataType, Lifetime, Operand, Shape, TensorType, float32
 from harness.ir.signature import BOOL8, F32, I4, I8, PER_CHANNEL, U8
 from harness.ir.types import Number
@@ -143,11 +143,8 @@ class TypedDraw(Draw):
             if kind is U8 or (not form.weights and self.rarely("weights have a zero point")):
                 return covering_type(kind, (values.min() - 0.3 * sizes.max(), values.max()))
             return TensorType(kind, (), float32(short_scale(sizes.max() / kind.bounds[1])))
-        if form.block:  # float16 holds each scale, as TFLite wants
-            reach = np.maximum.reduceat(sizes, range(0, shape[-1], form.block), -1)
-            halves = np.maximum(reach / kind.bounds[1], 2**-14).astype(np.float16).ravel().tolist()
-            block = (1,) * (len(shape) - 1) + (form.block,)
-            return TensorType(kind, shape, blocks=Blocks(block, tuple(halves), (0,) * len(halves)))
+        if form.block:
+            return TensorType(kind, shape, blocks=covering_blocks(kind, values, form.block))
         reach = np.moveaxis(sizes, axis, 0).reshape(shape[axis], -1).max(1)
         reach = np.maximum(reach, reach.max() / 64)
         scales = tuple(float32(short_scale(each / kind.bounds[1])) for each in reach)

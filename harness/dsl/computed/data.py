@@ -13,7 +13,7 @@ from harness.dsl.content import Content, converted, filled
 from harness.dsl.problems import SpecError, integer, integers, real, shown
 from harness.dsl.state import Spec
 from harness.dsl.types import Channels, SpecType, target_type
-from harness.generator.forms import Form, Range, bias_kind, short_scale
+from harness.generator.forms import Form, Range, bias_kind, covering_blocks, short_scale
 from harness.ir import Array, Blocks, Lifetime, Shape, TensorType
 from harness.ir.signature import BOOL8, F32, I8, PER_CHANNEL, QUANT8
 from harness.ir.validate import check_limits
@@ -192,11 +192,7 @@ class Weights(Random):
             return SpecType(PER_CHANNEL, channels=Channels(self._axis, scales, False))
         if not form.block:
             return SpecType(kind, blocks=Blocks.per_channel(self.shape, self._axis, scales))
-        # Each block gets a scale from its own values, and float16 holds it, as TFLite wants.
-        shape = (1,) * (values.ndim - 1) + (form.block,)
-        reach = np.maximum.reduceat(np.abs(values), range(0, self.shape[-1], form.block), -1)
-        halves = np.maximum(reach / kind.bounds[1], 2**-14).astype(np.float16).ravel().tolist()
-        return SpecType(kind, blocks=Blocks(shape, tuple(halves), (0,) * len(halves)))
+        return SpecType(kind, blocks=covering_blocks(kind, values, form.block))
 
 
 class Bias(Random):
