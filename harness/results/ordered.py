@@ -16,6 +16,17 @@ from harness.results.records import Result
 _DECODER = msgspec.json.Decoder(Result)
 
 
+class _ResultsFile:
+    """Keeps the file that was scanned open. It may be replaced, but it only ever grows."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = os.dup(descriptor)
+        weakref.finalize(self, os.close, self._descriptor)
+
+    def read(self, offset: int, length: int) -> Result:
+        return _DECODER.decode(os.pread(self._descriptor, length, offset))
+
+
 class OrderedResults(Sequence[Result]):
     """In the order of their keys, as they stood when this was made.
 
@@ -32,8 +43,7 @@ class OrderedResults(Sequence[Result]):
                 self._spans[result.spec].extend((offset, length))
                 if keep(result):
                     self._kept[offset] = result
-            self._descriptor = os.dup(file.fileno())  # the file may be replaced, but it only ever grows
-        weakref.finalize(self, os.close, self._descriptor)
+            self._file = _ResultsFile(file.fileno())
 
     def __iter__(self) -> Iterator[Result]:
         count = 0
@@ -57,7 +67,7 @@ class OrderedResults(Sequence[Result]):
         return next(itertools.islice(self, range(len(self))[index], None))
 
     def _read(self, offset: int, length: int) -> Result:
-        return self._kept.get(offset) or _DECODER.decode(os.pread(self._descriptor, length, offset))
+        return self._kept.get(offset) or self._file.read(offset, length)
 
 
 class StoredResults(Sequence[Result]):
@@ -67,8 +77,7 @@ class StoredResults(Sequence[Result]):
         """Raises `InputError`."""
         with folder.open_results() as file:
             latest = {"\0".join(r.key): (offset, length) for offset, length, r in folder.scan_results(file)}
-            self._descriptor = os.dup(file.fileno())
-        weakref.finalize(self, os.close, self._descriptor)
+            self._file = _ResultsFile(file.fileno())
         self._spans = array("Q", itertools.chain.from_iterable(latest.values()))
 
     def __len__(self) -> int:
@@ -81,5 +90,4 @@ class StoredResults(Sequence[Result]):
     def __getitem__(self, index: int | slice) -> Result | Sequence[Result]:
         if isinstance(index, slice):
             return [self[each] for each in range(len(self))[index]]
-        offset, length = self._spans[2 * index], self._spans[2 * index + 1]
-        return _DECODER.decode(os.pread(self._descriptor, length, offset))
+        return self._file.read(self._spans[2 * index], self._spans[2 * index + 1])
