@@ -14,6 +14,7 @@ from harness.formats.tflite.helpers import (
 from harness.formats.tflite.model import OptionTable
 from harness.ir import Tensor
 from harness.ir.attributes import Layout
+from harness.ir.nnapi.restrictions import output_quantization
 from harness.ir.ops.normalization import (
     InstanceNormalization,
     L2Normalization,
@@ -24,8 +25,6 @@ from harness.ir.ops.normalization import (
 from harness.ir.signature import I8, I16, U8
 
 _KEEP_DIMS = OptionTable("ReducerOptions", {"KeepDims": True})
-# The steps from 0 to 1 in a quantised SOFTMAX's output, and its zero point.
-_PROBABILITIES = {U8: (256, 0), I8: (256, -128), I16: (32768, 0)}
 
 
 def _along_axis(
@@ -40,11 +39,10 @@ def _along_axis(
 @lowering(Softmax)
 def softmax(op: Softmax, g: Builder) -> Tensor:
     out = op.output
-    if out.kind in _PROBABILITIES:
-        steps, zero_point = _PROBABILITIES[out.kind]
-        if (out.scale, out.zero_point) != (1 / steps, zero_point):
-            fixed = f"the scale 1/{steps} and the zero point {zero_point}"
-            raise NotInTFLite(f"TFLite's {out.kind.label} SOFTMAX always gives {fixed}")
+    usual = output_quantization(op.name, Tensor(out)) if out.kind in (U8, I8, I16) else None
+    if usual and usual != (out.scale, out.zero_point):
+        fixed = f"the scale 1/{1 / usual[0]:.0f} and the zero point {usual[1]}"
+        raise NotInTFLite(f"TFLite's {out.kind.label} SOFTMAX always gives {fixed}")
     return _along_axis(g, op, op.input, OptionTable("SoftmaxOptions", {"Beta": op.beta}))
 
 
