@@ -14,6 +14,7 @@ from harness.judge import Status
 from harness.judge.drift import with_drift
 from harness.reference import LoopLimit
 from harness.triage import own_operators, shrinking, simplifying
+from harness.triage.sites import is_defined
 
 _Pass = Callable[[Case], Iterable[shrinking.Candidate]]
 
@@ -118,6 +119,9 @@ class Reducer:
             main = case.graphs[0]
             # NNAPI takes neither a model without an input, nor an empty tensor as one.
             if not any(main.operands[i].data for i in main.inputs):
+                continue
+            # A device may answer an undefined case as it likes, so its failure would show nothing.
+            if not keeps_file and not is_defined(case) and is_defined(self._best.task.case):
                 continue
             self.tries += 1
             finding = self._session.check(case)

@@ -1,6 +1,5 @@
 """Plainer versions of a case: its attributes, ranks and operands. Candidates are as in `shrinking`."""
 
-import contextlib
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
@@ -10,14 +9,13 @@ from msgspec.structs import replace
 from harness import limits
 from harness.diagnosis.alternatives.attributes import is_parameter
 from harness.diagnosis.alternatives.base import Site
-from harness.ir import Array, Case, InvalidGraph, Lifetime, Operand, Tensor
+from harness.ir import Array, Case, InvalidGraph, Lifetime, Operand
 from harness.ir.attributes import Layout, Scheme
 from harness.ir.excerpts import graph_of
-from harness.ir.types import Number, ValueUnknown
-from harness.reference import LoopLimit
-from harness.reference.activations import activations
+from harness.ir.types import Number
 from harness.reference.answers import with_main, with_reference_outputs
 from harness.triage.shrinking import Candidate, edited, is_given
+from harness.triage.sites import sites
 
 #: From one of an operation's inputs to the one that replaces it.
 _Edit = Callable[[Operand], Operand]
@@ -25,7 +23,7 @@ _Edit = Callable[[Operand], Operand]
 
 def simpler_attributes(case: Case) -> Iterator[Candidate]:
     """Every step goes toward 0, so the search ends."""
-    for at, site in _sites(case):
+    for at, site in sites(case):
         scalars: dict[int, float] = {}
         for position, (role, x) in enumerate(zip(site.roles.names, site.inputs, strict=True)):
             if x is None or not _is_settable(_operand(site, position)):
@@ -49,7 +47,7 @@ def simpler_attributes(case: Case) -> Iterator[Candidate]:
 
 def lower_ranks(case: Case) -> Iterator[Candidate]:
     """Drops an axis of one element from an operation's data, and from the attributes that count axes."""
-    for at, site in _sites(case):
+    for at, site in sites(case):
         if site.data is None or site.data.rank < 2:
             continue
         rank = site.data.rank
@@ -73,7 +71,7 @@ def lower_ranks(case: Case) -> Iterator[Candidate]:
 
 def fewer_operands(case: Case) -> Iterator[Candidate]:
     """Leaves an optional operand out, or makes a constant of one that is fed, unless it is the first."""
-    for at, site in _sites(case):
+    for at, site in sites(case):
         for position, role in enumerate(site.roles.names):
             operand = _operand(site, position)
             if role in site.roles.optionals and is_given(operand):
@@ -96,19 +94,6 @@ def plainer_zero_points(case: Case) -> Iterator[Candidate]:
         middle = (sum(declared.kind.bounds) + 1) // 2
         for plain in dict.fromkeys(each for each in (0, middle) if each != declared.zero_point):
             yield partial(edited, case, partial(_centered_on, plain, indexes), reshaped=False)
-
-
-def _sites(case: Case) -> Iterator[tuple[int, Site]]:
-    main = case.graphs[0]
-    with contextlib.suppress(InvalidGraph, LoopLimit):
-        values = activations(case)
-        tensors = [
-            Tensor(x.type.with_shape(array.shape), array) if array.size else None
-            for x, array in zip(main.operands, values, strict=True)
-        ]
-        for at, operation in enumerate(main.operations):
-            with contextlib.suppress(InvalidGraph, ValueUnknown, LookupError):
-                yield at, Site(main, operation, [tensors[i] for i in operation.inputs])
 
 
 def _operand(site: Site, position: int) -> Operand:

@@ -1,3 +1,5 @@
+import contextlib
+
 import pytest
 from msgspec.structs import replace
 
@@ -6,8 +8,11 @@ from harness.dsl import load_spec
 from harness.dsl.writer import spec_text
 from harness.formats.cases import write_cases
 from harness.generator.graphs import random_graph
+from harness.ir import InvalidGraph
 from harness.ir.signature import F32, I32, U8
 from harness.reference.answers import with_reference_outputs
+from harness.triage.simplifying import simpler_attributes
+from harness.triage.sites import is_defined
 from tests.support.cli import harness, run, write_spec
 from tests.support.features import feature_cases
 from tests.support.generators import Draw, generators, random_case
@@ -129,3 +134,48 @@ def test_axes_of_one_element_and_optional_operands_go(tmp_path):
     case = general(single("LAYER_NORMALIZATION", [x, scale, bias, 3, 1e-5], result(F32)))
     x, scale, _, axis, _ = reduced(tmp_path, "hidden-fp16", case)
     assert (len(x.type.shape), axis.array().item(), scale.data) == (1, 0, None)
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs", "defined"),
+    [
+        ("POW", ([2, 3], [0.5, -1]), True),
+        ("POW", ([-2, 0], [3, 2]), True),
+        ("POW", ([-2, 1], [0.5, 2]), False),
+        ("POW", ([0, 1], [0, 2]), False),
+        ("SQRT", ([0, 1],), True),
+        ("LOG", ([0, 1],), False),
+        ("FLOOR_MOD", ([0, 1], [1, -2]), True),
+        ("FLOOR_MOD", ([1, 1], [1, 0]), False),
+    ],
+)
+def test_a_smaller_case_must_stay_where_its_operation_is_defined(name, inputs, defined):
+    case = general(single(name, [tensor(F32, each) for each in inputs], result(F32, [2])))
+    assert is_defined(case) is defined
+
+
+def test_a_reduced_case_keeps_its_divisor_from_zero(tmp_path):
+    operands = [tensor(F32, [1.1234567, 2.7654321]), tensor(F32, [3.3, 7.7])]
+    case = with_reference_outputs(general(single("FLOOR_MOD", operands, result(F32, [2]))))
+    _, small = reduce_first_failure(tmp_path, "hidden-fp16", [case])
+    assert is_defined(small)
+    main = small.graphs[0]
+    assert main.operands[main.operations[0].inputs[1]].array().all()
+
+
+def test_a_transposed_convolution_must_declare_the_shape_that_it_gives():
+    cases = (random_case("TRANSPOSE_CONV_2D", seed) for seed in range(200))
+    case = next(case for case in cases if len(case.graphs[0].operations[0].inputs) == 9)
+    candidates = []
+    for make in simpler_attributes(case):
+        with contextlib.suppress(InvalidGraph):
+            candidates.append(make())
+
+    def declared(case):
+        main = case.graphs[0]
+        return tuple(main.operands[main.operations[0].inputs[3]].array())
+
+    assert is_defined(case)
+    assert {is_defined(each) for each in candidates if declared(each) != each.outputs[0].type.shape} == {
+        False
+    }
