@@ -4,7 +4,7 @@ It depends only on the set of results, so neither their order nor sharding chang
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from harness.judge.status import Status
 from harness.results.folder import RunFolder
+from harness.results.ordered import StoredResults
 from harness.results.records import Fit, Result
 
 CONVINCING_BITS = 10  # unrelated damage would match so well about once in a thousand times
@@ -28,12 +29,13 @@ class Diagnosis(NamedTuple):
 class _Device:
     """What all of one device's failures say about each fault."""
 
-    def __init__(self, results: Sequence[Result]) -> None:
+    def __init__(self, failures: Sequence[Result], passes: Counter[tuple[str, ...]]) -> None:
+        """`passes` counts those of each list of operations."""
         self.support: dict[str, Fraction] = defaultdict(Fraction)
-        self._passes = Counter(result.operations for result in results if result.status is Status.PASS)
-        self._failures = Counter(result.operations for result in results if result.fits or result.pattern)
+        self._passes = passes
+        self._failures = Counter(result.operations for result in failures)
         fitted = defaultdict(list)
-        for result in results:
+        for result in failures:
             for fit in result.fits:
                 self.support[fit.fault] += Fraction(1 + min(fit.bits, CONVINCING_BITS), len(result.fits))
                 fitted[fit.fault].append((result, fit.bits))
@@ -76,15 +78,25 @@ class _Device:
 
 def ranked(results: Sequence[Result]) -> list[Result]:
     """The results, with `diagnosis` and `evidence` settled."""
-    columns = defaultdict(list)
-    for result in results:
-        columns[result.device].append(result)
-    devices = {column: _Device(own) for column, own in columns.items()}
+    devices = _devices(results)
     return [devices[result.device].named(result) for result in results]
 
 
 def rerank(folder: RunFolder) -> None:
-    """Settles the diagnoses of a claimed run folder."""
-    results = folder.read_results()
-    if (settled := ranked(results)) != results:
-        folder.rewrite(settled)
+    """Settles the diagnoses of a claimed run folder. Only its failures are kept in memory."""
+    results = StoredResults(folder)
+    devices = _devices(results)
+    if any(devices[result.device].named(result) != result for result in results):
+        folder.rewrite(devices[result.device].named(result) for result in results)
+
+
+def _devices(results: Iterable[Result]) -> dict[str, _Device]:
+    failures: dict[str, list[Result]] = defaultdict(list)
+    passes: dict[str, Counter[tuple[str, ...]]] = defaultdict(Counter)
+    for result in results:
+        if result.fits or result.pattern:
+            failures[result.device].append(result)
+        passed = passes[result.device]
+        if result.status is Status.PASS:
+            passed[result.operations] += 1
+    return {name: _Device(failures[name], passed) for name, passed in passes.items()}

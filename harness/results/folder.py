@@ -109,8 +109,10 @@ class RunFolder:
         except OSError:  # some network file systems have no locks
             pass
         self._descriptor = descriptor
-        content = (self.path / RESULTS).read_bytes()
-        if not _is_cut_short(content[(whole := content.rfind(b"\n") + 1) :]):
+        with (self.path / RESULTS).open("rb") as file:
+            torn = b"".join(line for line in file if not line.endswith(b"\n"))
+            whole = file.tell() - len(torn)
+        if not _is_cut_short(torn):
             self.close()
             raise InputError(f"{self.path / RESULTS}: it is damaged: its lines end in CR alone")
         os.ftruncate(descriptor, whole)
