@@ -6,7 +6,10 @@ from harness.devices.options import Options
 from harness.devices.transport.base import Finder
 
 #: Each key of `devices.yaml`, with the `Finder` that reads it.
-FINDERS = {"adb": "harness.devices.transport.adb:AdbFinder"}
+FINDERS = {
+    "adb": "harness.devices.transport.adb:AdbFinder",
+    "ssh": "harness.devices.transport.ssh:SshFinder",
+}
 
 
 def transport_key(options: Options) -> str:

@@ -40,6 +40,10 @@ class Transport(ABC):
     def start(self, command: Sequence[str], environment: Mapping[str, str]) -> Stream:
         """Starts a program, with a stream to its stdin and stdout. Closing the stream ends it."""
 
+    def shell(self, script: str) -> str:
+        """Runs a POSIX sh script there, with no stdin. Returns its stdout, whatever its exit status."""
+        raise DeviceError("its transport has no shell")
+
     def reconnect(self) -> None:  # noqa: B027
         """One attempt to mend the link. Raises `LinkError`, or `Replaced` if trying again is of no use."""
 
@@ -94,13 +98,15 @@ class Checkup:
     """For `harness doctor`: the tool in use, a section on what it sees, and what to do next."""
 
     tool: str
-    title: str
+    title: str  # empty if there is no section
     lines: Sequence[str]
     steps: Sequence[str]
 
 
 class Finder(ABC):
     """The devices that an entry means. It must be picklable."""
+
+    noun = "device"  # what messages call one
 
     @abstractmethod
     def __init__(self, sections: Sequence[Options], link_seconds: float) -> None:

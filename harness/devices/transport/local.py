@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from harness.devices.stream import LinkError, Stream
-from harness.devices.transport.base import Transport
+from harness.devices.transport.base import LINK_SECONDS, Transport
 from harness.errors import DeviceError, describe_death
 from harness.files import temporary_file
 
@@ -59,6 +59,21 @@ class LocalTransport(Transport):
                 raise DeviceError(f"cannot start {arguments[0]}: {error.strerror}") from None
             undo.pop_all()
         return _ProcessStream(ours, process, errors)
+
+    def shell(self, script: str) -> str:
+        try:
+            done = subprocess.run(
+                ["/bin/sh", "-c", script],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                cwd=self._folder,
+                timeout=LINK_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            raise LinkError(f"a shell command did not finish within {LINK_SECONDS:g} s") from None
+        except OSError as error:
+            raise DeviceError(f"cannot start /bin/sh: {error.strerror}") from None
+        return done.stdout.decode(errors="replace")
 
 
 class _ProcessStream(Stream):

@@ -17,6 +17,8 @@ from harness.errors import HarnessError
 class AdbFinder(Finder):
     selectors: list[PhoneSelector]
 
+    noun = "phone"
+
     def __init__(self, sections: Sequence[Options], link_seconds: float) -> None:
         self.selectors = [PhoneSelector.read(section, link_seconds) for section in sections]
 

@@ -118,6 +118,9 @@ class Phone(Transport):
             self.serial, f"export {shlex.join(assignments)}; exec {shlex.join(command)}"
         )
 
+    def shell(self, script: str) -> str:
+        return self._server.run(self.serial, f"(eval {shlex.quote(script)}) 2>/dev/null")[1]
+
     def reconnect(self) -> None:
         self._server.reattach(self.serial)
         before, now = self._found, examine(self._found)

@@ -1,0 +1,117 @@
+"""Pushes files to a board, through its shell alone: it may have neither sftp nor scp."""
+
+import contextlib
+import hashlib
+import math
+import os
+import re
+import secrets
+import shlex
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from harness.devices.transport.ssh.connection import Connection
+from harness.devices.transport.ssh.hosts import Host
+from harness.errors import DeviceError
+
+_CHUNK = 1 << 18
+_SLOWEST = 200_000  # bytes a second, to hash or to drain what ssh holds
+_USUAL = (
+    '"${XDG_CACHE_HOME:-$HOME/.cache}/npu-harness" '
+    "/var/tmp/npu-harness-$(id -u) /tmp/npu-harness-$(id -u) /dev/shm/npu-harness-$(id -u)"
+)
+
+# Prints `OK FOLDER` for each folder that will do, and else what is wrong with it. Another user could swap a
+# file in a folder that is theirs.
+_SURVEY = """
+command -v sha256sum >/dev/null || exit 127
+umask 077
+for folder; do
+    case $folder in /*) ;; *) folder=$PWD/$folder ;; esac
+    trial=$folder/trial$$
+    if ! mkdir -p "$folder"; then echo "$folder cannot be made"
+    elif [ ! -O "$folder" ]; then echo "$folder is another user's"
+    elif ! echo '#!/bin/sh' >"$trial"; then echo "$folder is full or read-only"
+    elif ! { chmod +x "$trial" && "$trial"; }; then echo "$folder is mounted noexec"
+    else echo "OK $folder"
+    fi
+    rm -f "$trial"
+done
+"""
+# Under another name until it is verified, so that nobody runs half a file. It tidies up after a broken link.
+_RECEIVE = """
+trap '' HUP PIPE
+mkdir -p "$folder" && cat >"$partial" || cat >/dev/null
+if [ "$(sha256sum <"$partial")" = "$digest  -" ] && chmod 755 "$partial" && mv -f "$partial" "$path"
+then echo whole.
+else rm -f "$partial"; rmdir "$folder"; echo damaged.
+fi
+"""
+
+
+class Storage:
+    """For one connection, since a reboot may empty a folder."""
+
+    def __init__(self, connection: Connection, host: Host) -> None:
+        self._connection, self._host = connection, host
+        named = shlex.quote(host.folder.removeprefix("~/")) if host.folder else _USUAL
+        code, listing = connection.run(f"set -- {named}\n{_SURVEY}")
+        if code == 127:
+            raise DeviceError(
+                f"{host} has no sha256sum, with which pushed files are checked; install it there"
+            )
+        lines = listing.splitlines()
+        self._folders = [line.removeprefix("OK ") for line in lines if line.startswith("OK ")]
+        self._unusable = [line for line in lines if not line.startswith("OK ")]
+
+    def install(self, file: Path, progress: Callable[[int], None]) -> str:
+        with file.open("rb") as content:
+            digest = hashlib.file_digest(content, "sha256").hexdigest()
+        size = file.stat().st_size
+        paths = [f"{folder}/{digest[:16]}/{file.name}" for folder in self._folders]
+        for path in paths:
+            if self._connection.run(f"sha256sum <{shlex.quote(path)}", size / _SLOWEST)[1][:64] == digest:
+                return path
+        problems = list(self._unusable)
+        for folder, path in zip(self._folders, paths, strict=True):
+            if (free := self._free_bytes(folder)) < size:
+                problems.append(f"{folder} has {free / 1e6:.1f} MB free")
+            elif self._push(file, path, digest, progress):
+                return path
+            else:
+                problems.append(f"it arrived damaged in {folder}")
+        raise DeviceError(
+            f"{self._host} has no place for {file.name} ({size / 1e6:.1f} MB): {'; '.join(problems)}. "
+            'Make room, or name a folder as "folder" under "ssh"'
+        )
+
+    def link(self, paths: Sequence[str]) -> str:
+        """Links, in a folder that is named for just these files, so that a removed one is not found there."""
+        name = f"folder-{hashlib.sha256(os.fsencode(' '.join(paths))).hexdigest()[:16]}"
+        folder = f"{paths[0].rsplit('/', 2)[0]}/{name}"
+        script = f"{shlex.join(['mkdir', '-p', folder])} && {shlex.join(['ln', '-sf', *paths, folder])}"
+        code, output = self._connection.run(f"exec 2>&1; {script}")
+        if code:
+            raise DeviceError(f"cannot make links in {folder} on {self._host}: {output.strip()}")
+        return folder
+
+    def _free_bytes(self, folder: str) -> float:
+        listing = self._connection.run(f"df -Pk {shlex.quote(folder)}")[1]
+        sizes = re.search(r" ([1-9]\d*) +\d+ +(\d+) +\d+% ", listing)  # a root in memory says 0 for its size
+        return int(sizes[2]) * 1024 if sizes else math.inf
+
+    def _push(self, file: Path, path: str, digest: str, progress: Callable[[int], None]) -> bool:
+        folder = path.rpartition("/")[0]
+        names = {
+            "folder": folder,
+            "path": path,
+            "partial": f"{folder}/{secrets.token_hex(4)}.part",
+            "digest": digest,
+        }
+        script = " ".join(f"{name}={shlex.quote(value)}" for name, value in names.items()) + _RECEIVE
+        with contextlib.closing(self._connection.start(script)) as session, file.open("rb") as content:
+            while chunk := content.read(_CHUNK):
+                session.send_all(chunk)
+                progress(content.tell())
+            session.close_input()
+            return session.read_until(".\n", content.tell() / _SLOWEST) == "whole"
