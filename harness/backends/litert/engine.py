@@ -3,12 +3,14 @@
 import struct
 from collections.abc import Collection
 from functools import partial
+from pathlib import Path
 
 from harness.backends.base import Ending, Outcome
 from harness.backends.litert.accelerator import Accelerator, Hardware
 from harness.backends.litert.libraries import RELEASE, WHERE_TO_GET_IT, Libraries
 from harness.backends.runner import wire
 from harness.backends.runner.engine import Driver, Encoded, Engine, Loaded, Site
+from harness.backends.runner.settings import Library
 from harness.backends.tflite.attempt import depends_on_input, lower_job
 from harness.backends.tflite.engine import model_payload
 from harness.backends.tflite.replies import interpret
@@ -40,12 +42,10 @@ class LiteRtEngine(Engine):
         self.libraries = Libraries.read(options, for_npu=self.accelerator.hardware is Hardware.NPU)
 
     def open_arguments(self, site: Site, driver: str) -> bytes:
-        hardware, libraries = self.accelerator.hardware, self.libraries
-        runtime = site.install(libraries.runtime_for(site.abi))
-        folders = [
-            libraries.install_accelerators(site) if hardware is Hardware.GPU else "",
-            *(self.library_folders(site) or ["", ""]),
-        ]
+        hardware = self.accelerator.hardware
+        runtime = site.install(self.libraries.runtime_for(site.abi))
+        # Where LiteRT looks for accelerators, for dispatch libraries and for compiler plug-ins.
+        folders = [site.folder if hardware is each else "" for each in (Hardware.GPU, *[Hardware.NPU] * 2)]
         return b"".join(
             [
                 wire.text(runtime) + wire.text(KNOWN_ABI) + struct.pack("<I", hardware.bit),
@@ -54,9 +54,13 @@ class LiteRtEngine(Engine):
             ]
         )
 
-    def library_folders(self, site: Site) -> list[str]:
-        """A vendor's libraries load one another by bare name."""
-        return self.libraries.install_vendor(site) if self.accelerator.hardware is Hardware.NPU else []
+    def loads(self, abi: str) -> list[Library]:
+        return [self.libraries.runtime_for(abi)]
+
+    def companions(self, abi: str) -> list[Path]:
+        if self.accelerator.hardware is Hardware.GPU:
+            return self.libraries.accelerators(abi)
+        return self.libraries.vendor_files() if self.accelerator.hardware is Hardware.NPU else []
 
     def loaded(self, reply: bytes, driver: str) -> Loaded:
         fields, hardware = wire.PayloadReader(reply), self.accelerator.hardware

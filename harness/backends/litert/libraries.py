@@ -1,13 +1,12 @@
-"""Finds LiteRT and the libraries that it loads, and says where they are on the device."""
+"""Finds LiteRT and the libraries that it loads."""
 
 import importlib.util
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from harness.backends.runner.engine import Site
+from harness.backends.runner.aar import Product, unpack
 from harness.backends.runner.settings import Library, read_library
-from harness.backends.tflite.aar import Product, unpack
 from harness.devices.options import Options
 from harness.devices.transport.local import LocalTransport
 from harness.errors import DeviceError
@@ -58,15 +57,14 @@ class Libraries:
             return unpack(self.runtime, abi, _IN_AAR)
         return self.runtime or _from_package(abi)
 
-    def install_accelerators(self, site: Site) -> str:
+    def accelerators(self, abi: str) -> list[Path]:
         """A GPU's accelerator is a library of its own, beside the runtime."""
-        runtime = self.runtime_for(site.abi)
-        if not isinstance(runtime, Path):
-            return ""
-        return site.install_folder(sorted(runtime.parent.glob(_ACCELERATORS)))
+        runtime = self.runtime_for(abi)
+        return sorted(runtime.parent.glob(_ACCELERATORS)) if isinstance(runtime, Path) else []
 
-    def install_vendor(self, site: Site) -> list[str]:
-        """The dispatch folder, then the compiler plugin's."""
+    def vendor_files(self) -> list[Path]:
+        """Of two with one name, the dispatch folder's serves."""
+        files: dict[str, Path] = {}
         for key, pattern in _VENDOR_LIBRARIES.items():
             if key not in self.vendor:
                 raise DeviceError(
@@ -75,11 +73,11 @@ class Libraries:
             if not any(self.vendor[key].glob(pattern)):
                 problem = f"has no {pattern}" if self.vendor[key].is_dir() else "is not a folder"
                 raise DeviceError(f'its "{key}", {self.vendor[key]}, {problem}')
-        return [site.install_folder(_libraries_in(folder)) for folder in self.vendor.values()]
-
-
-def _libraries_in(folder: Path) -> list[Path]:
-    return sorted(file for file in folder.glob("*.so*") if file.is_file())
+            others = [each for each in _VENDOR_LIBRARIES.values() if each != pattern]
+            for file in sorted(self.vendor[key].glob("*.so*")):
+                if file.is_file() and not any(map(file.match, others)):
+                    files.setdefault(file.name, file)
+        return list(files.values())
 
 
 def _from_package(abi: str) -> Path:

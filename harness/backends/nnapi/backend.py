@@ -16,7 +16,7 @@ from harness.backends.nnapi.widening import widened
 from harness.backends.runner import wire
 from harness.backends.runner.backend import RunnerBackend
 from harness.backends.runner.engine import Encoded, Engine, Loaded, Site
-from harness.backends.runner.settings import Settings, read_library
+from harness.backends.runner.settings import Library, Settings, read_library
 from harness.devices.config import DeviceEntry
 from harness.devices.options import Options
 from harness.ir import Job
@@ -57,6 +57,9 @@ class NnapiEngine(Engine):
         self.accelerator = options.text("accelerator", "auto")
         # So that a column keeps its name when another driver appears.
         self.names_drivers = self.accelerator == "all"
+
+    def loads(self, abi: str) -> list[Library]:
+        return [self.library]
 
     def open_arguments(self, site: Site, driver: str) -> bytes:
         return wire.text(site.install(self.library)) + wire.text(driver)

@@ -20,13 +20,15 @@ WARNINGS = ("-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Werror")
 
 @dataclass(frozen=True)
 class Abi:
+    machine: int  # ELF's number for the CPU
     flags: tuple[str, ...]
     android_linker: str | None = None
 
 
 ABIS = {
-    "arm64-v8a": Abi(("-target", "aarch64-linux-android"), "/system/bin/linker64"),
+    "arm64-v8a": Abi(183, ("-target", "aarch64-linux-android"), "/system/bin/linker64"),
     "armeabi-v7a": Abi(
+        40,
         # The GNU EABI calls memset and memcpy, and not __aeabi_ helpers that only some bionics export.
         (
             "-target",
@@ -38,9 +40,9 @@ ABIS = {
         ),
         "/system/bin/linker",
     ),
-    "x86_64": Abi(("-target", "x86_64-linux-android"), "/system/bin/linker64"),
-    "linux-x86_64": Abi(("-target", "x86_64-linux-gnu.2.17")),
-    "linux-aarch64": Abi(("-target", "aarch64-linux-gnu.2.17")),
+    "x86_64": Abi(62, ("-target", "x86_64-linux-android"), "/system/bin/linker64"),
+    "linux-x86_64": Abi(62, ("-target", "x86_64-linux-gnu.2.17")),
+    "linux-aarch64": Abi(183, ("-target", "aarch64-linux-gnu.2.17")),
 }
 
 

@@ -7,38 +7,51 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
 from harness.backends.base import Outcome
+from harness.backends.runner import libraries
 from harness.backends.runner.canaries import canaries
 from harness.backends.runner.settings import Library
 from harness.devices.transport.base import Transport
-from harness.errors import DeviceError
 from harness.ir import Job
 
 
 class Site:
-    """Where a runner runs, for as long as one connection lasts."""
+    """Where a runner runs, for as long as one connection lasts. `files` share one folder there."""
 
-    def __init__(self, transport: Transport, abi: str) -> None:
+    def __init__(self, transport: Transport, abi: str, files: Sequence[Path] = ()) -> None:
         self.abi = abi
         self.transport = transport
-        self._installed: dict[Path | tuple[Path, ...], str] = {}
+        self._files = files
+        self._folder = ""
+        self._installed: dict[Path, str] = {}
+
+    @classmethod
+    def of(cls, engine: "Engine", given: Sequence[Path], transport: Transport, abi: str) -> Self:
+        """`given` are the entry's `libraries`. It pushes nothing yet. Raises `DeviceError`."""
+        files = [*engine.companions(abi), *libraries.files_of(given, abi)]
+        if given:  # `install` reports one that is missing, and knows what to call it
+            files += [file for file in engine.loads(abi) if isinstance(file, Path) and file.is_file()]
+        return cls(transport, abi, files)
+
+    @property
+    def folder(self) -> str:
+        """Pushes the files, and returns their folder. Empty if there are none."""
+        if self._files and not self._folder:
+            self._folder = self.transport.install_folder(libraries.one_of_each_name(self._files))
+        return self._folder
 
     def install(self, library: Library, role: str = "library") -> str:
         """Pushes the library if it is a file of this host, and returns what to give `dlopen` there."""
         if not isinstance(library, Path):
             return library
         if library not in self._installed:
-            if not library.is_file():
-                raise DeviceError(f"its {role}, {library}, does not exist")
-            self._installed[library] = self.transport.install(library)
+            libraries.check(library, self.abi, role)
+            shares_folder = library in self._files
+            path = f"{self.folder}/{library.name}" if shares_folder else self.transport.install(library)
+            self._installed[library] = path
         return self._installed[library]
-
-    def install_folder(self, files: Sequence[Path]) -> str:
-        """For libraries that search a folder, or open one another by bare name. Empty if there is no file."""
-        if files and tuple(files) not in self._installed:
-            self._installed[tuple(files)] = self.transport.install_folder(files)
-        return self._installed.get(tuple(files), "")
 
 
 @dataclass(frozen=True)
@@ -89,8 +102,12 @@ class Engine(ABC):
     def loaded(self, reply: bytes, driver: str) -> Loaded:
         """Reads the reply to OPEN. Raises `DeviceError`."""
 
-    def library_folders(self, site: Site) -> Sequence[str]:
-        """For `LD_LIBRARY_PATH`. They must exist when the runner starts, or Android's linker drops them."""
+    def loads(self, abi: str) -> Sequence[Library]:
+        """What it gives to `Site.install`. If the entry has `libraries`, these join them in `Site.folder`."""
+        return ()
+
+    def companions(self, abi: str) -> Sequence[Path]:
+        """Files that go in `Site.folder` whatever the entry's `libraries`. Raises `DeviceError`."""
         return ()
 
     def canaries(self) -> Iterable[Job]:

@@ -15,6 +15,7 @@ from harness.backends.base import Ending, Outcome
 from harness.backends.runner import wire
 from harness.backends.runner.client import Answer, Pending, RunnerClient, find_runner
 from harness.backends.runner.engine import Driver, Engine, Loaded, Site
+from harness.backends.runner.libraries import search_paths
 from harness.backends.runner.settings import Settings
 from harness.devices.config import Deadlines
 from harness.devices.stream import LinkError
@@ -57,7 +58,7 @@ class RunnerSession:
         self._engine = engine
         self._closed = threading.Event()
         self._client: RunnerClient | None = None
-        self._site = Site(transport, self.abi)
+        self._site: Site | None = None
         self._driver = ""
         self._loaded: Loaded | None = None
         self._canary: tuple[Job, Outcome] | None = None
@@ -69,7 +70,9 @@ class RunnerSession:
 
     def load(self, seconds: float = _OPEN_SECONDS) -> Loaded:
         """Starts a fresh worker, on the chosen driver if there is one, and asks what the library has."""
-        arguments = wire.text(self._engine.name) + self._engine.open_arguments(self._site, self._driver)
+        arguments = wire.text(self._engine.name) + self._engine.open_arguments(
+            self._current_site(), self._driver
+        )
         client = self._client or self._connect()
         answer = client.wait(client.send(wire.Kind.OPEN, arguments, Deadlines(seconds, seconds)))
         if answer.casualty:
@@ -167,11 +170,15 @@ class RunnerSession:
         serial = self._transport.details.get("serial")
         return f"{serial}: {message}" if serial else message
 
+    def _current_site(self) -> Site:
+        site = self._site or Site.of(self._engine, self._settings.libraries, self._transport, self.abi)
+        self._site = site
+        return site
+
     def _connect(self) -> RunnerClient:
         environment = dict(self._settings.environment)
-        if folders := self._engine.library_folders(self._site):
-            given = {**self._transport.environment, **environment}.get("LD_LIBRARY_PATH", "")
-            environment["LD_LIBRARY_PATH"] = ":".join(filter(None, dict.fromkeys([*folders, given])))
+        if folder := self._current_site().folder:  # Android's linker drops a folder that is not there at exec
+            environment |= search_paths(folder, environment, self._transport.environment)
         _log.info("%s", self._about(f"starting the runner for {self._engine.name}"))
         client = self._client = RunnerClient(self._transport, self._binary, environment)
         if self._closed.is_set():
@@ -181,7 +188,7 @@ class RunnerSession:
 
     def _disconnect(self) -> None:
         client, self._client, self._ready = self._client, None, False
-        self._site = Site(self._transport, self.abi)
+        self._site = None
         if client:
             client.close()
 

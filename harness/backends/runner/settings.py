@@ -15,6 +15,7 @@ from harness.errors import suggest
 
 Library = Path | str  # a file of this host, or a bare name for the device's linker to find
 
+_KEYS = ("abi", "launcher", "env", "libraries", "recovery_timeout")
 _PHONE_KEYS = ("lease_timeout", "link_timeout", "reboot", "reboot_timeout", *health.KEYS)
 
 
@@ -30,11 +31,12 @@ class Settings:
     lease_seconds: float
     reboot_seconds: float  # 0 if the phone may not be rebooted
     limits: health.Limits
+    libraries: tuple[Path, ...] = ()
 
     @classmethod
     def read(cls, entry: DeviceEntry, *engine_keys: str) -> Self:
         """Refuses any key that is neither the runner's nor one of `engine_keys`."""
-        entry.allow(*FINDERS, *engine_keys, "abi", "launcher", "env", "recovery_timeout", *_PHONE_KEYS)
+        entry.allow(*FINDERS, *engine_keys, *_KEYS, *_PHONE_KEYS)
         options = entry.options
         abi = options.text("abi")
         if abi and abi not in ABIS:
@@ -56,6 +58,7 @@ class Settings:
             lease_seconds=options.number("lease_timeout", 600.0, 7 * 86_400),
             reboot_seconds=reboot_seconds if options.flag("reboot") else 0,
             limits=health.Limits.read(options),
+            libraries=tuple(map(options.resolve, options.texts("libraries"))),
         )
 
 

@@ -10,7 +10,7 @@ from harness.backends.runner import wire
 from harness.backends.runner.backend import RunnerBackend
 from harness.backends.runner.engine import Driver, Encoded, Engine, Loaded, Site
 from harness.backends.runner.poison import poisons
-from harness.backends.runner.settings import Settings
+from harness.backends.runner.settings import Library, Settings
 from harness.backends.tflite import delegates
 from harness.backends.tflite.attempt import lower_job
 from harness.backends.tflite.delegates import Delegate, DelegateKind
@@ -44,6 +44,9 @@ class TFLiteEngine(Engine):
         self.needs_canary = (
             self._delegate.kind is not DelegateKind.EXTERNAL
         )  # which may take only a few operators
+
+    def loads(self, abi: str) -> list[Library]:
+        return [self.candidates.for_abi(abi), self._delegate.library]
 
     def open_arguments(self, site: Site, driver: str) -> bytes:
         delegate = self._delegate

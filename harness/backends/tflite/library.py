@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from harness.backends.runner.aar import Product, unpack
 from harness.backends.runner.settings import Library
-from harness.backends.tflite.aar import Product, unpack
 from harness.devices.options import Options
 from harness.errors import DeviceError
 

@@ -34,7 +34,7 @@ class Transport(ABC):
 
     @abstractmethod
     def install_folder(self, files: Sequence[Path]) -> str:
-        """Makes some files of one folder available there in one folder, and returns its path there."""
+        """Makes files of different names available there in one folder, and returns its path there."""
 
     @abstractmethod
     def start(self, command: Sequence[str], environment: Mapping[str, str]) -> Stream:
@@ -119,6 +119,10 @@ class Finder(ABC):
     @abstractmethod
     def connect(self, device: DeviceInfo) -> Transport:
         """To one that it found. The caller holds its lease."""
+
+    def section_for(self, device: DeviceInfo) -> dict[str, object]:
+        """What an entry has under the transport's key to mean this device, or those of its model."""
+        return {}
 
     @staticmethod
     def checkup() -> Checkup | None:

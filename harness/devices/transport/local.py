@@ -4,21 +4,28 @@ import contextlib
 import logging
 import os
 import platform
+import re
 import shlex
+import shutil
 import socket
 import subprocess
+import tempfile
+import threading
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import IO
 
 from harness.devices.stream import LinkError, Stream
 from harness.devices.transport.base import LINK_SECONDS, Transport
+from harness.devices.transport.pushing import aliases
 from harness.errors import DeviceError, describe_death
-from harness.files import temporary_file
+from harness.files import no_temporary_space, temporary_file
 
 _EXIT_GRACE_SECONDS = 5
 
 _log = logging.getLogger(__name__)
+_gathering = threading.Lock()
 
 
 class LocalTransport(Transport):
@@ -35,7 +42,11 @@ class LocalTransport(Transport):
         return str(file.absolute())
 
     def install_folder(self, files: Sequence[Path]) -> str:
-        return str(files[0].absolute().parent)
+        folder, *others = {file.absolute().parent for file in files}
+        if not others and not re.search("[:;$]", str(folder)):  # which a search path cannot hold
+            return str(folder)
+        with _gathering:
+            return _gathered(tuple(files), tuple(file.stat().st_mtime_ns for file in files)).name
 
     def start(self, command: Sequence[str], environment: Mapping[str, str]) -> Stream:
         arguments = [*self._launcher, *command]
@@ -74,6 +85,26 @@ class LocalTransport(Transport):
         except OSError as error:
             raise DeviceError(f"cannot start /bin/sh: {error.strerror}") from None
         return done.stdout.decode(errors="replace")
+
+
+@cache
+def _gathered(files: tuple[Path, ...], _modified: tuple[int, ...]) -> tempfile.TemporaryDirectory[str]:
+    """It lasts until the process ends. A library behind a symbolic link might not find its siblings."""
+    links = aliases(files)
+    try:
+        folder = tempfile.TemporaryDirectory(prefix="npu-harness-")
+        for file in files:
+            place = Path(folder.name, file.name)
+            if file.name in links:
+                place.symlink_to(links[file.name])
+                continue
+            try:
+                place.hardlink_to(file.resolve())
+            except OSError:
+                shutil.copy(file, place)
+    except OSError as error:
+        raise no_temporary_space(error) from None
+    return folder
 
 
 class _ProcessStream(Stream):

@@ -67,4 +67,4 @@ def test_a_vendors_folder_is_there_before_the_runner_starts(specs, build_library
     config = f"it: {{backend: litert, adb: {{}}, {keys}}}"
     finished = run(specs.parent, specs, "--device", "it", "--log-file", log, config=config, lab=[])
     assert "LiteRT Dispatch_Some computes no small ADD" in finished.run["problems"][0]["message"]
-    assert 0 < log.read_text().index("ln -sf") < log.read_text().index("starting the runner")
+    assert 0 < log.read_text().index("/folder-") < log.read_text().index("starting the runner")

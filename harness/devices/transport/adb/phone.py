@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import os
 import re
 import secrets
 import shlex
@@ -13,6 +12,7 @@ from pathlib import Path
 
 from harness.devices.health import Battery
 from harness.devices.stream import LinkError, Stream
+from harness.devices.transport import pushing
 from harness.devices.transport.adb import logcat
 from harness.devices.transport.adb.selector import PhoneInfo, examine
 from harness.devices.transport.adb.server import ShellStream
@@ -86,17 +86,20 @@ class Phone(Transport):
         self._awake: ShellStream | None = None
 
     def install(self, file: Path) -> str:
-        digest = hashlib.sha256(file.read_bytes()).hexdigest()
+        with file.open("rb") as content:
+            digest = hashlib.file_digest(content, "sha256").hexdigest()
         folder = f"{HOME}/{digest[:16]}"
         path = f"{folder}/{file.name}"
-        if self._digest(path) == digest:
+        if self._digest(path, file) == digest:
             return path
         # Under another name until it is verified, so that nobody runs half a file.
         partial = f"{folder}/{secrets.token_hex(4)}.part"
-        self._run("mkdir", "-p", folder)
+        # What a broken link left behind may be large.
+        self._script(f"mkdir -p {folder} && rm -f {folder}/*.part")
         for _ in range(3):
-            self._server.push(self.serial, file, partial)
-            if self._digest(partial) == digest:
+            with pushing.showing_progress(file, self.serial) as progress:
+                self._server.push(self.serial, file, partial, progress)
+            if self._digest(partial, file) == digest:
                 self._run("mv", "-f", partial, path)
                 return path
         self._run("rm", "-f", partial)
@@ -105,12 +108,7 @@ class Phone(Transport):
         )
 
     def install_folder(self, files: Sequence[Path]) -> str:
-        """Links, in a folder that is named for just these files, so that a removed one is not found there."""
-        paths = [self.install(file) for file in files]
-        folder = f"{HOME}/folder-{hashlib.sha256(os.fsencode(' '.join(paths))).hexdigest()[:16]}"
-        self._run("mkdir", "-p", folder)
-        self._run("ln", "-sf", *paths, f"{folder}/")
-        return folder
+        return pushing.gather(files, self.install, self._script)
 
     def start(self, command: Sequence[str], environment: Mapping[str, str]) -> Stream:
         assignments = [f"{name}={value}" for name, value in {**_ENVIRONMENT, **environment}.items()]
@@ -175,13 +173,17 @@ class Phone(Transport):
                 self._awake.finish(_RESTORE_SECONDS)
         self._logcat = self._awake = None
 
-    def _digest(self, path: str) -> str:
-        return self._server.run(self.serial, shlex.join(["sha256sum", path]), _HASH_SECONDS)[1][:64]
+    def _digest(self, path: str, original: Path) -> str:
+        seconds = _HASH_SECONDS + pushing.storage_seconds(original)
+        return self._server.run(self.serial, f"sha256sum <{shlex.quote(path)}", seconds)[1][:64]
 
     def _run(self, *command: str) -> None:
-        code, output = self._server.run(self.serial, shlex.join(command))
+        self._script(shlex.join(command))
+
+    def _script(self, script: str, extra_seconds: float = 0) -> None:
+        code, output = self._server.run(self.serial, script, extra_seconds)
         if code:
-            raise DeviceError(f"`{shlex.join(command)}` failed on {self.serial}: {output.strip()}")
+            raise DeviceError(f"`{script.splitlines()[0]}` failed on {self.serial}: {output.strip()}")
 
 
 def parse_battery(dump: str) -> Battery:

@@ -12,8 +12,9 @@ import subprocess
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 from harness import clock
@@ -27,6 +28,7 @@ T = TypeVar("T")
 _PORT_VARIABLE = "ANDROID_ADB_SERVER_PORT"
 _POLL_SECONDS = 0.1
 _SLOWEST_PUSH = 200_000  # bytes a second
+_BUFFERED = 8 << 20
 
 _PACKET = struct.Struct("<BI")
 _STDIN, _STDOUT, _STDERR, _EXIT, _CLOSE_STDIN = range(5)
@@ -126,17 +128,33 @@ class AdbServer:
         _log.debug("shell on %s: %s", serial, " ".join(command.split()))
         return ShellStream(self._call(f"opening a shell on {serial}", connect))
 
-    def push(self, serial: str, file: Path, destination: str) -> None:
-        seconds = file.stat().st_size / _SLOWEST_PUSH
+    def push(self, serial: str, file: Path, destination: str, progress: Callable[[int], None]) -> None:
+        """It may take any time, so long as it moves. Buffers on the way hide that for a while."""
+        patient = replace(self, seconds=self.seconds + min(file.stat().st_size, _BUFFERED) / _SLOWEST_PUSH)
         _log.debug("push to %s: %s as %s", serial, file, destination)
-        self._call(
-            f"pushing to {serial}", lambda client: client.sync(serial).push(file, destination), seconds
-        )
+        with file.open("rb") as content:
+            sent = 0
 
-    def _call(self, what: str, action: Callable[[Any], T], extra_seconds: float = 0) -> T:
+            def read(size: int) -> bytes:
+                nonlocal sent
+                chunk = content.read(size)
+                sent += len(chunk)
+                return chunk
+
+            def moved() -> int:
+                progress(sent)
+                return sent
+
+            source = SimpleNamespace(read=read)
+            patient._call(
+                f"pushing to {serial}", lambda client: client.sync(serial).push(source, destination), moved
+            )
+
+    def _call(self, what: str, action: Callable[[Any], T], moved: Callable[[], int] = lambda: 0) -> T:
+        """The deadline starts again whenever `moved` gives another number."""
         adbutils = _adbutils()
-        seconds = self.seconds + extra_seconds
-        client = adbutils.AdbClient(*self.address, socket_timeout=self.seconds)
+        seconds = self.seconds
+        client = adbutils.AdbClient(*self.address, socket_timeout=seconds)
         future: Future[T] = Future()
 
         def work() -> None:
@@ -146,13 +164,16 @@ class AdbServer:
             except Exception as error:
                 future.set_exception(error)
 
-        deadline = clock.now() + seconds
+        started, position = clock.now(), 0
+        deadline = started + seconds
         _check(self.stopped)
         threading.Thread(target=work, daemon=True).start()
         while wait([future], _POLL_SECONDS).not_done and clock.now() < deadline:
             _check(self.stopped)
+            if (now_at := moved()) != position:
+                position, deadline = now_at, clock.now() + seconds
         outcome = future.exception() or "done" if future.done() else "no answer"
-        _log.debug("adb at %s, %s: %s after %.3f s", self, what, outcome, clock.now() - deadline + seconds)
+        _log.debug("adb at %s, %s: %s after %.3f s", self, what, outcome, clock.now() - started)
         try:
             return future.result(0)
         except (TimeoutError, adbutils.AdbTimeout):

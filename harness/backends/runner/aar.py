@@ -24,10 +24,23 @@ class Product:
     companions: tuple[str, ...] = ()
 
 
+_EVERY_LIBRARY = Product("libraries", ("*.so*",), 'Leave it out of "libraries"')
+_archives: dict[Path, Path] = {}  # by the folder that each was unpacked into
+
+
 def unpack(archive: Path, abi: str, product: Product) -> Path:
     """The library for an ABI, in a folder that lasts until the process ends. Raises `DeviceError`."""
     folder = Path(_unpacked(archive, abi, product, archive.stat().st_mtime_ns).name)
     return next(filter(Path.is_file, (folder / name for name in product.libraries)))
+
+
+def unpack_all(archive: Path, abi: str) -> list[Path]:
+    return sorted(Path(_unpacked(archive, abi, _EVERY_LIBRARY, archive.stat().st_mtime_ns).name).iterdir())
+
+
+def origin(file: Path) -> str:
+    """For messages: its path, or the archive that it came from."""
+    return f"{file.name} in {_archives[file.parent]}" if file.parent in _archives else str(file)
 
 
 @cache
@@ -41,13 +54,14 @@ def _unpacked(archive: Path, abi: str, product: Product, _modified: int) -> temp
                     shutil.copyfileobj(source, copy)
     except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise DeviceError(f"{archive} cannot be read as an AAR ({error}); download it again") from None
+    _archives[Path(folder.name)] = archive
     return folder
 
 
 def _members(aar: zipfile.ZipFile, archive: Path, abi: str, product: Product) -> dict[str, zipfile.ZipInfo]:
     paths = {PurePosixPath(member.filename): member for member in aar.infolist()}
     native = [path for path in paths if len(path.parts) == 3 and path.parts[0] == "jni"]
-    abis = sorted({path.parent.name for path in native if path.name in product.libraries})
+    abis = sorted({path.parent.name for path in native if any(map(path.match, product.libraries))})
     if not abis:
         raise DeviceError(f"{archive} holds no {product.libraries[0]}. {product.where_to_get_it}")
     if abi not in abis:
