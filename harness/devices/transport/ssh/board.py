@@ -42,10 +42,10 @@ class Board(Transport):
         self._kernel_log = KernelLog(self._run)
 
     def install(self, file: Path) -> str:
-        return self._stored().install(file, lambda _: None)
+        return self._stored().install(file)
 
     def install_folder(self, files: Sequence[Path]) -> str:
-        return self._stored().link([self.install(file) for file in files])
+        return self._stored().install_folder(files)
 
     def start(self, command: Sequence[str], environment: Mapping[str, str]) -> Stream:
         exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in environment.items())

@@ -3,13 +3,13 @@
 import contextlib
 import hashlib
 import math
-import os
 import re
 import secrets
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
+from harness.devices.transport import pushing
 from harness.devices.transport.ssh.connection import Connection
 from harness.devices.transport.ssh.hosts import Host
 from harness.errors import DeviceError
@@ -64,7 +64,7 @@ class Storage:
         self._folders = [line.removeprefix("OK ") for line in lines if line.startswith("OK ")]
         self._unusable = [line for line in lines if not line.startswith("OK ")]
 
-    def install(self, file: Path, progress: Callable[[int], None]) -> str:
+    def install(self, file: Path) -> str:
         with file.open("rb") as content:
             digest = hashlib.file_digest(content, "sha256").hexdigest()
         size = file.stat().st_size
@@ -76,7 +76,7 @@ class Storage:
         for folder, path in zip(self._folders, paths, strict=True):
             if (free := self._free_bytes(folder)) < size:
                 problems.append(f"{folder} has {free / 1e6:.1f} MB free")
-            elif self._push(file, path, digest, progress):
+            elif self._push(file, path, digest):
                 return path
             else:
                 problems.append(f"it arrived damaged in {folder}")
@@ -85,22 +85,20 @@ class Storage:
             'Make room, or name a folder as "folder" under "ssh"'
         )
 
-    def link(self, paths: Sequence[str]) -> str:
-        """Links, in a folder that is named for just these files, so that a removed one is not found there."""
-        name = f"folder-{hashlib.sha256(os.fsencode(' '.join(paths))).hexdigest()[:16]}"
-        folder = f"{paths[0].rsplit('/', 2)[0]}/{name}"
-        script = f"{shlex.join(['mkdir', '-p', folder])} && {shlex.join(['ln', '-sf', *paths, folder])}"
-        code, output = self._connection.run(f"exec 2>&1; {script}")
+    def install_folder(self, files: Sequence[Path]) -> str:
+        return pushing.gather(files, self.install, self._place)
+
+    def _place(self, script: str, extra_seconds: float) -> None:
+        code, output = self._connection.run(f"exec 2>&1; {script}", extra_seconds)
         if code:
-            raise DeviceError(f"cannot make links in {folder} on {self._host}: {output.strip()}")
-        return folder
+            raise DeviceError(f"cannot gather the libraries in one folder on {self._host}: {output.strip()}")
 
     def _free_bytes(self, folder: str) -> float:
         listing = self._connection.run(f"df -Pk {shlex.quote(folder)}")[1]
         sizes = re.search(r" ([1-9]\d*) +\d+ +(\d+) +\d+% ", listing)  # a root in memory says 0 for its size
         return int(sizes[2]) * 1024 if sizes else math.inf
 
-    def _push(self, file: Path, path: str, digest: str, progress: Callable[[int], None]) -> bool:
+    def _push(self, file: Path, path: str, digest: str) -> bool:
         folder = path.rpartition("/")[0]
         names = {
             "folder": folder,
@@ -109,7 +107,11 @@ class Storage:
             "digest": digest,
         }
         script = " ".join(f"{name}={shlex.quote(value)}" for name, value in names.items()) + _RECEIVE
-        with contextlib.closing(self._connection.start(script)) as session, file.open("rb") as content:
+        with (
+            pushing.showing_progress(file, str(self._host)) as progress,
+            contextlib.closing(self._connection.start(script)) as session,
+            file.open("rb") as content,
+        ):
             while chunk := content.read(_CHUNK):
                 session.send_all(chunk)
                 progress(content.tell())
