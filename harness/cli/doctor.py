@@ -1,9 +1,10 @@
-"""Say what is installed, what adb sees, and what to do next."""
+"""Say what is installed, what each device has and still needs, and what to do next."""
 
 import argparse
 import platform
 import shlex
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness import __version__
@@ -12,6 +13,7 @@ from harness.errors import ConfigError, DeviceError, HarnessError
 
 if TYPE_CHECKING:
     from harness.devices.config import Config
+    from harness.doctor.visits import Visit
     from harness.engine.probe import Probe
 
 _PACKAGES = (
@@ -27,17 +29,22 @@ _PACKAGES = (
 
 def declare(parser: argparse.ArgumentParser) -> None:
     common.declare_config(parser)
+    parser.add_argument(
+        "--ssh", action="append", default=[], metavar="HOST", help="also a board that has no entry yet"
+    )
 
 
 def execute(options: argparse.Namespace) -> int:
     from harness.devices.config import load_config
     from harness.devices.transport import FINDERS, finder_of
+    from harness.doctor.visits import entry_of, visit_all
     from harness.engine.probe import probe
 
     checkups = [checkup for key in FINDERS if (checkup := finder_of(key).checkup())]
     steps = _show_installation([checkup.tool for checkup in checkups])
     for checkup in checkups:
-        _section(checkup.title, checkup.lines)
+        if checkup.title:
+            _section(checkup.title, checkup.lines)
         steps += checkup.steps
     try:
         config = load_config(options.config)
@@ -45,14 +52,44 @@ def execute(options: argparse.Namespace) -> int:
         _section("Devices", [str(error)])
         _section("Next", [*steps, "Correct the configuration."])
         return error.exit_code
+    boards = [entry_of({"ssh": {"host": host}}, "--ssh") for host in options.ssh]
+    visits, errors = visit_all(boards, [entry_of({"adb": {}}, "adb"), *config.entries.values()])
+    if errors:
+        _section("Not reached", list(map(str, errors)))
+    config_flags = ["--config", str(options.config)] if options.config else []
+    new_steps = _show_advice(visits, config, config_flags)
     probes = probe(list(config.entries.values()))
     _section(f"Devices in {config.path}", [])
     devices.show(probes, "  ")
-    steps += _library_steps(config, probes)
-    _section(
-        "Next", steps + _device_steps(probes, ["--config", str(options.config)] if options.config else [])
-    )
-    return ConfigError.exit_code if any(isinstance(each.found, ConfigError) for each in probes) else 0
+    steps += _library_steps(config, probes) + new_steps + _device_steps(probes, config_flags)
+    _section("Next", steps)
+    wrong = [each.found for each in probes if isinstance(each.found, ConfigError)]
+    return max((error.exit_code for error in (*errors, *wrong)), default=0)
+
+
+def _show_advice(visits: Sequence["Visit"], config: "Config", config_flags: list[str]) -> list[str]:
+    """Returns a step for each device whose best entry is still to be pasted, or lacks a file."""
+    from harness import bundled
+    from harness.doctor.advice import advise, as_yaml
+
+    # The bundled file is not the user's to edit.
+    file = config.path if config_flags or config.path != bundled.DEVICES else Path("devices.yaml")
+    steps, new = [], []
+    for advice in advise(visits, file.parent):
+        _section(advice.title, advice.lines)
+        new += [each for each in advice.suggestions if each.name not in config.entries]
+        for best in advice.suggestions[:1]:
+            tasks = [f"paste {best.name} into {file}"] if best in new else []
+            if best.missing:
+                tasks.append(f"save the files that it needs under {file.parent.resolve()}")
+            if tasks:
+                command = shlex.join(["harness", "run", "--device", best.name, *config_flags])
+                steps.append(f"For {advice.title}, {' and '.join(tasks)}. Then: {command}")
+    if new:
+        print("# Entries to paste. If the file has `devices:` already, put them under that.")
+        _section("devices", as_yaml(new))
+        print("# End of the entries.")
+    return steps
 
 
 def _show_installation(tools: Sequence[str]) -> list[str]:

@@ -29,7 +29,7 @@ class Options:
     def __init__(self, node: _Node, file: Path, subject: str) -> None:
         self.file = file
         self.subject = subject
-        self._line = node.start_mark.line + 1
+        self._node = node
         if node.tag == _NULL:
             self._pairs: _Pairs = {}
         elif node.id == "mapping":
@@ -58,10 +58,9 @@ class Options:
         return cls(node, file, subject)
 
     @classmethod
-    def of(cls, values: Mapping[str, str], file: Path, subject: str) -> "Options":
+    def of(cls, values: Mapping[str, object], file: Path, subject: str) -> "Options":
         """Options that come from no text, so that PyYAML need not be imported."""
-        pairs = [(_plain("scalar", key), _plain("scalar", value)) for key, value in values.items()]
-        return cls(_plain("mapping", pairs), file, subject)
+        return cls(_plain(values), file, subject)
 
     def __contains__(self, key: str) -> bool:
         return key in self._pairs
@@ -80,7 +79,7 @@ class Options:
         """An error at the line of `key`, or at the mapping's own line if there is no such key."""
         if key in self._pairs:
             return self._error_at(self._pairs[key][0], problem)
-        return ConfigError(f"{self.file}:{self._line}: {problem}")
+        return self._error_at(self._node, problem)
 
     def text(self, key: str, default: str = "") -> str:
         return self._scalar(key, self._pairs[key][1]) if key in self else default
@@ -156,7 +155,8 @@ class Options:
         return self.error(key, f'"{key}" in {self.subject} is "{self.text(key)}", but must be {wanted}')
 
     def _error_at(self, node: _Node, problem: str) -> ConfigError:
-        return ConfigError(f"{self.file}:{node.start_mark.line + 1}: {problem}")
+        line = f":{node.start_mark.line + 1}" if node.start_mark else ""
+        return ConfigError(f"{self.file}{line}: {problem}")
 
     def _merged(self, node: _Node, seen: dict[int, _Pairs]) -> _Pairs:
         """Applies `<<` keys. `seen` keeps aliases that repeat or form a cycle from multiplying the work."""
@@ -181,5 +181,8 @@ class Options:
         return pairs
 
 
-def _plain(kind: str, value: object) -> _Node:
-    return SimpleNamespace(id=kind, tag="", value=value, start_mark=SimpleNamespace(line=0))
+def _plain(value: object) -> _Node:
+    if isinstance(value, Mapping):
+        pairs = [(_plain(key), _plain(item)) for key, item in value.items()]
+        return SimpleNamespace(id="mapping", tag="", value=pairs, start_mark=None)
+    return SimpleNamespace(id="scalar", tag="", value=str(value), start_mark=None)

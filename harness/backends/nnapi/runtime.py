@@ -12,6 +12,10 @@ SYSTEM_LIBRARY = "libneuralnetworks.so"
 _TYPES = {1: "other", 2: "cpu", 3: "gpu", 4: "accelerator"}
 
 
+class NoAccelerator(DeviceError):
+    """NNAPI works, but has no driver of the kind that is meant."""
+
+
 @dataclass(frozen=True)
 class NnapiRuntime:
     level: int
@@ -49,8 +53,9 @@ class NnapiRuntime:
                 f'there are several accelerators. {listing}: set "accelerator" to one, or to all'
             )
         if not chosen and accelerator in ("auto", "all"):
-            raise DeviceError(
-                f'there is no accelerator. {listing}: set "accelerator" to a name to test it anyway'
+            raise NoAccelerator(
+                f'there is no accelerator. {listing}: set "accelerator" to a name to test it anyway, '
+                "or ask `harness doctor` for another way to its NPU"
             )
         if not chosen:
             hint = suggest(accelerator, (driver.name for driver in self.drivers))

@@ -1,5 +1,6 @@
 """Android phones, through an adb server."""
 
+import glob
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,6 +29,13 @@ class AdbFinder(Finder):
     def connect(self, device: DeviceInfo) -> Phone:
         assert isinstance(device, PhoneInfo)
         return Phone(device)
+
+    def section_for(self, device: DeviceInfo) -> dict[str, object]:
+        assert isinstance(device, PhoneInfo)
+        usual, server = AdbServer(), device.server
+        place = {} if str(server) == str(usual) else {"host": server.host, "port": server.port}
+        named = {"model": glob.escape(device.model)} if device.model else {"serial": device.serial}
+        return {key: value for key, value in (named | place).items() if value}
 
     @staticmethod
     def checkup() -> Checkup:

@@ -51,6 +51,10 @@ class SshFinder(Finder):
         assert isinstance(device, BoardInfo)
         return Board(device, self.seconds)
 
+    def section_for(self, device: DeviceInfo) -> dict[str, object]:
+        assert isinstance(device, BoardInfo)
+        return {"host": str(device.host), **({"folder": device.host.folder} if device.host.folder else {})}
+
     @staticmethod
     def checkup() -> Checkup:
         try:

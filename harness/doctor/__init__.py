@@ -1,0 +1,1 @@
+"""Gets a new device to its first result: what it is, what it still needs, and its entries."""
