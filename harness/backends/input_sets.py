@@ -1,7 +1,7 @@
 """Gives a backend only what it takes: one set of inputs at a time, or only NNAPI's operations."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -14,7 +14,8 @@ from harness.judge.status import Phase
 def run_all(backend: Backend, jobs: Sequence[Job]) -> Iterator[Outcome]:
     """One outcome for each job."""
     refusals = [_refusal(backend, job) for job in jobs]
-    outcomes = _in_sets(backend, [job for job, refusal in zip(jobs, refusals, strict=True) if not refusal])
+    taken = [job for job, refusal in zip(jobs, refusals, strict=True) if not refusal]
+    outcomes = run_in_sets(backend.run_many, taken, lambda _: backend.takes_input_sets)
     for refusal in refusals:
         yield from [refusal] if refusal else itertools.islice(outcomes, 1)
     yield from outcomes  # there are none left, but this lets the backend finish
@@ -28,14 +29,17 @@ def _refusal(backend: Backend, job: Job) -> Outcome | None:
     return Outcome(Ending.INEXPRESSIBLE, "; ".join(dict.fromkeys(reasons)), Phase.BUILD)
 
 
-def _in_sets(backend: Backend, jobs: Sequence[Job]) -> Iterator[Outcome]:
-    """Without the backend's support, each set gets a compilation of its own."""
-    if backend.takes_input_sets or not any(job.more_inputs for job in jobs):
-        yield from backend.run_many(jobs)
-        return
-    outcomes = backend.run_many([each for job in jobs for each in job.each_set()])
-    for job in jobs:
-        yield joined(list(itertools.islice(outcomes, 1 + len(job.more_inputs))))
+def run_in_sets(
+    run_many: Callable[[Sequence[Job]], Iterator[Outcome]],
+    jobs: Sequence[Job],
+    takes_whole: Callable[[Job], bool],
+) -> Iterator[Outcome]:
+    """Where a job is not taken whole, each of its sets gets a compilation of its own."""
+    parts = [job.each_set() if job.more_inputs and not takes_whole(job) else [job] for job in jobs]
+    outcomes = iter(run_many([each for part in parts for each in part]))
+    for part in parts:
+        answers = list(itertools.islice(outcomes, len(part)))
+        yield from [joined(answers)] if answers[1:] else answers
     yield from outcomes
 
 

@@ -12,11 +12,21 @@ _BUILT_IN = {
     "reference": "harness.backends.reference:ReferenceBackend",
     "tflite": "harness.backends.tflite:backend_for",
     "nnapi": "harness.backends.nnapi:NnapiBackend",
-    "onnxruntime": "harness.backends.onnxruntime:OnnxRuntimeBackend",
+    "onnxruntime": "harness.backends.onnxruntime:backend_for",
     "command": "harness.backends.command:CommandBackend",
     "tosa": "harness.backends.tosa:TosaBackend",
     "litert": "harness.backends.litert:LiteRtBackend",
 }
+# Functions that tell from a backend's own keys whether it computes float32 in float16.
+_IMPLIES_RELAXED = {"tflite": "harness.backends.tflite.delegates:loses_precision"}
+
+
+def is_relaxed(entry: DeviceEntry) -> bool:
+    """The entry's `relaxed`, or without that key, what its backend's keys imply."""
+    implies = _IMPLIES_RELAXED.get(entry.options.text("backend"))
+    if implies and "relaxed" not in entry.options:
+        return bool(pkgutil.resolve_name(implies)(entry.options))
+    return entry.relaxed
 
 
 def create_backend(entry: DeviceEntry) -> Backend:

@@ -9,10 +9,10 @@ from harness.backends.base import Ending, Outcome
 from harness.backends.litert import accelerator, libraries
 from harness.backends.litert.engine import LiteRtEngine
 from harness.backends.litert.log import complaints, find_adapter
-from harness.backends.runner.backend import RunnerBackend
 from harness.backends.runner.session import RunnerSession
 from harness.backends.runner.settings import Settings
 from harness.backends.tflite.attempt import Attempt, lower_job, outcome_of
+from harness.backends.tflite.engine import TFLiteFileBackend
 from harness.devices.config import DeviceEntry
 from harness.errors import DeviceError
 from harness.ir import Job
@@ -26,9 +26,7 @@ _HAS_STRIDES = "asks for a buffer with strides"  # the runner's words
 _DELEGATE_NOT_APPLIED = "LiteRtCreateCompiledModel returned status 3"
 
 
-class LiteRtBackend(RunnerBackend):
-    takes_tflite_files = True
-
+class LiteRtBackend(TFLiteFileBackend):
     def __init__(self, entry: DeviceEntry) -> None:
         settings = Settings.read(entry, *accelerator.KEYS, *libraries.KEYS)
         super().__init__(entry, settings, LiteRtEngine(entry.options))
@@ -89,7 +87,7 @@ def _explained(job: Job, outcome: Outcome) -> Outcome:
 
 def _blamed(job: Job, outcome: Outcome, said: str) -> Outcome:
     """Only TFLite's words, or its silence, tell the accelerator's failure to compile from the runtime's."""
-    lowered = lower_job(job, built_in=False)
+    lowered = lower_job(job.each_set()[0], built_in=False)
     assert not isinstance(lowered, Outcome), "it was lowered once already"
     judged = outcome_of(Attempt(Phase.COMPILE, said), lowered, delegated=True)
     return replace(outcome, ending=judged.ending, message=judged.message)

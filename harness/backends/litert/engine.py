@@ -1,8 +1,6 @@
 """LiteRT's C library as an engine of the runner. Its jobs and replies are laid out as TFLite's are."""
 
 import struct
-from collections.abc import Collection
-from functools import partial
 from pathlib import Path
 
 from harness.backends.base import Ending, Outcome
@@ -11,9 +9,8 @@ from harness.backends.litert.libraries import RELEASE, WHERE_TO_GET_IT, Librarie
 from harness.backends.runner import wire
 from harness.backends.runner.engine import Driver, Encoded, Engine, Loaded, Site
 from harness.backends.runner.settings import Library
-from harness.backends.tflite.attempt import depends_on_input, lower_job
-from harness.backends.tflite.engine import model_payload
-from harness.backends.tflite.replies import interpret
+from harness.backends.tflite.attempt import depends_on_input, lower_sets
+from harness.backends.tflite.engine import encode_sets
 from harness.devices.options import Options
 from harness.errors import DeviceError
 from harness.formats.tflite import Lowered
@@ -49,7 +46,7 @@ class LiteRtEngine(Engine):
         return b"".join(
             [
                 wire.text(runtime) + wire.text(KNOWN_ABI) + struct.pack("<I", hardware.bit),
-                _pairs(self.accelerator.as_toml.items()),
+                wire.pairs(self.accelerator.as_toml),
                 *map(wire.text, folders),
             ]
         )
@@ -91,15 +88,14 @@ class _LoadedLiteRt(Loaded):
         self.drivers = [driver]
 
     def encode(self, job: Job) -> Encoded | Outcome:
-        lowered = lower_job(job, built_in=False)
-        if isinstance(lowered, Outcome):
-            return lowered
-        if not lowered.file:
-            _name_tensors(lowered.model)
-        payload = model_payload(lowered, job.relaxed, job.allows_cpu)
-        if obstacle := _obstacle(lowered, len(payload)):
+        sets = lower_sets(job, built_in=False)
+        if isinstance(sets, Outcome):
+            return sets
+        if obstacle := _obstacle(sets[0]):
             return Outcome(Ending.INEXPRESSIBLE, obstacle, Phase.BUILD)
-        return Encoded(payload, partial(interpret, lowered=lowered, delegated=True))
+        if not sets[0].file:
+            _name_tensors(sets[0].model)
+        return encode_sets(job, sets, delegated=True)
 
 
 def _name_tensors(model: FlatModel) -> None:
@@ -109,12 +105,8 @@ def _name_tensors(model: FlatModel) -> None:
             slot.name = f"tensor_{number}_{index}"
 
 
-def _obstacle(lowered: Lowered, size: int) -> str:
+def _obstacle(lowered: Lowered) -> str:
     main = lowered.model.subgraphs[0]
-    if size > wire.MAX_PAYLOAD // 2:
-        return (
-            f"its tensors are over the runner's limit of {wire.MAX_PAYLOAD // 2 >> 20} MiB; the limit is ours"
-        )
     if any(len(slot.type.shape) > _MAX_RANK for graph in lowered.model.subgraphs for slot in graph.slots):
         return f"a limit of LiteRT: a tensor has at most {_MAX_RANK} axes"
     # The CPU computes such an output as the model is prepared, and LiteRT copies it over the accelerator's.
@@ -130,7 +122,3 @@ def _check_version(version: str) -> None:
             f"its library has {found}, and this release knows only ABI {KNOWN_ABI}x (LiteRT {RELEASE}). "
             f"Signatures differ between versions, so it was not used. {WHERE_TO_GET_IT}"
         )
-
-
-def _pairs(pairs: Collection[tuple[str, str]]) -> bytes:
-    return struct.pack("<I", len(pairs)) + b"".join(wire.text(a) + wire.text(b) for a, b in pairs)

@@ -1,6 +1,7 @@
 """Where ONNX Runtime computes a model, and in which type."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from harness.backends.partitions import at_indexes, describe_partitions
 from harness.ir import Job
@@ -8,16 +9,25 @@ from harness.ir import Job
 _CONVERSIONS = ("QuantizeLinear", "DequantizeLinear")
 
 
-def nodes_elsewhere(session: Any, provider: str) -> list[str] | None:
-    """The operators that another provider runs; or None if this one runs nothing, nor does any other."""
-    parts = session.get_provider_graph_assignment_info()
-    others = [node.op_type for part in parts if part.ep_name != provider for node in part.get_nodes()]
+class Node(NamedTuple):
+    name: str
+    op_type: str
+
+
+class Partition(NamedTuple):
+    provider: str
+    nodes: Sequence[Node]
+
+
+def nodes_elsewhere(parts: Sequence[Partition], provider: str) -> list[str]:
+    """The operators that another provider runs."""
+    others = [node.op_type for part in parts if part.provider != provider for node in part.nodes]
     # Where an operator is refused, its Q and DQ go with it.
     named = [each for each in others if each not in _CONVERSIONS] or others
-    return list(dict.fromkeys(named)) if parts else None
+    return list(dict.fromkeys(named))
 
 
-def describe_split(session: Any, provider: str, content: bytes) -> str:
+def describe_split(parts: Sequence[Partition], provider: str, content: bytes) -> str:
     """For a user's own file, where an index finds the node. One that ONNX Runtime made has none."""
     import onnx
 
@@ -25,12 +35,12 @@ def describe_split(session: Any, provider: str, content: bytes) -> str:
     indexes = {node.name: at for at, node in enumerate(nodes) if node.name}
     left: dict[str, list[int]] = {}
     partitions = []
-    for part in session.get_provider_graph_assignment_info():
-        if part.ep_name == provider:
-            own = (indexes[node.name] for node in part.get_nodes() if node.name in indexes)
+    for part in parts:
+        if part.provider == provider:
+            own = (indexes[node.name] for node in part.nodes if node.name in indexes)
             partitions.append(list(own))
             continue
-        for node in part.get_nodes():
+        for node in part.nodes:
             left.setdefault(node.op_type, []).extend([indexes[node.name]] if node.name in indexes else [])
     named = {name: at for name, at in left.items() if name not in _CONVERSIONS} or left
     words = "; ".join(at_indexes(name, at) for name, at in named.items())
@@ -54,11 +64,11 @@ def has_narrow_types(job: Job) -> bool:
     return any(kind.is_quantized or (kind.is_float and kind.itemsize < 4) for kind in kinds)
 
 
-def substitute_type(job: Job, optimized: str) -> str:
+def substitute_type(job: Job, optimized: bytes) -> str:
     """`float32` if the CPU provider, in the graph that it saved, computes narrower operations in that."""
     import onnx
 
-    nodes = onnx.load(optimized).graph.node
+    nodes = onnx.load_model_from_string(optimized).graph.node
     dequantized = {name for node in nodes if node.op_type == "DequantizeLinear" for name in node.output}
     is_widened = any(node.name.startswith("InsertedPrecisionFreeCast") for node in nodes)
     is_unfused = any(not dequantized.isdisjoint(node.input) for node in nodes)

@@ -206,7 +206,7 @@ class RunnerBackend(Backend):
         assert self._transport
         details = {**self._transport.details, "abi": session.abi, **driver.details}
         simulated = self.simulated or self._transport.simulated
-        return Identity(self.engine.name, driver.name, driver.type, simulated, details)
+        return Identity(self.engine.name, driver.name, driver.type, simulated, details, driver.is_emulator)
 
 
 def _joined(*parts: str) -> str:

@@ -56,11 +56,12 @@ class Site:
 
 @dataclass(frozen=True)
 class Driver:
-    """Something that computes, and gets a column. `type` and `details` go into its `Identity`."""
+    """Something that computes, and gets a column. All of this goes into its `Identity`."""
 
     name: str
     type: str
     details: dict[str, str] = field(default_factory=dict)
+    is_emulator: bool = False
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,8 @@ class Engine(ABC):
     names_drivers = False
     #: Whether a driver that runs no canary is unusable, because its refusals could hide its death.
     needs_canary = True
+    #: A sentence on what such a driver probably lacks.
+    if_no_canary = ""
 
     @abstractmethod
     def open_arguments(self, site: Site, driver: str) -> bytes:

@@ -3,7 +3,7 @@
 import functools
 import struct
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -97,6 +97,10 @@ def blob(data: bytes) -> bytes:
 
 def text(value: str) -> bytes:
     return blob(value.encode(errors="surrogateescape") + b"\0")
+
+
+def pairs(values: Mapping[str, str]) -> bytes:
+    return _WORD.pack(len(values)) + b"".join(text(key) + text(value) for key, value in values.items())
 
 
 class PayloadReader:

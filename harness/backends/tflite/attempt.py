@@ -25,6 +25,7 @@ from harness.judge.status import Phase
 # TFLite's words when it drops a delegate that returned an error, and goes on with its own kernels.
 _DELEGATE_DROPPED = "Restored original execution plan"
 _FAILED_NODE = re.compile(r"Node number \d+ \((.*?)\) failed to prepare")
+_GPU_REFUSAL = re.compile(r"not supported by GPU delegate: (.*?)(?: (?:\d+|No) operations will run on the GPU|$)")
 _UNRESOLVED = "unresolved custom op: "
 _CUSTOM_IN_TFLITE = (DETECTION, "AudioSpectrogram", "Mfcc", "NumericVerify")
 
@@ -57,6 +58,24 @@ def lower_job(job: Job, *, built_in: bool) -> Lowered | Outcome:
     except Inexpressible as error:
         return Outcome(Ending.INEXPRESSIBLE, error.reason, Phase.BUILD)
     return lowered
+
+
+def lower_sets(job: Job, *, built_in: bool) -> list[Lowered] | Outcome:
+    """The same for each of its input sets."""
+    sets = []
+    for each in job.each_set():
+        lowered = lower_job(each, built_in=built_in)
+        if isinstance(lowered, Outcome):
+            return lowered
+        sets.append(lowered)
+    return sets
+
+
+def can_share_an_interpreter(sets: Sequence[Lowered]) -> bool:
+    """Some inputs are written into the model, and nothing resets a resource variable."""
+    if any(node.operator == "VAR_HANDLE" for node in sets[0].model.subgraphs[0].nodes):
+        return False
+    return all(each.content == sets[0].content for each in sets[1:])
 
 
 def _check_that_a_delegate_can_follow(main: Subgraph) -> None:
@@ -129,7 +148,9 @@ def _for_delegate(attempt: Attempt, errors: str, lowered: Lowered) -> tuple[Endi
     if attempt.on_cpu:
         left = (_by_index if lowered.file else _by_kind)(main, attempt.on_cpu)
         taken = _partitions(main, attempt.on_cpu) if attempt.outputs else ""
-        return Ending.FALLBACK, f"the delegate leaves {left} to the CPU{attempt.why_on_cpu}{taken}"
+        said = _GPU_REFUSAL.search(errors)
+        why = f". It says: {said[1].rstrip('.')}" if said else attempt.why_on_cpu
+        return Ending.FALLBACK, f"the delegate leaves {left} to the CPU{why}{taken}"
     if _DELEGATE_DROPPED in errors:
         return Ending.FALLBACK, f"TFLite dropped the delegate, and ran the model on the CPU: {errors}"
     for index, array in zip(main.outputs, attempt.outputs, strict=True):

@@ -7,7 +7,7 @@ import numpy as np
 from harness.backends.base import Backend, Ending, Outcome
 from harness.backends.input_sets import joined
 from harness.backends.tflite import delegates
-from harness.backends.tflite.attempt import Attempt, lower_job, outcome_of
+from harness.backends.tflite.attempt import Attempt, can_share_an_interpreter, lower_sets, outcome_of
 from harness.backends.tflite.delegates import Delegate, DelegateKind
 from harness.backends.tflite.library import WHERE_TO_GET_IT
 from harness.backends.tflite.packages import find_package, unusable, wanted_package
@@ -29,11 +29,12 @@ class TFLiteBackend(Backend):
 
     def __init__(self, entry: DeviceEntry) -> None:
         self._delegate = Delegate.read(entry.options)
-        if self._delegate.kind is DelegateKind.NNAPI:
-            problem = (
-                'no Python package has the NNAPI delegate, so this needs TFLite\'s C library as "library"'
-            )
-            raise entry.options.error("delegate", f"{problem}. {WHERE_TO_GET_IT}")
+        if self._delegate.kind in (DelegateKind.NNAPI, DelegateKind.GPU):
+            problem = f"no Python package has the {self._delegate.name} delegate, so this needs TFLite's"
+            raise entry.options.error("delegate", f'{problem} C library as "library". {WHERE_TO_GET_IT}')
+        if "libraries" in entry.options:
+            problem = '"libraries" are for the runner, which needs TFLite\'s C library as "library"'
+            raise entry.options.error("libraries", f"{problem}. {WHERE_TO_GET_IT}")
         entry.allow(*delegates.KEYS, "package", *FINDERS, "library")  # the last so that typos are named
         super().__init__(entry)
         self.substitutes_types = self._delegate.kind is DelegateKind.NONE
@@ -61,15 +62,12 @@ class TFLiteBackend(Backend):
         return Identity("tflite", self._delegate.name, self._delegate.type, self.simulated, details)
 
     def run(self, job: Job) -> Outcome:
-        sets = []
-        for each in job.each_set():
-            lowered = lower_job(each, built_in=self.substitutes_types)
-            if isinstance(lowered, Outcome):
-                return lowered
-            sets.append(lowered)
+        sets = lower_sets(job, built_in=self.substitutes_types)
+        if isinstance(sets, Outcome):
+            return sets
         if self._package == "tflite-runtime" and any(x.dtype == np.uint16 for x in sets[0].inputs):
             return Outcome(Ending.INEXPRESSIBLE, "a limit of the target: TFLite 2.14 cannot be fed uint16")
-        groups = [sets] if _can_share_an_interpreter(sets) else [[each] for each in sets]
+        groups = [sets] if can_share_an_interpreter(sets) else [[each] for each in sets]
         try:
             return joined([outcome for group in groups for outcome in self._on_one_model(job, group)])
         except DeviceError as error:
@@ -84,13 +82,6 @@ class TFLiteBackend(Backend):
             outcome_of(each, sets[0], delegated=self._delegate.kind is not DelegateKind.NONE)
             for each in attempts
         ]
-
-
-def _can_share_an_interpreter(sets: Sequence[Lowered]) -> bool:
-    """Some inputs are written into the model, and nothing resets a resource variable."""
-    if any(node.operator == "VAR_HANDLE" for node in sets[0].model.subgraphs[0].nodes):
-        return False
-    return all(each.content == sets[0].content for each in sets[1:])
 
 
 def _try_smallest_model(runtime: Runtime) -> Attempt:

@@ -3,7 +3,7 @@
 import ctypes
 import importlib
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,12 @@ import numpy as np
 _NARROW = ("tensor(bfloat16)", "tensor(int4)")
 
 
-def import_onnxruntime() -> Any:
+def disable_telemetry() -> None:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it is read when the library loads
+
+
+def import_onnxruntime() -> Any:
+    disable_telemetry()
     ort: Any = importlib.import_module("onnxruntime")
     ort.disable_telemetry_events()
     return ort
@@ -21,7 +25,7 @@ def import_onnxruntime() -> Any:
 def run_session(session: Any, inputs: Mapping[str, Any]) -> list[Any]:
     if all(each.type not in _NARROW for each in (*session.get_inputs(), *session.get_outputs())):
         return list(session.run(None, dict(inputs)))
-    from onnx import TensorProto, numpy_helper
+    from onnx import numpy_helper
 
     make = import_onnxruntime().OrtValue.ortvalue_from_shape_and_type
     values = {}
@@ -34,6 +38,12 @@ def run_session(session: Any, inputs: Mapping[str, Any]) -> list[Any]:
     outputs = []
     for value in session.run_with_ort_values(None, values):
         data = ctypes.string_at(value.data_ptr(), size) if (size := value.tensor_size_in_bytes()) else b""
-        tensor = TensorProto(dims=value.shape(), data_type=value.element_type(), raw_data=data)
-        outputs.append(numpy_helper.to_array(tensor))
+        outputs.append(from_raw(value.element_type(), value.shape(), data))
     return outputs
+
+
+def from_raw(data_type: int, shape: Sequence[int], data: bytes) -> Any:
+    """The array that ONNX Runtime holds as these bytes."""
+    from onnx import TensorProto, numpy_helper
+
+    return numpy_helper.to_array(TensorProto(dims=shape, data_type=data_type, raw_data=data))

@@ -15,3 +15,5 @@ engine_open tflite_open;
 engine_run tflite_run;
 engine_open litert_open;
 engine_run litert_run;
+engine_open onnx_open;
+engine_run onnx_run;

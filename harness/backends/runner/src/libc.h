@@ -4,6 +4,7 @@
 
 #ifndef __ANDROID__
 #define _GNU_SOURCE
+#define _FILE_OFFSET_BITS 64  // or a 32-bit readdir fails on a file system with 64-bit numbers
 #endif
 
 #include <stdarg.h>
@@ -18,6 +19,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,6 +42,7 @@ struct timespec { long tv_sec, tv_nsec; };
 struct pollfd { int fd; short events, revents; };
 struct dirent { uint64_t d_ino, d_off; uint16_t d_reclen; uint8_t d_type; char d_name[256]; };
 typedef struct DIR DIR;
+typedef struct { int32_t opaque[10]; } pthread_mutex_t;
 
 enum { EINTR = 4, EAGAIN = 11 };
 enum { POLLIN = 1, POLLOUT = 4, POLLHUP = 16 };
@@ -85,6 +88,9 @@ int open(const char *path, int flags, ...);
 int close(int fd);
 int strncmp(const char *a, const char *b, size_t size);
 char *getenv(const char *name);
+int setenv(const char *name, const char *value, int overwrite);
+int pthread_mutex_lock(pthread_mutex_t *mutex);
+int pthread_mutex_unlock(pthread_mutex_t *mutex);
 int access(const char *path, int mode);
 char *mkdtemp(char *pattern);
 int rmdir(const char *path);

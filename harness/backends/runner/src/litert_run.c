@@ -55,7 +55,7 @@ static bool lock(LrtBuffer *buffer, int mode, struct view *view) {
 }
 
 static enum ending write_buffers(const struct run *run) {
-    struct reader values = run->base.job.inputs;
+    struct reader values = run->base.inputs;
     struct view view;
     for (uint32_t i = 0; i < run->base.job.input_count; i++) {
         struct blob value = get_blob(&values);
@@ -99,7 +99,7 @@ static enum ending take_turn(struct model_run *base) {
         return END_FAILED;
     }
     ending = read_buffers(run);  // which is when a GPU is waited for
-    if (!base->turn) base->execute_us = (uint32_t)(now_us() - start);
+    model_time(base, start);
     return ending;
 }
 

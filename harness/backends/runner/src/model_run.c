@@ -9,36 +9,62 @@ bool model_job_read(struct model_job *job, struct reader from) {
     job->model = get_blob(&from);
     job->poisons = get_words(&from);
     job->output_count = job->poisons.count / 2;
-    job->input_count = get_count(&from);
-    job->inputs = from;
-    for (uint32_t i = 0; i < job->input_count; i++) get_blob(&from);
-    return !from.failed && flags <= 3 && job->model.size && job->poisons.count % 2 == 0;
+    job->set_count = get_count(&from);
+    job->sets = from;
+    for (uint32_t set = 0; set < job->set_count; set++) {
+        uint32_t count = get_count(&from);
+        if (set && count != job->input_count) return false;
+        job->input_count = count;
+        while (count--) get_blob(&from);
+    }
+    return !from.failed && flags <= 3 && job->model.size && job->poisons.count % 2 == 0 && job->set_count;
 }
 
 void model_enter(struct model_run *run, enum phase phase) { announce(run->phase = phase); }
 
+static uint8_t *untouched_in_set(const struct model_run *run) {
+    return run->untouched.data + (size_t)run->set * run->job.output_count;
+}
+
 // A small output can equal its poison by chance, so a second turn, with another poison, settles it.
-enum ending model_execute(struct model_run *run, enum ending (*take_turn)(struct model_run *run)) {
+static enum ending execute_set(struct model_run *run, enum ending (*take_turn)(struct model_run *run)) {
     uint32_t count = run->job.output_count;
-    model_enter(run, PHASE_EXECUTE);
     memset(buffer_reserve(&run->untouched, count), false, count);
-    run->untouched.size = count;
+    run->untouched.size += count;
+    run->turn = 0;
     enum ending ending = take_turn(run);
     for (uint32_t i = 0; ending == END_COMPUTED && i < count; i++) {
-        if (run->untouched.data[i]) return run->turn++, take_turn(run);
+        if (untouched_in_set(run)[i]) return run->turn++, take_turn(run);
     }
     return ending;
 }
 
-static uint32_t poison_of(const struct model_run *run, uint32_t output) { return run->job.poisons.at[2 * output + run->turn]; }
+enum ending model_execute(struct model_run *run, enum ending (*take_turn)(struct model_run *run)) {
+    struct reader sets = run->job.sets;
+    enum ending ending = END_COMPUTED;
+    model_enter(run, PHASE_EXECUTE);
+    for (run->set = 0; run->set < run->job.set_count && ending == END_COMPUTED; run->set++) {
+        get_count(&sets);
+        run->inputs = sets;
+        for (uint32_t i = 0; i < run->job.input_count; i++) get_blob(&sets);
+        ending = execute_set(run, take_turn);
+    }
+    return ending;
+}
+
+void model_time(struct model_run *run, uint64_t start_us) {
+    if (!run->set && !run->turn) run->execute_us = (uint32_t)(now_us() - start_us);
+}
+
+uint32_t model_poison_of(const struct model_run *run, uint32_t output) { return run->job.poisons.at[2 * output + run->turn]; }
 
 void model_poison(const struct model_run *run, uint32_t output, uint8_t *data, size_t size) {
-    poison_fill(data, size, poison_of(run, output));
+    poison_fill(data, size, model_poison_of(run, output));
 }
 
 void model_inspect(struct model_run *run, uint32_t output, const uint8_t *data, size_t size) {
-    uint8_t *untouched = &run->untouched.data[output];
-    *untouched = (!run->turn || *untouched) && size && is_poison(data, size, poison_of(run, output));
+    uint8_t *untouched = untouched_in_set(run) + output;
+    *untouched = (!run->turn || *untouched) && size && is_poison(data, size, model_poison_of(run, output));
 }
 
 bool model_keep(struct model_run *run, uint32_t type, struct words shape, const uint8_t *data, size_t size) {
@@ -57,7 +83,7 @@ void model_reply(struct model_run *run, enum ending ending, bool dead, enum caus
     put_word(reply, (uint32_t)(run->on_cpu.size / 4)), put_bytes(reply, run->on_cpu.data, run->on_cpu.size);
     put_word(reply, cause);
     if (ending == END_COMPUTED) {
-        put_blob(reply, run->untouched.data, run->untouched.size);
+        put_word(reply, run->job.set_count), put_blob(reply, run->untouched.data, run->untouched.size);
         put_bytes(reply, run->outputs.data, run->outputs.size);
     }
     buffer_free(&run->errors), buffer_free(&run->on_cpu), buffer_free(&run->untouched), buffer_free(&run->outputs);

@@ -17,7 +17,7 @@ static TflTensor *output(const struct run *run, uint32_t index) {
 static size_t size_of(const TflTensor *tensor) { return tfl.TensorData(tensor) ? tfl.TensorByteSize(tensor) : 0; }
 
 static bool feed(const struct run *run) {
-    struct reader inputs = run->base.job.inputs;
+    struct reader inputs = run->base.inputs;
     uint32_t count = run->base.job.input_count;
     if (count != (uint32_t)tfl.InterpreterGetInputTensorCount(run->plan.interpreter)) return false;
     for (uint32_t i = 0; i < count; i++) {
@@ -48,7 +48,7 @@ static enum ending take_turn(struct model_run *base) {
     if (!feed(run)) return END_MALFORMED;
     uint64_t start = now_us();
     if (tfl.InterpreterInvoke(run->plan.interpreter) != TFL_OK) return END_FAILED;
-    if (!base->turn) base->execute_us = (uint32_t)(now_us() - start);
+    model_time(base, start);
     for (uint32_t i = 0; i < count; i++) {
         const TflTensor *tensor = output(run, i);
         if (poisoned) model_inspect(base, i, tfl.TensorData(tensor), size_of(tensor));

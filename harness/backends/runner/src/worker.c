@@ -11,6 +11,7 @@ static const struct engine {
     {"nnapi", nnapi_open, nnapi_run},
     {"tflite", tflite_open, tflite_run},
     {"litert", litert_open, litert_run},
+    {"onnxruntime", onnx_open, onnx_run},
 };
 static const struct engine *engine;
 
