@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from .common import LabError
-from .options import Phone
+from .options import Machine, Phone
 
 _LOOPBACK = "127.0.0.1"
 _MESSAGE = struct.Struct("<4s5I")  # command, two arguments, length, checksum, magic
@@ -81,11 +81,11 @@ def start_quietly(command: list[str], environment: dict[str, str], log: Path) ->
         )
 
 
-def is_listening(phone: Phone) -> bool:
+def is_listening(machine: Machine) -> bool:
     """Looks without connecting, since adbd would take the connection for a server's."""
     tables = (path for name in ("tcp", "tcp6") if (path := Path("/proc/net", name)).exists())
     rows = (line.split() for table in tables for line in table.read_text().splitlines())
-    return any(row[1].endswith(f":{phone.port:04X}") and row[3] == "0A" for row in rows)
+    return any(row[1].endswith(f":{machine.port:04X}") and row[3] == "0A" for row in rows)
 
 
 def start_stand_in(phone: Phone) -> None:

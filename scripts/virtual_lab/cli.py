@@ -20,15 +20,19 @@ _NAMESPACES = ("--dev-bind", "/", "/", "--unshare-net", "--unshare-pid", "--proc
 
 def main(arguments: Sequence[str]) -> int:
     try:
-        phones, command = options.parse(arguments)
+        machines, command = options.parse(arguments)
         confinement, adb = vsock_filter(), bundled_adb()
         bwrap = packages.bubblewrap()
         _check_rights(bwrap)
-        systems = {phone.api: build.system(phone.api) for phone in phones}
+        systems = {machine.api: build.system(machine.api) for machine in machines}
+        if any(isinstance(machine, options.Board) for machine in machines):
+            packages.board_tools()  # while there is a network
         # Each lab mounts memory of its own here, so nothing is left behind however it ends.
         folder = cache_root() / "run"
         folder.mkdir(exist_ok=True)
-        return _run(Plan(phones, command, _original_environment(), folder, systems, bwrap, adb), confinement)
+        return _run(
+            Plan(machines, command, _original_environment(), folder, systems, bwrap, adb), confinement
+        )
     except LabError as error:
         say(error)
     except OSError as error:

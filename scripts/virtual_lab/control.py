@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .common import LabError
-from .mishaps import MISHAPS, Victim
-from .options import Phone, add_rules, addressed, parser_with_rules
-from .phone import state_folder
+from .mishaps import MISHAPS, Victim, mishaps_of
+from .options import Machine, add_rules, addressed, parser_with_rules
 from .rules import RuleBook, one_of
+from .sandbox import state_folder
 
 _REVIVAL_SECONDS = 10
 
 
 def main(arguments: Sequence[str]) -> int:
     lab = Path(arguments[0])
-    phones = sorted(map(Phone.load, lab.glob("*/state")), key=lambda phone: phone.number)
+    machines = sorted(map(Machine.load, lab.glob("*/state")), key=lambda machine: machine.number)
     parser = parser_with_rules("labctl", "Changes what the lab's drivers do.")
     parser.add_argument(
         "--reset",
@@ -30,37 +30,40 @@ def main(arguments: Sequence[str]) -> int:
     options = parser.parse_args(arguments[1:])
     if not (options.reset or options.driver or options.inject):
         parser.error("give --driver, --reset or --inject")
-    add_rules(parser, options.driver, phones)
+    add_rules(parser, options.driver, machines)
     if options.reset:
         try:
-            chosen, rest = addressed(f"{options.reset}:", phones)
+            chosen, rest = addressed(f"{options.reset}:", machines)
         except ValueError as error:
             parser.error(f"--reset: {error}")
         if rest not in ("", "all:"):
-            parser.error("--reset takes a phone's number, or nothing")
-        for phone in chosen:
-            _reset(state_folder(lab, phone.number), phone)
-    for phone in phones:
-        RuleBook(state_folder(lab, phone.number)).add(phone.rules)
+            parser.error("--reset takes a phone's number, a board's name, or nothing")
+        for machine in chosen:
+            _reset(state_folder(lab, machine), machine)
+    for machine in machines:
+        RuleBook(state_folder(lab, machine)).add(machine.rules)
     if options.inject:
-        _inject(parser, lab, phones, options)
+        _inject(parser, lab, machines, options)
     return 0
 
 
 def _inject(
-    parser: argparse.ArgumentParser, lab: Path, phones: Sequence[Phone], options: argparse.Namespace
+    parser: argparse.ArgumentParser, lab: Path, machines: Sequence[Machine], options: argparse.Namespace
 ) -> None:
     try:
-        chosen, name = addressed(options.inject, phones)
-        for phone in chosen:
-            MISHAPS[one_of("mishap", name, MISHAPS)](Victim(lab, phone), options.seconds)
+        chosen, name = addressed(options.inject, machines)
+        one_of("mishap", name, MISHAPS)
+        if not (victims := [machine for machine in chosen if name in mishaps_of(machine)]):
+            raise ValueError(f"it cannot happen to a {chosen[0].noun}" if chosen else "the lab is empty")
+        for machine in victims:
+            MISHAPS[name](Victim(lab, machine), options.seconds)
     except (ValueError, LabError, OSError) as error:
         parser.error(f"--inject {options.inject}: {error}")
 
 
-def _reset(folder: Path, phone: Phone) -> None:
+def _reset(folder: Path, machine: Machine) -> None:
     RuleBook(folder).reset()
     deadline = time.monotonic() + _REVIVAL_SECONDS
-    for device in phone.devices if phone.state == "device" else ():
+    for device in machine.devices if machine.boots else ():
         while not (folder / f"{device}.socket").exists() and time.monotonic() < deadline:
             time.sleep(0.01)

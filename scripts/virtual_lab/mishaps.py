@@ -1,4 +1,4 @@
-"""What happens to a phone or its link from outside: processes are killed or frozen, and bytes go astray."""
+"""What happens to a phone, a board or its link: processes are killed or frozen, and bytes go astray."""
 
 import ctypes
 import os
@@ -11,21 +11,23 @@ from contextlib import suppress
 from pathlib import Path
 
 from .common import LabError
-from .options import Phone
-from .phone import state_folder
+from .options import Board, Machine
 from .rules import CPU_DEVICE, RuleBook
+from .sandbox import state_folder
 
 _RUNNER = "npu-runner"
+_SSHD_PARTS = ("sshd-session", "sshd-auth")  # since OpenSSH 9.8
 _PIDFD_OPEN, _PIDFD_GETFD = 434, 438  # on every architecture; some builds of Python lack `os.pidfd_open`
 _SEARCH_SECONDS = 20
 
 
 class Victim:
-    """Its processes are found by their root folder, so nothing outside this one phone is touched."""
+    """Its processes are found by their root folder, so nothing outside this one machine is touched."""
 
-    def __init__(self, lab: Path, phone: Phone) -> None:
-        self._state = state_folder(lab, phone.number)
-        self._drivers = [name[:15] for name in phone.devices if name != CPU_DEVICE]
+    def __init__(self, lab: Path, machine: Machine) -> None:
+        self._state = state_folder(lab, machine)
+        self._daemon = machine.daemon
+        self._drivers = [name[:15] for name in machine.devices if name != CPU_DEVICE]
 
     def kill_runner(self, _seconds: float) -> None:
         _signal(self._runner(worker=False), signal.SIGKILL)
@@ -39,20 +41,27 @@ class Victim:
     def hang_driver(self, seconds: float) -> None:
         _freeze(self._named(*self._drivers), seconds)
 
-    def kill_adbd(self, _seconds: float) -> None:
-        _signal(self._named("adbd"), signal.SIGKILL)
+    def kill_daemon(self, _seconds: float) -> None:
+        _signal(self._named(self._daemon, *_SSHD_PARTS), signal.SIGKILL)
 
-    def freeze_adbd(self, seconds: float) -> None:
-        _freeze(self._named("adbd"), seconds)
+    def freeze_daemon(self, seconds: float) -> None:
+        _freeze(self._named(self._daemon, *_SSHD_PARTS), seconds)
+
+    def reboot(self, _seconds: float) -> None:
+        boot = (self._state / "boot_id").read_text()
+        parents = {pid: parent for pid, _, parent in self._processes()}
+        init = [pid for pid, parent in parents.items() if parent not in parents]
+        _signal(init, signal.SIGTERM)
+        _await("init", lambda: init if (self._state / "boot_id").read_text() != boot else [])
 
     def suspend(self, seconds: float) -> None:
         _freeze([pid for pid, _, _ in self._processes()], seconds)
 
     def unplug(self, seconds: float) -> None:
-        stays_dead = self._state / "adbd.dead"
+        stays_dead = self._state / f"{self._daemon}.dead"
         stays_dead.write_text(str(RuleBook(self._state).resets()))
         try:
-            self.kill_adbd(0)
+            self.kill_daemon(0)
             time.sleep(seconds)
         finally:
             stays_dead.unlink(missing_ok=True)
@@ -100,21 +109,30 @@ MISHAPS: dict[str, Callable[[Victim, float], None]] = {
     "kill-worker": Victim.kill_worker,
     "kill-driver": Victim.kill_driver,
     "hang-driver": Victim.hang_driver,
-    "kill-adbd": Victim.kill_adbd,
-    "freeze-adbd": Victim.freeze_adbd,
+    "kill-adbd": Victim.kill_daemon,
+    "freeze-adbd": Victim.freeze_daemon,
     "suspend": Victim.suspend,
     "unplug": Victim.unplug,
     "kill-server": Victim.kill_server,
     "noise": Victim.noise,
     "damage-frame": Victim.damage_frame,
+    "kill-sshd": Victim.kill_daemon,
+    "freeze-sshd": Victim.freeze_daemon,
+    "reboot": Victim.reboot,
 }
+_FOR_PHONES, _FOR_BOARDS = ("kill-adbd", "freeze-adbd", "kill-server"), ("kill-sshd", "freeze-sshd", "reboot")
+
+
+def mishaps_of(machine: Machine) -> list[str]:
+    foreign = _FOR_PHONES if isinstance(machine, Board) else _FOR_BOARDS
+    return [name for name in MISHAPS if name not in foreign]
 
 
 def _await(what: str, find: Callable[[], list[int]]) -> list[int]:
     deadline = time.monotonic() + _SEARCH_SECONDS
     while not (found := find()):
         if time.monotonic() > deadline:
-            raise LabError(f"the phone runs no {what}")
+            raise LabError(f"it runs no {what}")
         time.sleep(0.02)
     return found
 

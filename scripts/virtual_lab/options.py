@@ -1,4 +1,4 @@
-"""The lab's command line, and the phones that it describes."""
+"""The lab's command line, and the phones and boards that it describes."""
 
 import argparse
 import json
@@ -6,29 +6,35 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import ClassVar
 
 from .common import Parser
 from .rules import CPU_DEVICE, Rule, one_of, parse_rule, whole_number
 
 DEVICE_TYPES = {"other": 1, "cpu": 2, "gpu": 3, "accelerator": 4}
 ADDER = "lab-adder"
-_MOST_PHONES = 64
-_PORT_BEFORE_FIRST = 5600
+_MOST = 64  # of each kind
 
 RULE_HELP = """\
 A RULE is ACTION[,KEY=VALUE]..., such as crash,op=CONV_2D,count=1.
   actions   refuse, error[,code=NAME], crash, die, hang[,seconds=S], slow[,seconds=S],
             crash-client, noise, unwritten, fault,name=FAULT
   limits    op=OPERATION, phase=support|compile|execute, device=NAME, skip=N, count=N
-A value that starts with N: is for phone N alone, counting from 1. docs/lab.md has the rest."""
+A value that starts with N: is for phone N alone, counting from 1, and one with boardN: for that board.
+docs/lab.md has the rest."""
 
 
 @dataclass
-class Phone:
+class Machine:
+    """A phone or a board."""
+
+    noun: ClassVar[str]
+    daemon: ClassVar[str]  # the way in
+    port_before_first: ClassVar[int]
+
     number: int
     serial: str
-    model: str = "Pixel Lab"
+    model: str = ""
     api: int = 33
     devices: dict[str, str] = field(default_factory=lambda: _devices("lab-npu"))
     state: str = "device"
@@ -36,21 +42,57 @@ class Phone:
     adder: float | None = None  # its seconds for each execution
 
     @property
+    def name(self) -> str:
+        """Of its folder, and in options."""
+        return str(self.number)
+
+    @property
     def port(self) -> int:
-        return _PORT_BEFORE_FIRST + self.number
+        return self.port_before_first + self.number
 
     @property
     def address(self) -> str:
-        """What adb calls the phone."""
+        """What adb or ssh calls it."""
         return f"127.0.0.1:{self.port}"
 
-    def save(self, folder: Path) -> None:
-        (folder / "phone.json").write_text(json.dumps({**asdict(self), "rules": []}))
+    @property
+    def boots(self) -> bool:
+        return self.state == "device"
 
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        """The phone without its rules, which are in its `RuleBook` by now."""
-        return cls(**json.loads((folder / "phone.json").read_text()))
+    def save(self, folder: Path) -> None:
+        (folder / "machine.json").write_text(json.dumps({**asdict(self), "noun": self.noun, "rules": []}))
+
+    @staticmethod
+    def load(folder: Path) -> "Machine":
+        """It comes without its rules, which are in its `RuleBook` by now."""
+        fields = json.loads((folder / "machine.json").read_text())
+        return (Board if fields.pop("noun") == Board.noun else Phone)(**fields)
+
+
+@dataclass
+class Phone(Machine):
+    noun, daemon, port_before_first = "phone", "adbd", 5600
+
+    model: str = "Pixel Lab"
+
+
+@dataclass
+class Board(Machine):
+    noun, daemon, port_before_first = "board", "sshd", 2200
+
+    model: str = "Lab Board"
+
+    @property
+    def name(self) -> str:
+        return f"board{self.number}"
+
+    @property
+    def address(self) -> str:
+        return self.name
+
+    @property
+    def boots(self) -> bool:
+        return self.state != "offline"
 
 
 def _text(text: str) -> str:
@@ -89,13 +131,13 @@ def _state(text: str) -> str:
     return one_of("state", text, ("device", "unauthorized", "offline"))
 
 
-# Each sets the field of Phone that has its name.
+# Each sets the field of Machine that has its name.
 _SETTINGS: dict[str, tuple[Callable[[str], object], str, str]] = {
-    "model": (_text, "TEXT", "ro.product.model (default: Pixel Lab)"),
-    "serial": (_text, "TEXT", "ro.serialno (default: LAB0001, LAB0002...)"),
+    "model": (_text, "TEXT", "the model (default: Pixel Lab, or Lab Board)"),
+    "serial": (_text, "TEXT", "the serial number (default: LAB0001..., or BOARD0001...)"),
     "api": (_api, "LEVEL", "27 to 33 (default: 33)"),
     "devices": (_devices, "LIST", "NAME[=accelerator|gpu|cpu|other],... or none (default: lab-npu)"),
-    "state": (_state, "STATE", "what adb shows: device (default), unauthorized or offline"),
+    "state": (_state, "STATE", "device (default), unauthorized or offline"),
     "adder": (_adder, "SECONDS", f"adds {ADDER}, which runs only a plain float32 ADD, in this time"),
 }
 
@@ -110,12 +152,15 @@ def parser_with_rules(name: str, description: str, usage: str | None = None) -> 
     return parser
 
 
-def parse(arguments: Sequence[str]) -> tuple[list[Phone], list[str]]:
-    """The phones and the command. Exits with a message if they are wrong."""
+def parse(arguments: Sequence[str]) -> tuple[list[Machine], list[str]]:
+    """The phones and boards, and the command. Exits with a message if they are wrong."""
     parser = parser_with_rules(
-        "lab", "Runs a command against virtual phones.", "scripts/lab [options] -- COMMAND..."
+        "lab", "Runs a command against virtual phones and boards.", "scripts/lab [options] -- COMMAND..."
     )
     parser.add_argument("--phones", type=int, default=1, metavar="N", help="how many phones (default: 1)")
+    parser.add_argument(
+        "--boards", type=int, default=0, metavar="N", help="how many Linux boards (default: 0)"
+    )
     for name, (_, value, summary) in _SETTINGS.items():
         parser.add_argument(f"--{name}", action="append", default=[], metavar=f"[N:]{value}", help=summary)
     divide = arguments.index("--") if "--" in arguments else len(arguments)
@@ -124,40 +169,43 @@ def parse(arguments: Sequence[str]) -> tuple[list[Phone], list[str]]:
         parser.error("give a command after --, as in: scripts/lab -- harness run --device pixel")
     if unknown:
         parser.error(f"unknown option {unknown[0]}")
-    if not 0 <= options.phones <= _MOST_PHONES:
-        parser.error(f"--phones must be from 0 to {_MOST_PHONES}")
-    phones = [Phone(number, f"LAB{number:04}") for number in range(1, options.phones + 1)]
+    for kind in ("phones", "boards"):
+        if not 0 <= getattr(options, kind) <= _MOST:
+            parser.error(f"--{kind} must be from 0 to {_MOST}")
+    machines: list[Machine] = [Phone(number, f"LAB{number:04}") for number in range(1, options.phones + 1)]
+    machines += (Board(number, f"BOARD{number:04}") for number in range(1, options.boards + 1))
     for name, (read, _, _) in _SETTINGS.items():
         for text in getattr(options, name):
             try:
-                chosen, value = addressed(text, phones)
+                chosen, value = addressed(text, machines)
                 setting = read(value)
             except ValueError as error:
                 parser.error(f"--{name} {text}: {error}")
-            for phone in chosen:
-                setattr(phone, name, setting)
-    add_rules(parser, options.driver, phones)
-    return phones, command
+            for machine in chosen:
+                setattr(machine, name, setting)
+    add_rules(parser, options.driver, machines)
+    return machines, command
 
 
-def add_rules(parser: Parser, texts: Sequence[str], phones: Sequence[Phone]) -> None:
+def add_rules(parser: Parser, texts: Sequence[str], machines: Sequence[Machine]) -> None:
     for text in texts:
         try:
-            chosen, value = addressed(text, phones)
+            chosen, value = addressed(text, machines)
             rule = parse_rule(value)
             if rule.device is not None:
-                one_of("device", rule.device, {name: None for phone in chosen for name in phone.devices})
+                one_of("device", rule.device, {name: None for machine in chosen for name in machine.devices})
         except ValueError as error:
             parser.error(f"--driver {text}: {error}")
-        for phone in chosen:
-            phone.rules.append(rule)
+        for machine in chosen:
+            machine.rules.append(rule)
 
 
-def addressed(text: str, phones: Sequence[Phone]) -> tuple[Sequence[Phone], str]:
-    """The phones that a value is for, and the value without its `N:`."""
-    number, colon, value = text.partition(":")
-    if not (colon and number.isdecimal()):
-        return phones, text
-    if not 1 <= int(number) <= len(phones):
-        raise ValueError(f"there is no phone {number}; the lab has {len(phones)}, counted from 1")
-    return [phones[int(number) - 1]], value
+def addressed(text: str, machines: Sequence[Machine]) -> tuple[Sequence[Machine], str]:
+    """The machines that a value is for, and the value without its `N:` or `boardN:`."""
+    if not (prefix := re.match(r"(board)?(\d+):", text)):
+        return machines, text
+    noun, number = prefix[1] or Phone.noun, int(prefix[2])
+    alike = [machine for machine in machines if machine.noun == noun]
+    if not 1 <= number <= len(alike):
+        raise ValueError(f"there is no {noun} {number}; the lab has {len(alike)}, counted from 1")
+    return [alike[number - 1]], text[prefix.end() :]

@@ -10,6 +10,7 @@ from .cache import attempt, cached, run
 from .common import LabError, say
 
 _TOOLS = ("adbd", "bubblewrap", "mksh", "toybox")
+_BOARD_TOOLS = ("busybox", "openssh-client", "openssh-server")
 _COMPILER = ("gcc", "libc6-dev")
 _MERGED_INTO_USR = ("bin", "sbin", "lib", "lib64")
 
@@ -17,6 +18,13 @@ _MERGED_INTO_USR = ("bin", "sbin", "lib", "lib64")
 def tools() -> Path:
     """A tree with the programs that phones need, and those of their libraries that this machine lacks."""
     return cached("tools", [Path(__file__)], lambda tree: _unpack(_TOOLS, tree, whole_system=False))
+
+
+def board_tools() -> Path:
+    """The same for boards."""
+    return cached(
+        "board-tools", [Path(__file__)], lambda tree: _unpack(_BOARD_TOOLS, tree, whole_system=False)
+    )
 
 
 def compiler() -> Path:

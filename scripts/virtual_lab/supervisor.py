@@ -13,10 +13,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from . import adb
+from . import adb, board, phone, ssh
 from .common import LAB_FAILED, LabError, exit_code, program, say
-from .options import Phone
-from .phone import boot, boot_log, lay_out
+from .options import Board, Machine, Phone
+from .sandbox import boot_log
 
 PASSED_ON = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2)
 _START_SECONDS = 60
@@ -28,7 +28,7 @@ _Services = dict[Path, subprocess.Popen[bytes]]  # each under the path of its lo
 
 @dataclass(frozen=True)
 class Plan:
-    phones: list[Phone]
+    machines: list[Machine]
     command: list[str]
     environment: dict[str, str]
     folder: Path
@@ -84,7 +84,7 @@ def main(arguments: Sequence[str]) -> int:
         for log, process in services.items():
             # The drivers load while the command runs, so this is where their failure shows.
             if process.pid == ended[0] and log != server.log:
-                say(f"a phone has stopped. Its log says:\n{_tail(log)}")
+                say(f"a phone or board has stopped. Its log says:\n{_tail(log)}")
     os._exit(exit_code(ended[1]))
 
 
@@ -95,21 +95,40 @@ def _start(plan: Plan) -> tuple[adb.Server, _Services]:
     labctl.chmod(0o755)
     server = adb.Server(plan.adb, plan.folder)
     services = {server.log: server.start()}
-    for phone in plan.phones:
-        lay_out(plan.folder, phone)
-        if phone.state == "device":
-            services[boot_log(plan.folder, phone)] = boot(
-                plan.folder, phone, plan.systems[phone.api], plan.bwrap
-            )
-        else:
-            adb.start_stand_in(phone)
+    phones = [each for each in plan.machines if isinstance(each, Phone)]
+    services |= _boot_phones(plan, phones)
+    if boards := [each for each in plan.machines if isinstance(each, Board)]:
+        services |= _boot_boards(plan, boards)
     _await("the adb server", lambda: server.states() is not None, services)
-    for phone in plan.phones:
-        _await(f"adbd on phone {phone.number}", partial(adb.is_listening, phone), services)
-        server.attach(phone)
-    wanted = {phone.address: phone.state for phone in plan.phones}
+    for each in plan.machines:
+        if isinstance(each, Phone) or each.boots:
+            _await(f"{each.daemon} on {each.noun} {each.number}", partial(adb.is_listening, each), services)
+        if isinstance(each, Phone):
+            server.attach(each)
+    wanted = {each.address: each.state for each in phones}
     _await("adb to show every phone", lambda: server.states() == wanted, services)
     return server, services
+
+
+def _boot_phones(plan: Plan, phones: Sequence[Phone]) -> _Services:
+    lab, services = plan.folder, {}
+    for each in phones:
+        phone.lay_out(lab, each)
+        if each.boots:
+            services[boot_log(lab, each)] = phone.boot(lab, each, plan.systems[each.api], plan.bwrap)
+        else:
+            adb.start_stand_in(each)
+    return services
+
+
+def _boot_boards(plan: Plan, boards: Sequence[Board]) -> _Services:
+    lab, services = plan.folder, {}
+    ssh.lay_out_client(lab, boards)
+    for each in boards:
+        board.lay_out(lab, each)
+        if each.boots:
+            services[boot_log(lab, each)] = board.boot(lab, each, plan.systems[each.api], plan.bwrap)
+    return services
 
 
 def _await(what: str, is_ready: Callable[[], bool], services: _Services) -> None:

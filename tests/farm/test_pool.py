@@ -71,7 +71,7 @@ def find_columns(folder):
     assert target.remarks == ("left out: no adb server answers at 127.0.0.1:7002: Connection refused",)
 
     threading.Thread(
-        target=Victim(lab_file(3, "").parent, Phone(3, "")).freeze_adbd, args=[900], daemon=True
+        target=Victim(lab_file(3, "").parent, Phone(3, "")).freeze_daemon, args=[900], daemon=True
     ).start()
     (target,) = targets(folder, "adb: {}, link_timeout: 900, accelerator: all")
     assert (target.column, serials(target)) == ("pixel/Pixel Lab/lab-npu", [FIRST, SECOND])

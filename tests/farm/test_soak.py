@@ -9,11 +9,12 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import cycle, islice
 from pathlib import Path
 
 import pytest
 
-from scripts.virtual_lab.mishaps import MISHAPS, Victim
+from scripts.virtual_lab.mishaps import MISHAPS, Victim, mishaps_of
 from scripts.virtual_lab.options import Phone
 from tests.support.cli import HARNESS, Finished, call_in_lab
 from tests.support.corpus import VECTORS, needs_vectors
@@ -42,7 +43,7 @@ class Soak:
 
 
 SOAKS = {
-    "short": Soak(("-k", "not sweep"), len(MISHAPS), span=0.5, deadline=4, drag=0.12),
+    "short": Soak(("-k", "not sweep"), len(mishaps_of(Phone(1, ""))), span=0.5, deadline=4, drag=0.12),
     "full": Soak((VECTORS,), 100, span=0.9, deadline=20, drag=0),
 }
 
@@ -64,7 +65,7 @@ def recorded(folder):
 def torment(soak, seed, process, folder, cases):
     """Returns (mishap, serial, results before, results after) for each. A phone suffers one at a time."""
     rng = random.Random(seed)
-    kinds = [list(MISHAPS)[i % len(MISHAPS)] for i in range(soak.mishaps)]
+    kinds = list(islice(cycle(mishaps_of(Phone(1, ""))), soak.mishaps))
     rng.shuffle(kinds)
     moments = sorted(rng.randrange(1, int(cases * soak.span)) for _ in kinds)
     idle = queue.Queue()
