@@ -1,4 +1,4 @@
-"""Whether a phone is cool and charged enough for its results, and its deadlines, to mean something."""
+"""Whether a device is cool and charged enough for its results, and its deadlines, to mean something."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -23,15 +23,15 @@ class Limits:
     rest_seconds: float = 900.0
 
     @classmethod
-    def read(cls, options: Options) -> Self:
+    def read(cls, options: Options, celsius: float = celsius) -> Self:
         return cls(
-            options.number("max_temperature", cls.celsius, 200),
+            options.number("max_temperature", celsius, 200),
             options.number("min_battery", cls.percent, 100),
             options.number("rest_timeout", cls.rest_seconds, 86_400),
         )
 
     def complaint(self, battery: Battery) -> str:
-        """Why the phone should rest, or nothing."""
+        """Why the device should rest, or nothing."""
         if battery.celsius is not None and battery.celsius > self.celsius:
             return f"it is at {battery.celsius:g} °C, over {self.celsius:g} °C (max_temperature)"
         if battery.percent is not None and battery.percent < self.percent:

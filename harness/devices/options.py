@@ -130,9 +130,10 @@ class Options:
         """A nested mapping; the key must be present."""
         return Options(self._pairs[key][1], self.file, subject or f'"{key}" of {self.subject}')
 
-    def sections(self, key: str, subject: str) -> list["Options"]:
-        """A list of mappings; a single one is a list of one."""
-        return [Options(item, self.file, subject) for item in self._items(key)]
+    def sections(self, key: str, subject: str, short_for: str = "") -> list["Options"]:
+        """A list of mappings; a single one is a list of one. A lone value may be short for one of a key."""
+        items = (_spelled_out(short_for, item) if short_for else item for item in self._items(key))
+        return [Options(item, self.file, subject) for item in items]
 
     def _items(self, key: str) -> list[_Node]:
         if key not in self:

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Protocol
 
-from harness.devices.health import Battery
+from harness.devices.health import Battery, Limits
 from harness.devices.options import Options
 from harness.devices.stream import Stream
 from harness.errors import DeviceError
@@ -107,6 +107,8 @@ class Finder(ABC):
     """The devices that an entry means. It must be picklable."""
 
     noun = "device"  # what messages call one
+    short_for = ""  # the key that a lone value stands for, in place of a section
+    max_celsius = Limits.celsius  # the default of `max_temperature`
 
     @abstractmethod
     def __init__(self, sections: Sequence[Options], link_seconds: float) -> None:
