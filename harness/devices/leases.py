@@ -97,7 +97,7 @@ class Lease:
     def _unusable(self, error: OSError) -> DeviceError:
         return DeviceError(
             f"cannot keep leases in {self._folder}: {error.strerror}; "
-            f"set {FOLDER_VARIABLE} to a folder that every user of these phones can write to"
+            f"set {FOLDER_VARIABLE} to a folder that every user of these devices can write to"
         )
 
 

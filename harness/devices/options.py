@@ -182,6 +182,13 @@ class Options:
         return pairs
 
 
+def _spelled_out(key: str, node: _Node) -> _Node:
+    if node.id != "scalar" or node.tag == _NULL:
+        return node
+    name = SimpleNamespace(id="scalar", tag="", value=key, start_mark=node.start_mark)
+    return SimpleNamespace(id="mapping", tag="", value=[(name, node)], start_mark=node.start_mark)
+
+
 def _plain(value: object) -> _Node:
     if isinstance(value, Mapping):
         pairs = [(_plain(key), _plain(item)) for key, item in value.items()]

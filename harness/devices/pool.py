@@ -96,9 +96,9 @@ class DevicePool:
                 if _has_any(self.phones):
                     idle_since = clock.now()
                 if in_use := self._news(holders, due=clock.now() - idle_since >= _QUIET_SECONDS):
-                    announce(f"waiting up to {seconds:g} s for a phone. In use: {in_use}")
+                    announce(f"waiting up to {seconds:g} s for a {self._finder.noun}. In use: {in_use}")
                 if stopped.wait(_POLL_SECONDS):
-                    raise InUse("the wait for a phone was stopped")
+                    raise InUse(f"the wait for a {self._finder.noun} was stopped")
             self._announced = False
             return taken
         finally:

@@ -42,7 +42,8 @@ def finder_for(entry: DeviceEntry) -> tuple[str, Finder] | None:
     """With its transport's key; nothing for an entry of this host. Raises `ConfigError`."""
     if not (key := transport_key(entry.options)):
         return None
-    return key, finder_of(key)(entry.options.sections(key, f'"{key}"'), LINK_SECONDS)
+    finder = finder_of(key)
+    return key, finder(entry.options.sections(key, f'"{key}"', finder.short_for), LINK_SECONDS)
 
 
 def visit_all(

@@ -159,7 +159,7 @@ class Column:
             self._listener.warn(message)
 
     def _set_aside(self, reason: object) -> None:
-        self._warn(f"a phone is set aside, and its peers take its work: {reason}")
+        self._warn(f"a device is set aside, and its peers take its work: {reason}")
 
     def _report_set_aside(self) -> None:
         while self._errors:

@@ -139,7 +139,7 @@ def test_the_work_of_a_phone_that_is_gone_waits_for_a_peer_that_is_still_opening
     fell = threading.Event()
     first = FakePhone("a", opens_once(), lambda *arguments: fell.set() or vanish(*arguments))
     assert record.run(first, FakePhone("b", opening=lambda _: fell.wait(GUARD))) == {("b", "pass"): CASES}
-    assert record.warnings == ["a phone is set aside, and its peers take its work: it fell off"]
+    assert record.warnings == ["a device is set aside, and its peers take its work: it fell off"]
 
 
 def test_when_every_phone_is_gone_each_case_is_lost_once(record):

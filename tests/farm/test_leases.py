@@ -159,7 +159,7 @@ def test_the_battery_s_limits(dump, complaint):
         ("adb: []", '"adb" is an empty list'),
         ("adb: [{}, {prot: 1}]", 'did you mean "port"?'),
         ("adb: [R58]", "must be a mapping"),
-        ("reboot: true", '"reboot" is for phones, so it needs "adb"'),
+        ("reboot: true", '"reboot" is for phones and boards, so it needs "adb"'),
         ("adb: {}, min_battery: 101", "at most 100"),
     ],
 )

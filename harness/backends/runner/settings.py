@@ -57,7 +57,7 @@ class Settings:
             recovery_seconds=options.number("recovery_timeout", 30.0, 3600),
             lease_seconds=options.number("lease_timeout", 600.0, 7 * 86_400),
             reboot_seconds=reboot_seconds if options.flag("reboot") else 0,
-            limits=health.Limits.read(options),
+            limits=health.Limits.read(options, (finder_of(key) if key else Finder).max_celsius),
             libraries=tuple(map(options.resolve, options.texts("libraries"))),
         )
 
@@ -73,11 +73,13 @@ def _finder(options: Options) -> Finder | None:
     if not (way := transport_key(options)):
         for key in filter(options.__contains__, _PHONE_KEYS):
             ways = " or ".join(f'"{each}"' for each in FINDERS)
-            raise options.error(key, f'"{key}" is for phones, so it needs {ways}')
+            raise options.error(key, f'"{key}" is for phones and boards, so it needs {ways}')
         return None
-    if not (sections := options.sections(way, f'"{way}" of {options.subject}')):
-        raise options.error(way, f'"{way}" is an empty list; write `{way}: {{}}` for any phone')
-    return finder_of(way)(sections, options.number("link_timeout", LINK_SECONDS, 3600))
+    finder = finder_of(way)
+    if not (sections := options.sections(way, f'"{way}" of {options.subject}', finder.short_for)):
+        advice = f"name a {finder.noun}" if finder.short_for else f"write `{way}: {{}}` for any {finder.noun}"
+        raise options.error(way, f'"{way}" is an empty list; {advice}')
+    return finder(sections, options.number("link_timeout", LINK_SECONDS, 3600))
 
 
 def _environment(options: Options) -> dict[str, str]:
