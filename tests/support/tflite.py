@@ -24,18 +24,33 @@ def _folder():
     return tempfile.TemporaryDirectory(prefix="tflite-tests-")
 
 
-def shared_library(name, source):
+def shared_library(name, source, *linking):
     library = Path(_folder().name, name)
     compiler = ["cc"] if shutil.which("cc") else [sys.executable, "-m", "ziglang", "cc"]
     flags = ["-shared", "-fPIC", "-O1", "-Wall", "-Wextra", "-Werror", "-fno-strict-aliasing", "-xc", "-"]
-    subprocess.run([*compiler, *flags, "-o", library], input=source, text=True, check=True)
+    subprocess.run(
+        [*compiler, *flags, "-xnone", *linking, "-o", library], input=source, text=True, check=True
+    )
     return library
+
+
+def delegate_source():
+    return Path(__file__).with_name("tflite_delegate.c").read_text()
+
+
+def gpu_source():
+    return delegate_source() + Path(__file__).with_name("gpu_delegate.c").read_text()
+
+
+@cache
+def gpu_delegate():
+    return shared_library("libtensorflowlite_gpu_delegate.so", gpu_source())
 
 
 @cache
 def external_delegate():
     """Its source says what it does."""
-    return shared_library("libtest_delegate.so", Path(__file__).with_name("tflite_delegate.c").read_text())
+    return shared_library("libtest_delegate.so", delegate_source())
 
 
 @cache
@@ -57,6 +72,7 @@ def c_library():
 
 def run_cases(folder, cases, keys, lab=None):
     """Runs them on a device with these keys, or on `pixel-tflite`. Also returns their results, in order."""
+    (folder / "some.cases.json").unlink(missing_ok=True)
     write_cases(cases, folder / "some.cases.json")
     config = keys and f"pixel-tflite: {keys}"
     done = run(folder, "some.cases.json", "--device", "pixel-tflite", "-j", "1", config=config, lab=lab)
@@ -74,6 +90,20 @@ def add(name="add"):
 
 def maximum(name="maximum", given=tensor):
     return single("MAXIMUM", [given(F32, [1, 5]), given(F32, [3, 3])], expected(F32, [3, 5]), name)
+
+
+def maximum_twice():
+    other = single("MAXIMUM", [tensor(F32, [7, 0]), tensor(F32, [3, 3])], expected(F32, [7, 3]))
+    return maximum().followed_by([other])
+
+
+def add_with_each_activation():
+    """The activation is an input, which a model file holds as an option."""
+    none, relu = (
+        single("ADD", [tensor(F32, [-4]), tensor(F32, [2]), tensor(DataType.INT32, code)], expected(F32, [x]))
+        for code, x in ((0, -2), (1, 0))
+    )
+    return none.followed_by([relu])
 
 
 def max_pool(name="max_pool", channels_first=False):

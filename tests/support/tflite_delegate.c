@@ -1,7 +1,7 @@
 // An external delegate for tests. It computes float32 ADD and MAXIMUM, and refuses everything else.
 //
 //   offset: a number to add to each MAXIMUM, which shows who computed it
-//   fault:  what goes wrong with a MAXIMUM: abort, error, unprepared or unwritten; or abort-on-load
+//   fault:  what goes wrong with a MAXIMUM: abort, hang, error, stale, unprepared or unwritten; or abort-on-load
 //   device: a file that must exist for the delegate to load
 //
 // The structures are TFLite's, as far as they are used here.
@@ -69,6 +69,8 @@ struct Context {
 typedef struct {
     const Delegate *delegate;
     int code, a, b, out;
+    float first_result;
+    bool has_run;
 } Kernel;
 
 static bool has_fault(const Kernel *kernel, const char *fault) {
@@ -86,7 +88,7 @@ static void *kernel_init(Context *context, const char *buffer, size_t length) {
     context->get_node(context, partition->nodes->items[0], &node, &original);
     Kernel *kernel = malloc(sizeof *kernel);
     const int *in = node->inputs->items;
-    *kernel = (Kernel){partition->delegate, original->code, in[0], in[1], node->outputs->items[0]};
+    *kernel = (Kernel){partition->delegate, original->code, in[0], in[1], node->outputs->items[0], 0, false};
     return kernel;
 }
 
@@ -99,8 +101,9 @@ static int kernel_prepare(Context *context, Node *node) {
 }
 
 static int kernel_invoke(Context *context, Node *node) {
-    const Kernel *kernel = node->kernel;
+    Kernel *kernel = node->kernel;
     if (has_fault(kernel, "abort")) fputs("the test delegate gives up\n", stderr), abort();
+    while (has_fault(kernel, "hang")) sleep(1);
     if (has_fault(kernel, "unwritten")) return OK;
     if (has_fault(kernel, "error")) return context->report(context, "the test delegate overheated"), FAILED;
     const Tensor *a = &context->tensors[kernel->a], *b = &context->tensors[kernel->b];
@@ -109,6 +112,8 @@ static int kernel_invoke(Context *context, Node *node) {
         float x = a->data[i], y = b->data[b->bytes == a->bytes ? i : 0];
         out->data[i] = kernel->code == ADD ? x + y : (x > y ? x : y) + kernel->delegate->offset;
     }
+    if (!kernel->has_run) kernel->first_result = out->data[0], kernel->has_run = true;
+    if (has_fault(kernel, "stale")) out->data[0] = kernel->first_result;
     return OK;
 }
 

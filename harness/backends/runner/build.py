@@ -43,6 +43,8 @@ ABIS = {
     "x86_64": Abi(62, ("-target", "x86_64-linux-android"), "/system/bin/linker64"),
     "linux-x86_64": Abi(62, ("-target", "x86_64-linux-gnu.2.17")),
     "linux-aarch64": Abi(183, ("-target", "aarch64-linux-gnu.2.17")),
+    # No NEON and 16 float registers: the least that a hard-float distribution asks for.
+    "linux-armv7l": Abi(40, ("-target", "arm-linux-gnueabihf.2.17", "-mcpu=generic+v7a+vfp3d16-neon-d32")),
 }
 
 

@@ -18,7 +18,7 @@ def files_of(libraries: Sequence[Path], abi: str) -> list[Path]:
         try:
             for file in _in_folder(given) if given.is_dir() else [given]:
                 check(file, abi, '"libraries" entry' if file == given else "library")
-                files += aar.unpack_all(file, abi) if file.suffix.lower() == ".aar" else [file]
+                files += _in_archive(file, abi) if file.suffix.lower() == ".aar" else [file]
         except OSError as error:
             raise DeviceError(f'cannot read {given}, of its "libraries": {error.strerror}') from None
     return files
@@ -37,7 +37,7 @@ def check(file: Path, abi: str, role: str = "library") -> None:
         raise DeviceError(f"its {role}, {file}, cannot be read: {error.strerror}") from None
     if built_for:
         raise DeviceError(
-            f"its {role}, {file}, is built for {built_for}, but the runner's ABI is {abi}; "
+            f"its {role}, {aar.origin(file)}, is built for {built_for}, but the runner's ABI is {abi}; "
             'take the vendor\'s build for that ABI, or name another "abi"'
         )
 
@@ -63,6 +63,13 @@ def search_paths(folder: str, own: Mapping[str, str], system: Mapping[str, str])
         "LD_LIBRARY_PATH": ":".join(filter(None, linker)),
         "ADSP_LIBRARY_PATH": ";".join(filter(None, dsp)),
     }
+
+
+def _in_archive(archive: Path, abi: str) -> list[Path]:
+    files = aar.unpack_all(archive, abi)
+    for file in files:
+        check(file, abi)
+    return files
 
 
 def _in_folder(folder: Path) -> list[Path]:

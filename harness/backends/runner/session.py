@@ -251,6 +251,9 @@ class RunnerSession:
             self._ready = True
             return
         reasons = "; ".join(f"{operation}: {message}" for operation, message in failed.items())
+        if advice := self._engine.if_no_canary:
+            first = next(iter(failed.values()), "it declined each").rstrip(".")
+            raise DeviceError(f"{self._driver} runs no small ADD, CONV_2D or MAX_POOL_2D: {first}. {advice}")
         raise DeviceError(
             f"{self._driver} runs no small ADD, CONV_2D or MAX_POOL_2D in any type, "
             f"so it cannot be told from a dead driver ({reasons or 'it declined each'})"

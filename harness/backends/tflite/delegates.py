@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from harness.backends.runner.settings import Library, read_library
+from harness.backends.tflite.gpu import GpuOptions
 from harness.devices.options import Options
 from harness.devices.transport import transport_key
 from harness.errors import suggest
@@ -21,9 +22,10 @@ class DelegateKind(IntEnum):
     NNAPI = 1
     XNNPACK = 2
     EXTERNAL = 3
+    GPU = 4
 
 
-_NAMED = {"none": DelegateKind.NONE, "nnapi": DelegateKind.NNAPI, "xnnpack": DelegateKind.XNNPACK}
+_NAMED = {kind.name.lower(): kind for kind in DelegateKind if kind is not DelegateKind.EXTERNAL}
 
 
 @dataclass(frozen=True)
@@ -31,18 +33,21 @@ class Delegate:
     kind: DelegateKind
     library: Library = ""
     options: dict[str, str] = field(default_factory=dict)
+    gpu: GpuOptions | None = None
 
     @classmethod
     def read(cls, options: Options) -> Self:
         name = options.text("delegate", "none")
+        if name == "gpu":
+            return cls(DelegateKind.GPU, gpu=GpuOptions.read(options))
         if name in _NAMED:
             if "delegate_options" in options:
-                problem = '"delegate_options" are for an external delegate: set "delegate" to its library'
+                problem = '"delegate_options" are for an external delegate, or for gpu: set "delegate" to one'
                 raise options.error("delegate_options", problem)
             return cls(_NAMED[name])
         library = read_library(options, "delegate")
         if not isinstance(library, Path) and not re.search(r"\.(so|dylib|dll)\b", name):
-            advice = suggest(name, _NAMED) or "; give nnapi, xnnpack, or an external delegate's library"
+            advice = suggest(name, _NAMED) or "; give nnapi, gpu, xnnpack, or an external delegate's library"
             raise options.error("delegate", f'unknown delegate "{name}" in {options.subject}{advice}')
         if transport_key(options) and name.startswith("/") and not Path(name).is_file():
             library = name  # the phone's own, such as one under /vendor
@@ -58,12 +63,17 @@ class Delegate:
     @property
     def type(self) -> str:
         """An external delegate does not say what it computes on."""
-        return "unknown" if self.kind is DelegateKind.EXTERNAL else "cpu"
+        return {DelegateKind.EXTERNAL: "unknown", DelegateKind.GPU: "gpu"}.get(self.kind, "cpu")
 
     @property
     def details(self) -> dict[str, str]:
         """For the device's identity."""
         if self.kind is not DelegateKind.EXTERNAL:
-            return {"delegate": self.kind.name.lower()}
+            return {"delegate": self.kind.name.lower(), **(self.gpu.details if self.gpu else {})}
         options = {f"delegate_options.{key}": value for key, value in self.options.items()}
         return {"delegate": str(self.library), **options}
+
+
+def loses_precision(options: Options) -> bool:
+    """Whether the entry lets its delegate compute all float32 in float16."""
+    return options.text("delegate", "none") == "gpu" and GpuOptions.read(options).loses_precision

@@ -44,6 +44,7 @@ def test_payload_fields():
         ("x86_64", 62, b"/system/bin/linker64\0"),
         ("linux-x86_64", 62, b"/lib64/ld-linux-x86-64.so.2\0"),
         ("linux-aarch64", 183, b"/lib/ld-linux-aarch64.so.1\0"),
+        ("linux-armv7l", 40, b"/lib/ld-linux-armhf.so.3\0"),
     ],
 )
 def test_each_runner_is_built_for_its_machine_and_linker(abi, machine, linker):

@@ -32,7 +32,8 @@ def write_aar(path, members):
     ("keys", "message"),
     [
         ("delegate: xnpack", 'unknown delegate "xnpack" in device "device"; did you mean "xnnpack"'),
-        ("delegate: gpu", "give nnapi, xnnpack, or an external delegate's library"),
+        ("delegate: hexagon", "give nnapi, gpu, xnnpack, or an external delegate's library"),
+        ("delegate: gpu", "no Python package has the GPU delegate"),
         ("delegate: nnapi", "no Python package has the NNAPI delegate.*com.google.ai.edge.litert"),
         ("delegate: nnapi, adb: {}", 'needs TFLite\'s C library as "library".*com.google.ai.edge.litert'),
         ("delegate: xnnpack, delegate_options: {a: b}", "are for an external delegate"),

@@ -41,13 +41,18 @@ struct tflite {
 };
 extern struct tflite tfl;
 
-enum delegate_kind { DELEGATE_NONE, DELEGATE_NNAPI, DELEGATE_XNNPACK, DELEGATE_EXTERNAL };
+enum delegate_kind { DELEGATE_NONE, DELEGATE_NNAPI, DELEGATE_XNNPACK, DELEGATE_EXTERNAL, DELEGATE_GPU };
 extern enum delegate_kind delegate_kind;
 
 // A new instance of the delegate that OPEN named, or NULL with the reason added to `errors`.
 // `driver` is for NNAPI, where NULL means the chosen one.
 void *delegate_create(const char *driver, bool relaxed, struct buffer *errors);
 void delegate_destroy(void *delegate);
+
+// The GPU delegate's part of OPEN; the library that has it, or NULL with the reason in `errors`; an instance.
+void gpu_read(struct reader *request);
+void *gpu_library(void *main_library, struct buffer *errors);
+void *gpu_create(void *(*create)(const void *options), bool relaxed);
 
 // A model in an interpreter, with the delegate applied.
 struct plan {

@@ -41,6 +41,7 @@ static void *create_instance(const char *driver, bool relaxed) {
         return ((create *)chosen.create)(chosen.keys, chosen.values, chosen.count, hear_plugin);
     }
     void *(*create)(const void *options) = (void *(*)(const void *))chosen.create;
+    if (delegate_kind == DELEGATE_GPU) return gpu_create(create, relaxed);
     if (delegate_kind == DELEGATE_XNNPACK) {
         // Without options it would leave every quantised operator.
         struct xnnpack_options xnnpack = chosen.xnnpack_defaults();
@@ -68,6 +69,7 @@ static const char *bind_delegate(void *library) {
         [DELEGATE_NNAPI] = {"TfLiteNnapiDelegateCreate", "TfLiteNnapiDelegateDelete"},
         [DELEGATE_XNNPACK] = {"TfLiteXNNPackDelegateCreate", "TfLiteXNNPackDelegateDelete"},
         [DELEGATE_EXTERNAL] = {"tflite_plugin_create_delegate", "tflite_plugin_destroy_delegate"},
+        [DELEGATE_GPU] = {"TfLiteGpuDelegateV2Create", "TfLiteGpuDelegateV2Delete"},
     };
     const char *const *pair = names[delegate_kind];
     if (!(chosen.create = dlsym(library, pair[0]))) return pair[0];
@@ -86,7 +88,7 @@ static const char *bind_functions(void *library) {
 
 static void read_delegate(struct reader *request) {
     uint32_t kind = get_word(request);
-    if (kind > DELEGATE_EXTERNAL) request->failed = true;
+    if (kind > DELEGATE_GPU) request->failed = true;
     delegate_kind = request->failed ? DELEGATE_NONE : (enum delegate_kind)kind;
     chosen.name = get_text(request);
     chosen.count = get_count(request);
@@ -97,14 +99,16 @@ static void read_delegate(struct reader *request) {
         chosen.keys[i] = get_text(request);
         chosen.values[i] = get_text(request);
     }
+    if (delegate_kind == DELEGATE_GPU) gpu_read(request);
 }
 
 // Makes one instance, so that a wrong option or absent hardware shows before any job.
-static bool try_delegate(struct buffer *errors) {
+static bool try_delegate(void *main_library, struct buffer *errors) {
     if (delegate_kind == DELEGATE_NONE || delegate_kind == DELEGATE_NNAPI) return true;
-    if (delegate_kind == DELEGATE_EXTERNAL) {
-        void *library = dlopen(chosen.name, RTLD_LAZY);
-        const char *problem = library ? bind_delegate(library) : dlerror();
+    if (delegate_kind != DELEGATE_XNNPACK) {
+        bool is_gpu = delegate_kind == DELEGATE_GPU;
+        void *library = is_gpu ? gpu_library(main_library, errors) : dlopen(chosen.name, RTLD_LAZY);
+        const char *problem = library ? bind_delegate(library) : is_gpu ? NULL : dlerror();
         if (library && problem) put_bytes(errors, "it lacks ", 9);
         if (problem) put_bytes(errors, problem, strlen(problem));
         if (!library || problem) return false;
@@ -127,7 +131,7 @@ bool tflite_open(struct reader request, struct buffer *reply) {
     put_text(reply, tfl.Version());
 
     struct buffer errors = {0};
-    bool usable = try_delegate(&errors);
+    bool usable = try_delegate(library, &errors);
     put_bytes(&errors, "", 1);
     put_text(reply, usable ? NULL : (const char *)errors.data);
     buffer_free(&errors);
