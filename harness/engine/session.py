@@ -12,7 +12,7 @@ from typing import Self
 
 from harness.backends.base import Backend, Ending, Outcome, Target
 from harness.backends.input_sets import run_all
-from harness.backends.registry import create_backend
+from harness.backends.registry import create_backend, is_relaxed
 from harness.devices.config import DeviceEntry, Skip, load_config
 from harness.engine.findings import Finding
 from harness.engine.isolation import IsolatedBackend
@@ -47,7 +47,7 @@ class Rules:
 
     def on(self, entry: DeviceEntry) -> Self:
         return replace(
-            self, entry=entry.name, skips=entry.skips, overrides=entry.overrides, relaxed=entry.relaxed
+            self, entry=entry.name, skips=entry.skips, overrides=entry.overrides, relaxed=is_relaxed(entry)
         )
 
     @property
