@@ -24,7 +24,8 @@ typedef struct {
     Ints *shape;
     int quantization[2], allocation;
     size_t bytes;
-    void *unused[8];
+    void *unused[7];
+    int handle, flags;
 } Tensor;
 
 typedef struct {
@@ -44,7 +45,12 @@ typedef struct {
     int32_t code;
     const char *name;
     int version;
+#ifdef __arm__  // which passes it whole, and the next arguments behind it, so its size must be exact
+    void *newer_fields[2];
+    uint64_t in_place;
+#else
     void *newer_fields[8];
+#endif
 } Registration;
 
 typedef struct Delegate {
