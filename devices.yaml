@@ -48,6 +48,25 @@ devices:
   #   delegate: /usr/lib/libvx_delegate.so
   #   delegate_options: {key: value}  # whatever the vendor documents
 
+  # Qualcomm's delegate on a phone, with the files that it opens. It has not met hardware.
+  # phone-qnn:
+  #   backend: tflite
+  #   adb: {}
+  #   library: libs/litert.aar
+  #   delegate: libs/libQnnTFLiteDelegate.so
+  #   delegate_options: {backend_type: htp}
+  #   libraries: [libs/qnn]  # libQnnHtp.so, libQnnHtpPrepare.so, libQnnSystem.so, and the chip's Stub and Skel
+  #   relaxed: true
+
+  # TFLite's GPU delegate on a phone. It has not met hardware.
+  # phone-gpu:
+  #   backend: tflite
+  #   adb: {}
+  #   library: libs/litert.aar
+  #   libraries: [libs/litert-gpu.aar]
+  #   delegate: gpu
+  #   delegate_options: {precision_loss_allowed: true}  # float16, and judged that way
+
   # LiteRT on a phone's NPU. The library and the vendor's folders are pushed. It has not met hardware.
   # phone-npu:
   #   backend: litert
