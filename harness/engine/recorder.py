@@ -11,6 +11,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from harness import bundled
 from harness.conditions.measuring import measure
 from harness.diagnosis import Diagnoser, rerank
 from harness.engine.findings import Finding
@@ -169,7 +170,8 @@ class Recorder:
         self._observer.problem_found(problem)
 
     def _repeat_command(self, entry: str, task: Task) -> str:
-        path = f"./{task.source.typed}" if str(task.source.typed).startswith("-") else str(task.source.typed)
+        typed = bundled.portable(task.source.typed)
+        path = f"./{typed}" if typed.startswith("-") else typed
         words = ["harness", "run", path, *_flag("--case", task.case.name), *_flag("--device", entry)]
         modes = [] if task.mode is Mode.SYNC else ["--modes", task.mode]
         return as_text(shlex.join([*words, *modes, *self._repeat_flags]))

@@ -58,8 +58,7 @@ def find_sources(paths: Sequence[Path]) -> tuple[list[Source], list[str]]:
     kinds = f"specs ({SPEC_SUFFIX}), {files_of}"
     for path in paths or [Path(bundled.QUICK)]:
         sources = []
-        if pattern := bundled.SETS.get(str(path)):
-            files = sorted(bundled.SPECS.glob(pattern))
+        if files := bundled.specs_of(path):
             sources = [Source(file, file.relative_to(bundled.SPECS).as_posix()) for file in files]
         elif os.path.lexists(path) and (refused := refusal(path)):
             problems.append(refused)
@@ -69,6 +68,9 @@ def find_sources(paths: Sequence[Path]) -> tuple[list[Source], list[str]]:
             sources = list(_walk(path, problems))
             if not sources:
                 problems.append(f"{path}: this folder holds no {kinds}")
+        elif not os.path.lexists(path) and str(path).startswith(bundled.PREFIX):
+            choices = f"{bundled.QUICK}, {bundled.FULL} or one spec, such as {bundled.PREFIX}add.mod.py"
+            problems.append(f"{path}: this release bundles no such spec; give {choices}")
         elif not os.path.lexists(path):
             problems.append(f"{path}: no such file or folder")
         elif path.name.lower().endswith(_suffixes()):
