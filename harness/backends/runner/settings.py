@@ -13,7 +13,7 @@ from harness.devices.transport import FINDERS, finder_of, transport_key
 from harness.devices.transport.base import LINK_SECONDS, Finder
 from harness.errors import suggest
 
-Library = Path | str  # a file of this host, or a bare name for the device's linker to find
+Library = Path | str  # a file of this host, or a name or a path for the device's linker
 
 _KEYS = ("abi", "launcher", "env", "libraries", "recovery_timeout")
 _PHONE_KEYS = ("lease_timeout", "link_timeout", "reboot", "reboot_timeout", *health.KEYS)
@@ -66,7 +66,12 @@ def read_library(options: Options, key: str, default: Library = "") -> Library:
     if key not in options:
         return default
     name, path = options.text(key), options.path(key)
-    return path if "/" in name or path.is_file() else name
+    return path if ("/" in name or path.is_file()) and not is_on_device(options, name) else name
+
+
+def is_on_device(options: Options, path: str) -> bool:
+    key = transport_key(options)
+    return bool(key) and finder_of(key).is_on_device(path)
 
 
 def _finder(options: Options) -> Finder | None:

@@ -9,7 +9,6 @@ from typing import Self
 from harness.backends.runner.settings import Library, read_library
 from harness.backends.tflite.gpu import GpuOptions
 from harness.devices.options import Options
-from harness.devices.transport import transport_key
 from harness.errors import suggest
 
 KEYS = ("delegate", "delegate_options")
@@ -46,11 +45,9 @@ class Delegate:
                 raise options.error("delegate_options", problem)
             return cls(_NAMED[name])
         library = read_library(options, "delegate")
-        if not isinstance(library, Path) and not re.search(r"\.(so|dylib|dll)\b", name):
+        if not isinstance(library, Path) and "/" not in name and not re.search(r"\.(so|dylib|dll)\b", name):
             advice = suggest(name, _NAMED) or "; give nnapi, gpu, xnnpack, or an external delegate's library"
             raise options.error("delegate", f'unknown delegate "{name}" in {options.subject}{advice}')
-        if transport_key(options) and name.startswith("/") and not Path(name).is_file():
-            library = name  # the phone's own, such as one under /vendor
         if "delegate_options" not in options:
             return cls(DelegateKind.EXTERNAL, library)
         given = options.section("delegate_options")

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Self
 
 from harness.backends.runner.aar import Product, unpack
-from harness.backends.runner.settings import Library
+from harness.backends.runner.settings import Library, is_on_device
 from harness.devices.options import Options
+from harness.devices.transport import finder_of, transport_key
 from harness.errors import DeviceError
 
 WHERE_TO_GET_IT = (
@@ -14,12 +15,13 @@ WHERE_TO_GET_IT = (
     "or of org.tensorflow:tensorflow-lite from Maven Central. For Linux, build libtensorflowlite_c.so"
 )
 
-_IN_AAR = Product("TFLite", ("libtensorflowlite_jni.so", "libtensorflowlite_c.so"), WHERE_TO_GET_IT)
+_FOR_LINUX = "libtensorflowlite_c.so"
+_IN_AAR = Product("TFLite", ("libtensorflowlite_jni.so", _FOR_LINUX), WHERE_TO_GET_IT)
 
 
 @dataclass(frozen=True)
 class Candidates:
-    """The first that is a file of this host serves, and else the first bare name, which is the device's."""
+    """The first that is a file of this host serves, and else the first name or path that is the device's."""
 
     files: tuple[Path, ...]
     names: tuple[str, ...]
@@ -27,11 +29,14 @@ class Candidates:
     @classmethod
     def read(cls, options: Options) -> Self:
         given = options.texts("library")
+        if not given and (key := transport_key(options)) and finder_of(key).has_runtimes:
+            return cls((), (_FOR_LINUX,))
         if not given:
             problem = f'{options.subject} needs TFLite\'s C library as "library". {WHERE_TO_GET_IT}'
             raise options.error("library", problem)
-        names = tuple(name for name in given if "/" not in name and not name.endswith(".aar"))
-        files = (options.resolve(name) for name in given)
+        bare = [name for name in given if "/" not in name and not name.endswith(".aar")]
+        names = tuple(name for name in given if name in bare or is_on_device(options, name))
+        files = (options.resolve(name) for name in given if not is_on_device(options, name))
         return cls(tuple(path for path in files if path.name not in names or path.is_file()), names)
 
     @property

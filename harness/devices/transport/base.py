@@ -1,5 +1,6 @@
 """What a transport provides: a way to find devices, and a way to run programs on one."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -109,6 +110,7 @@ class Finder(ABC):
     noun = "device"  # what messages call one
     short_for = ""  # the key that a lone value stands for, in place of a section
     max_celsius = Limits.celsius  # the default of `max_temperature`
+    has_runtimes = False  # whether a device's own system may bring TFLite and the like
 
     @abstractmethod
     def __init__(self, sections: Sequence[Options], link_seconds: float) -> None:
@@ -121,6 +123,11 @@ class Finder(ABC):
     @abstractmethod
     def connect(self, device: DeviceInfo) -> Transport:
         """To one that it found. The caller holds its lease."""
+
+    @classmethod
+    def is_on_device(cls, path: str) -> bool:
+        """Whether a library's path, as an entry has it, is the device's and not this host's."""
+        return path.startswith("/") and not path.lower().endswith(".aar") and not os.path.lexists(path)
 
     def section_for(self, device: DeviceInfo) -> dict[str, object]:
         """What an entry has under the transport's key to mean this device, or those of its model."""

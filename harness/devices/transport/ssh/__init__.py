@@ -1,6 +1,7 @@
 """Linux boards, through the system's OpenSSH."""
 
 import contextlib
+import re
 import shutil
 import threading
 from collections.abc import Sequence
@@ -20,6 +21,7 @@ from harness.errors import DeviceError
 
 # By default sshd turns away logins beyond ten at a time, and the boards may share a jump host.
 _AT_ONCE = 8
+_SYSTEM_LIBRARY = re.compile(r"(/usr(/local)?)?/lib(64)?(/\w+-linux-\w+)?/[^/]+")
 
 
 @dataclass(init=False)
@@ -30,6 +32,7 @@ class SshFinder(Finder):
     noun = "board"
     short_for = "host"
     max_celsius = 85.0  # of the chip, which runs much hotter than a phone's battery
+    has_runtimes = True
 
     def __init__(self, sections: Sequence[Options], link_seconds: float) -> None:
         self.hosts = list(dict.fromkeys(host for section in sections for host in read_hosts(section)))
@@ -51,6 +54,11 @@ class SshFinder(Finder):
         assert isinstance(device, BoardInfo)
         return Board(device, self.seconds)
 
+    @classmethod
+    def is_on_device(cls, path: str) -> bool:
+        """A Linux host may have a build of its own at the same place."""
+        return super().is_on_device(path) or bool(_SYSTEM_LIBRARY.fullmatch(path))
+
     def section_for(self, device: DeviceInfo) -> dict[str, object]:
         assert isinstance(device, BoardInfo)
         return {"host": str(device.host), **({"folder": device.host.folder} if device.host.folder else {})}
@@ -59,8 +67,8 @@ class SshFinder(Finder):
     def checkup() -> Checkup:
         try:
             return Checkup(f"ssh: {shutil.which('ssh')} ({openssh.version()})", "", [], [])
-        except LinkError:
-            return Checkup("ssh: none is on PATH; Linux boards need OpenSSH's", "", [], [])
+        except LinkError as error:
+            return Checkup(f"ssh, which only Linux boards need: {error}", "", [], [])
 
     def _ask(self, stopped: threading.Event, host: Host) -> BoardInfo | str:
         try:

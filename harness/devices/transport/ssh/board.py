@@ -5,9 +5,11 @@ import re
 import shlex
 import threading
 from collections.abc import Mapping, Sequence
-from pathlib import Path
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
 
 from harness.devices.health import Battery
+from harness.devices.leases import Lease
 from harness.devices.stream import LinkError, Stream
 from harness.devices.transport.base import Replaced, Transport
 from harness.devices.transport.ssh.connection import Connection
@@ -39,7 +41,9 @@ class Board(Transport):
         self._storage: Storage | None = None
         self._boot = info.boot
         self._is_going_down = False
-        self._kernel_log = KernelLog(self._run)
+        self._later_lease: Lease | None = None
+        self._programs: dict[int, str] = {}  # that were started on this connection, by process id
+        self._kernel_log = KernelLog()
 
     def install(self, file: Path) -> str:
         return self._stored().install(file)
@@ -48,11 +52,14 @@ class Board(Transport):
         return self._stored().install_folder(files)
 
     def start(self, command: Sequence[str], environment: Mapping[str, str]) -> Stream:
-        exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in environment.items())
-        return self._link().start(f"{exports}exec {shlex.join(command)}")
+        variables = {**self.environment, **environment}
+        exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
+        session = self._link().start(f"{exports}exec {shlex.join(command)}")
+        self._programs[session.pid] = PurePosixPath(command[0]).name
+        return session
 
     def shell(self, script: str) -> str:
-        return self._run(script)[1]
+        return self._link().run(script)[1]
 
     def reconnect(self) -> None:
         with contextlib.suppress(LinkError):  # which closes it
@@ -60,7 +67,7 @@ class Board(Transport):
         self._connect()
 
     def attend(self) -> None:
-        self._kernel_log.start()
+        self._kernel_log.start(self._link())
 
     def ping(self) -> None:
         if connection := self._connection:
@@ -80,8 +87,8 @@ class Board(Transport):
         return Battery(celsius=hottest(self.shell(_THERMAL_ZONES)))
 
     def system_log(self, marker: str) -> str:
-        try:
-            return self._kernel_log.read()
+        try:  # without connecting, or each failure would wait for a board that is gone
+            return self._kernel_log.read(self._connection) if self._connection else ""
         except LinkError as error:
             return f"(it cannot be read: {error})"
 
@@ -90,9 +97,8 @@ class Board(Transport):
         with self._lock:
             if self._connection:
                 self._connection.close()
-
-    def _run(self, script: str) -> tuple[int, str]:
-        return self._link().run(script)
+            if self._later_lease:
+                self._later_lease.release()
 
     def _stored(self) -> Storage:
         connection = self._link()
@@ -117,6 +123,7 @@ class Board(Transport):
                 raise Replaced(str(error)) from None
             try:
                 self._recognise(examine(connection, self._found.host))
+                self._end_strays(connection)
             except BaseException:
                 connection.close()
                 raise
@@ -124,14 +131,33 @@ class Board(Transport):
             return connection
 
     def _recognise(self, now: BoardInfo) -> None:
-        before = self._found
+        before, now = self._found, replace(now, has_twin=self._found.has_twin)
         if not before.is_same_board(now):
             raise Replaced(f"it was {before.identity}, and is now another board, {now.identity}")
         if now.build != before.build:
             raise Replaced(f'its build was "{before.build}" and is now "{now.build}"')
         if self._is_going_down and now.boot == self._boot:
             raise LinkError("it has not rebooted yet")
+        if now.boot != self._boot:
+            if now.identity != before.identity:
+                self._lease_again(now)
+            self._programs.clear()
         self._boot, self._is_going_down = now.boot, False
+
+    def _lease_again(self, now: BoardInfo) -> None:
+        """Other runs know a board that has no number of its own by its new boot."""
+        lease = Lease(now.identity)
+        if not lease.try_acquire():
+            raise LinkError(f"since it rebooted, it is in use by {lease.holder}")
+        if self._later_lease:
+            self._later_lease.release()
+        self._later_lease = lease
+
+    def _end_strays(self, connection: Connection) -> None:
+        """sshd can take hours to notice a lost link, and meanwhile the old runner would hold the NPU."""
+        for pid, name in list(self._programs.items()):
+            connection.run(f'[ "$(cat /proc/{pid}/comm)" = {shlex.quote(name[:15])} ] && kill -KILL {pid}')
+            del self._programs[pid]
 
 
 def hottest(zones: str) -> float | None:

@@ -5,6 +5,7 @@ import logging
 import os
 import secrets
 import shlex
+import signal
 import socket
 import subprocess
 import tempfile
@@ -20,18 +21,19 @@ from harness.errors import last_words
 from harness.files import temporary_file
 
 _POLL_SECONDS = 0.1
+_EXIT_GRACE_SECONDS = 2.0
 # A socket's path holds about 100 bytes, which TMPDIR may use up.
 _SOCKETS = "/tmp"
-# Runs a command on the socket that is its stdout, until its own stdin ends, as it does if the harness is
-# killed. Then it ends the command, with any jump host's ssh, and removes the folder $0.
+# Runs a command on the socket that is its stdout, until its stdin has a line, or ends because the harness
+# was killed. Then it ends the command, with any jump host's ssh, and removes the folder $0.
 _KEEPER = """
 "$@" <&1 &
 exec >/dev/null
-read -r _
+read -r asked
 trap '' TERM
 kill 0
 [ -z "$0" ] || rm -rf "$0"
-kill -CONT 0
+[ -n "$asked" ] || kill -KILL 0
 wait
 """
 
@@ -47,7 +49,7 @@ class Session(Stream):
         self._host, self._seconds, self._stopped = host, seconds, stopped
         self._errors = temporary_file()
         self._received = bytearray()
-        self._started = False
+        self.pid = 0  # on the host, once it has begun
         self._closing = threading.Lock()
         ours, theirs = socket.socketpair()
         super().__init__(ours)
@@ -66,9 +68,9 @@ class Session(Stream):
         """Passes over whatever the login prints. What is sent after this goes to `script`, not to `sh`."""
         token = secrets.token_hex(8)
         # `sh` reads ahead, but it reads all of a group before it runs any.
-        self.send(os.fsencode(f"{{ echo {token}\n{script}\n}}\n"))
-        self.read_until(f"{token}\n")
-        self._started = True
+        self.send(os.fsencode(f"{{ echo {token}$$\n{script}\n}}\n"))
+        self.read_until(token)
+        self.pid = int(self.read_until("\n"))
 
     def read_until(self, ending: str, extra_seconds: float = 0) -> str:
         seconds = self._seconds + extra_seconds
@@ -100,16 +102,20 @@ class Session(Stream):
         with self._closing:
             super().close()
             if self._keeper.returncode is None:
-                self._keeper.communicate(b"\n")  # a forked child may hold the pipe open
+                try:
+                    self._keeper.communicate(
+                        b"end\n", _EXIT_GRACE_SECONDS
+                    )  # a forked child may hold the pipe
+                except subprocess.TimeoutExpired:  # ssh is saying goodbye over a link that is stuck
+                    os.killpg(self._keeper.pid, signal.SIGKILL)
+                    self._keeper.wait()
                 self._errors.close()
 
     def _check(self, deadline: float, seconds: float) -> None:
         if self._stopped.is_set():
             raise LinkError("the board is no longer in use")
         if clock.now() > deadline:
-            advice = (
-                "" if self._started else f". Check that it is on, and that `{self._host.typed()} true` ends"
-            )
+            advice = "" if self.pid else f". Check that it is on, and that `{self._host.typed()} true` ends"
             raise LinkError(f"it did not answer ssh within {seconds:g} s (link_timeout){advice}")
 
     def _why_closed(self) -> str:
@@ -120,7 +126,7 @@ class Session(Stream):
             )
         except (OSError, ValueError):
             return "the SSH connection was closed"
-        if not self._started:
+        if not self.pid:
             raise openssh.failure(self._host, said)
         return f"the SSH session ended{last_words(said)}"
 

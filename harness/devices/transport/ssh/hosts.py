@@ -58,4 +58,8 @@ def _host(options: Options, address: str) -> Host:
     if (login := user or options.text("user")) and not _USER.fullmatch(login):
         raise options.error("host" if user else "user", f'"{login}" in {options.subject} cannot name a user')
     usual_port = options.integer("port", 22, 65535) if "port" in options else 0
-    return Host(name, login, int(port) if port else usual_port, options.text("folder"))
+    folder = options.text("folder")
+    if re.search("[:;]", folder) or not folder.isprintable():
+        problem = f'"folder" in {options.subject} goes into search paths, so it cannot hold ":" or ";"'
+        raise options.error("folder", f"{problem}, or a control character")
+    return Host(name, login, int(port) if port else usual_port, folder)

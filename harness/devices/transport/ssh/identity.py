@@ -18,7 +18,9 @@ show serial $tree/serial-number $soc/serial_number $soc/soc_uid
 show boot /proc/sys/kernel/random/boot_id
 sed -n 's/^Serial[[:space:]]*: */serial=/p; s/^model name[[:space:]]*: */cpu=/p' /proc/cpuinfo
 for port in /sys/class/net/*; do
-    [ -e "$port/device" ] && [ "$(cat "$port/addr_assign_type")" = 0 ] && show mac "$port/address"
+    [ -e "$port/device" ] && [ "$(cat "$port/addr_assign_type")" = 0 ] || continue
+    # A radio may scramble its address, and an adapter on USB may move to another board.
+    [ -e "$port/phy80211" ] || [ -e "$port/device/bInterfaceClass" ] || show mac "$port/address"
 done
 cat /etc/os-release || cat /usr/lib/os-release
 echo
@@ -26,7 +28,6 @@ echo "kernel=$(uname -sr)"
 echo "machine=$(uname -m)"
 echo "class=$(dd if=/bin/sh bs=1 skip=4 count=1 | tr '\1\2' 12)"
 for loader in /lib/ld-linux* /lib64/ld-linux*; do [ -e "$loader" ] && echo "loader=${loader##*/}"; done
-echo "connection=$SSH_CONNECTION"
 echo "LD_LIBRARY_PATH=$LD_LIBRARY_PATH"
 echo "ADSP_LIBRARY_PATH=$ADSP_LIBRARY_PATH"
 """
@@ -49,14 +50,13 @@ class BoardInfo:
     host: Host
     model: str
     serial_number: str = ""
-    macs: tuple[str, ...] = ()
-    address: str = ""  # as the board sees it, so it is the same through an alias or a jump host
+    mac: str = ""  # of a wired port that is built in
     boot: str = ""  # new at each boot
     abis: tuple[str, ...] = ()
     system: dict[str, str] = field(default_factory=dict)  # soc, os and kernel
     environment: dict[str, str] = field(default_factory=dict)
     simulated: bool = False
-    has_twin: bool = False  # whether another board gives the same serial number or address
+    has_twin: bool = False  # whether another board gives the same serial number, or address
 
     @property
     def name(self) -> str:
@@ -64,19 +64,16 @@ class BoardInfo:
 
     @property
     def identity(self) -> str:
-        """From the hardware, since boards with copies of one image share their machine-id and host key."""
-        unit = self.serial_number or min(self.macs, default=self.address or self.name)
-        return f"{self.model} {unit} {self.name}" if self.has_twin else f"{self.model} {unit}"
+        """From the hardware, or else from this boot. Copies of one image share machine-id and host key."""
+        unit = "" if self.has_twin else self.serial_number or self.mac
+        return f"{self.model} {unit or self.boot or self.name}"
 
     @property
     def build(self) -> str:
         return ", ".join(filter(None, (self.system.get("os"), self.system.get("kernel"), *self.abis[:1])))
 
     def is_same_board(self, other: "BoardInfo") -> bool:
-        """A network adapter may come or go, so one address in common will do."""
-        if (self.model, self.serial_number) != (other.model, other.serial_number):
-            return False
-        return bool(self.serial_number or not (self.macs and other.macs) or set(self.macs) & set(other.macs))
+        return (self.model, self.serial_number or self.mac) == (other.model, other.serial_number or other.mac)
 
 
 def examine(connection: Connection, host: Host) -> BoardInfo:
@@ -100,8 +97,7 @@ def parse(listing: str, host: Host) -> BoardInfo:
         host,
         model=first["model"] or f"{first['machine']} board".strip(),
         serial_number=next((each for each in values["serial"] if not _PLACEHOLDER.fullmatch(each)), ""),
-        macs=tuple(filter(_is_from_its_maker, values["mac"])),
-        address=":".join(first["connection"].split()[2:]),
+        mac=min(filter(_is_from_its_maker, values["mac"]), default=""),
         boot=first["boot"],
         abis=_abis(first["machine"], first["class"] == "1", values["loader"]),
         system={key: value for key, value in system.items() if value},
@@ -121,4 +117,4 @@ def _abis(machine: str, is_32_bit: bool, loaders: list[str]) -> tuple[str, ...]:
         return (f"linux-{machine}",)
     known = _ABIS[machine][::-1] if is_32_bit else _ABIS[machine]
     usable = tuple(abi for abi, loader in known if loader in loaders)
-    return usable or (f"a {machine} board without glibc's {known[0][1]}",)
+    return usable or (f"{known[0][0]} without glibc (it lacks {known[0][1]})",)

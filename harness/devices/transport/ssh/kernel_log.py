@@ -6,34 +6,35 @@ a failure gets the lines that are new, and also those that the failures just bef
 
 import threading
 from collections import deque
-from collections.abc import Callable
 
 from harness import clock
+from harness.devices.transport.ssh.connection import Connection
 
 _LINES = 200
 _SHARED_SECONDS = 5.0
+# Where dmesg is for root alone, the journal may be open to the user's group.
 _SCRIPT = f"""
-log=$(dmesg 2>&1) || {{ echo "$log"; exit 1; }}
-printf '%s\\n' "$log" | tail -n {_LINES}
+if log=$(dmesg 2>&1); then printf '%s\\n' "$log" | tail -n {_LINES}
+else journalctl -kq -n {_LINES} -o short-monotonic | grep . || {{ echo "$log"; exit 1; }}
+fi
 """
 
 
 class KernelLog:
-    def __init__(self, run: Callable[[str], tuple[int, str]]) -> None:
-        self._run = run
+    def __init__(self) -> None:
         self._lock = threading.Lock()
         self._seen: list[str] | None = None
         self._recent: deque[tuple[float, str]] = deque(maxlen=_LINES)
 
-    def start(self) -> None:
+    def start(self, connection: Connection) -> None:
         """Passes over what was logged before the run."""
         if self._seen is None:
-            self.read()
+            self.read(connection)
             self._recent.clear()
 
-    def read(self) -> str:
+    def read(self, connection: Connection) -> str:
         with self._lock:
-            code, output = self._run(_SCRIPT)
+            code, output = connection.run(_SCRIPT)
             if code:
                 self._seen = []
                 advice = "log in as root, or set kernel.dmesg_restrict=0 on the board"
@@ -41,7 +42,8 @@ class KernelLog:
             now, lines = clock.now(), output.strip().splitlines()
             self._recent += ((now, line) for line in _after(self._seen or [], lines))
             self._seen = lines
-            return "\n".join(line for moment, line in self._recent if now - moment < _SHARED_SECONDS)
+            shown = [line for moment, line in self._recent if now - moment < _SHARED_SECONDS]
+            return "\n".join(shown) or "(nothing new)"
 
 
 def _after(seen: list[str], lines: list[str]) -> list[str]:

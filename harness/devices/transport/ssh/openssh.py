@@ -14,7 +14,6 @@ _SETTINGS = (
     "ControlMaster=yes",
     "ControlPersist=no",
     "RequestTTY=no",
-    "RemoteCommand=none",
     "PermitLocalCommand=no",
     "ClearAllForwardings=yes",
     "ForwardAgent=no",
@@ -22,7 +21,10 @@ _SETTINGS = (
     "Tunnel=no",
     "LogLevel=ERROR",
 )
-_SETTINGS_SINCE_8_7 = ("SessionType=default", "StdinNull=no", "ForkAfterAuthentication=no")
+_SETTINGS_SINCE = {
+    (7, 6): ("RemoteCommand=none",),
+    (8, 7): ("SessionType=default", "StdinNull=no", "ForkAfterAuthentication=no"),
+}
 # A jump host's ssh is given none of the settings. With this, and with no terminal, it cannot ask either.
 ENVIRONMENT = {"SSH_ASKPASS": "false"}
 
@@ -37,6 +39,8 @@ _ADVICE = {
     "Could not resolve hostname": "the name is unknown. "
     "Check its spelling, or give it a HostName in ~/.ssh/config",
     "Connection refused": "nothing listens there. Check the port, and that its SSH server runs",
+    "No route to host|Network is unreachable|timed out": "it cannot be reached. "
+    "Check that it is on, and its address",
     "Session open refused": "it allows no more sessions on one connection. "
     "Raise MaxSessions in its sshd_config",
     "Unable to negotiate": "its SSH server is too old for your ssh's defaults. "
@@ -54,14 +58,19 @@ def version() -> str:
     try:
         done = subprocess.run(["ssh", "-V"], stdin=subprocess.DEVNULL, capture_output=True, check=False)
     except OSError as error:
-        raise LinkError(f"cannot run ssh: {error.strerror}. Put OpenSSH's client on PATH") from None
-    return done.stderr.decode(errors="replace").strip().partition(",")[0]
+        raise LinkError(
+            f"cannot run ssh: {error.strerror}. Install OpenSSH's client, and put it on PATH"
+        ) from None
+    if not (said := re.search(r"OpenSSH[^,\n]*", done.stderr.decode(errors="replace"))):
+        raise LinkError("the ssh on PATH is not OpenSSH's. Put that one first")
+    return said[0]
 
 
 def master_command(host: Host, control: Path) -> list[str]:
     """Connects, and starts `sh`. That one word is all that the login shell sees, so it can be any shell."""
     release = tuple(map(int, re.findall(r"\d+", version())[:2]))
-    settings = _SETTINGS + _SETTINGS_SINCE_8_7 if release >= (8, 7) else _SETTINGS
+    settings = list(_SETTINGS)
+    settings += (each for since, newer in _SETTINGS_SINCE.items() if release >= since for each in newer)
     return ["ssh", *(f"-o{setting}" for setting in settings), "-S", str(control), *host.arguments, "sh"]
 
 

@@ -15,7 +15,8 @@ from harness.devices.transport.ssh.hosts import Host
 from harness.errors import DeviceError
 
 _CHUNK = 1 << 18
-_SLOWEST = 200_000  # bytes a second, to hash or to drain what ssh holds
+_BUFFERED = 8 << 20  # what ssh and TCP may still hold when they have taken the last of a file
+_SLOWEST_LINK = 200_000  # bytes a second
 _USUAL = (
     '"${XDG_CACHE_HOME:-$HOME/.cache}/npu-harness" '
     "/var/tmp/npu-harness-$(id -u) /tmp/npu-harness-$(id -u) /dev/shm/npu-harness-$(id -u)"
@@ -29,11 +30,11 @@ umask 077
 for folder; do
     case $folder in /*) ;; *) folder=$PWD/$folder ;; esac
     trial=$folder/trial$$
-    if ! mkdir -p "$folder"; then echo "$folder cannot be made"
-    elif [ ! -O "$folder" ]; then echo "$folder is another user's"
-    elif ! echo '#!/bin/sh' >"$trial"; then echo "$folder is full or read-only"
-    elif ! { chmod +x "$trial" && "$trial"; }; then echo "$folder is mounted noexec"
-    else echo "OK $folder"
+    if ! mkdir -p "$folder"; then printf '%s cannot be made\\n' "$folder"
+    elif [ ! -O "$folder" ]; then printf '%s belongs to another user\\n' "$folder"
+    elif ! echo '#!/bin/sh' >"$trial"; then printf '%s is full or read-only\\n' "$folder"
+    elif ! { chmod +x "$trial" && "$trial"; }; then printf '%s is mounted noexec\\n' "$folder"
+    else printf 'OK %s\\n' "$folder"
     fi
     rm -f "$trial"
 done
@@ -54,7 +55,9 @@ class Storage:
 
     def __init__(self, connection: Connection, host: Host) -> None:
         self._connection, self._host = connection, host
-        named = shlex.quote(host.folder.removeprefix("~/")) if host.folder else _USUAL
+        named = _USUAL
+        if host.folder:  # a session starts at home
+            named = shlex.quote(f"{host.folder.rstrip('/')}/npu-harness".removeprefix("~/"))
         code, listing = connection.run(f"set -- {named}\n{_SURVEY}")
         if code == 127:
             raise DeviceError(
@@ -70,7 +73,9 @@ class Storage:
         size = file.stat().st_size
         paths = [f"{folder}/{digest[:16]}/{file.name}" for folder in self._folders]
         for path in paths:
-            if self._connection.run(f"sha256sum <{shlex.quote(path)}", size / _SLOWEST)[1][:64] == digest:
+            # A power cut may have left part of it.
+            script = f"rm -f {shlex.quote(path.rpartition('/')[0])}/*.part; sha256sum <{shlex.quote(path)}"
+            if self._connection.run(script, pushing.storage_seconds(file))[1][:64] == digest:
                 return path
         problems = list(self._unusable)
         for folder, path in zip(self._folders, paths, strict=True):
@@ -79,7 +84,7 @@ class Storage:
             elif self._push(file, path, digest):
                 return path
             else:
-                problems.append(f"it arrived damaged in {folder}")
+                problems.append(f"it did not arrive whole in {folder}")
         raise DeviceError(
             f"{self._host} has no place for {file.name} ({size / 1e6:.1f} MB): {'; '.join(problems)}. "
             'Make room, or name a folder as "folder" under "ssh"'
@@ -116,4 +121,5 @@ class Storage:
                 session.send_all(chunk)
                 progress(content.tell())
             session.close_input()
-            return session.read_until(".\n", content.tell() / _SLOWEST) == "whole"
+            seconds = min(content.tell(), _BUFFERED) / _SLOWEST_LINK + pushing.storage_seconds(file)
+            return session.read_until(".\n", seconds) == "whole"
