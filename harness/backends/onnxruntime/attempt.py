@@ -21,7 +21,10 @@ from harness.ir import Job
 from harness.judge.status import Phase
 
 # ONNX Runtime only logs these, and goes on as if the provider had declined, or had been given no such option.
-_LOGGED_FAILURES = re.compile(r"GetCapability\(\) for \S+ failed with error: (.*)|(Unrecognized soc_model.*)")
+_LOGGED_FAILURES = re.compile(
+    r"GetCapability\(\) for \S+ failed with error: (.*)"
+    r"|((?:Unrecognized soc_model|QNN SetupBackend failed).*)"
+)
 _TOO_NEW = re.compile(
     "Unsupported model IR version|official released onnx opset|is not a registered function/op|Type Error:"
 )

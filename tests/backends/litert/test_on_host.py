@@ -13,6 +13,8 @@ from harness.backends.registry import create_backend
 from harness.devices.config import load_config
 from harness.devices.transport.local import LocalTransport
 from tests.support.cli import run
+from tests.support.graphs import entry
+from tests.support.tflite import add_with_each_activation, maximum_twice
 
 ICD = os.environ.get("NPU_HARNESS_LAVAPIPE_ICD")
 needs_lavapipe = pytest.mark.skipif(not ICD, reason="set NPU_HARNESS_LAVAPIPE_ICD to lavapipe's lvp_icd.json")
@@ -160,6 +162,34 @@ def test_an_output_that_is_never_written_fails(specs, altered_library):
     library = altered_library("int LiteRtRunCompiledModel(void) { return 0; }")
     status, message = by_case(run_on(specs, f"accelerator: cpu, library: {library}"))["add"]
     assert (status, "never written" in message) == ("fail", True)
+
+
+def test_input_sets_share_a_compilation_so_a_stale_output_shows(altered_library):
+    # Like a driver that uploads its inputs once, it keeps the first that each compilation was given.
+    library = altered_library("""
+        #define REAL(name, ...) ((int (*)(__VA_ARGS__))dlsym(RTLD_NEXT, name))
+        static int runs;
+        int LiteRtCreateCompiledModel(void *a, void *b, void *c, void *d) {
+            return runs = 0, REAL(__func__, void *, void *, void *, void *)(a, b, c, d);
+        }
+        int LiteRtRunCompiledModel(void *a, size_t b, size_t c, void **inputs, size_t e, void *f) {
+            static float first;
+            float *data;
+            REAL("LiteRtLockTensorBuffer", void *, float **, int)(inputs[0], &data, 2);
+            if (runs++) *data = first;
+            first = *data;
+            REAL("LiteRtUnlockTensorBuffer", void *)(inputs[0]);
+            return REAL(__func__, void *, size_t, size_t, void *, size_t, void *)(a, b, c, inputs, e, f);
+        }
+    """)
+
+    def check(keys, case):
+        with create_backend(entry(f"{{backend: litert, accelerator: cpu, {keys}}}")) as backend:
+            return api.judge(case, backend.run(case.job()))
+
+    assert check("", maximum_twice()).status == check("", add_with_each_activation()).status == "pass"
+    judged = check(f"library: {library}", maximum_twice())
+    assert judged.status == "fail" and judged.message.startswith("input set 2 of 2")
 
 
 def test_a_second_accelerator_is_refused(specs, altered_library):
