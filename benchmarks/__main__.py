@@ -15,6 +15,7 @@ from benchmarks.rows import Measured, Row, Settings, Skipped
 MODULES = {
     "specs": "specs",
     "lab": "devices",
+    "ssh": "devices",
     "emulated": "devices",
     "phones": "devices",
     "qnn": "qnn",

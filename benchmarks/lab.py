@@ -1,4 +1,4 @@
-"""Small cases on the lab's phones. Each row starts a lab, where this module runs again to time them."""
+"""Small cases on the lab's phones and boards. Each row starts a lab, where this module runs again to time them."""
 
 import json
 import os
@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,10 +23,11 @@ _LAB_FAILED = 125
 _CASES_PER_FILE = 100
 _INSTANT_CASES, _PEER_CASES = 20_000, 20
 _RACK_PHONES, _RACK_CASES, _RACK_SLEEP = 8, 6_000, 0.02
-_ON_PHONE = "/data/local/tmp/case"
+_ON_PHONE, _ON_BOARD = "/data/local/tmp/case", "/tmp/case"
 _CONFIG = """devices:
   one: {backend: nnapi, adb: {serial: LAB0001}}
   all: {backend: nnapi, adb: {}}
+  board: {backend: nnapi, ssh: board1}
 """
 
 _Rates = list[float]  # ours, then each peer's, in cases a second
@@ -33,7 +35,7 @@ _Rates = list[float]  # ours, then each peer's, in cases a second
 
 def small_cases(settings: Settings) -> Row:
     name = "Small cases on a lab phone whose driver takes no time"
-    rates = _in_lab(settings, _beside_push_and_pull, 1, 0)
+    rates = _in_lab(settings, _beside_push_and_pull, 0, "--phones", 1)
     if isinstance(rates, str):
         return Skipped(name, rates)
     ours, peer, command = rates
@@ -45,9 +47,23 @@ def small_cases(settings: Settings) -> Row:
     return Measured(name, ours, peer, "cases/s", beside, at_least(200), note)
 
 
+def small_cases_over_ssh(settings: Settings) -> Row:
+    name = "Small cases on a lab board whose driver takes no time"
+    rates = _in_lab(settings, _beside_copies, 0, "--phones", 0, "--boards", 1)
+    if isinstance(rates, str):
+        return Skipped(name, rates)
+    ours, peer, shared = rates
+    note = (
+        f"{_INSTANT_CASES:,} cases, start-up, logins and reports included. Over one shared connection "
+        f"(ControlMaster) the peer does {shared:.1f} cases/s, a ratio of {ours / shared:.0f}x"
+    )
+    beside = "a copy, a command and a copy back for each case, by `ssh`"
+    return Measured(name, ours, peer, "cases/s", beside, at_least(100), note)
+
+
 def rack(settings: Settings) -> Row:
     name = f"{_RACK_PHONES} lab phones whose driver sleeps {_RACK_SLEEP * 1000:g} ms a case"
-    rates = _in_lab(settings, _beside_one_phone, _RACK_PHONES, _RACK_SLEEP)
+    rates = _in_lab(settings, _beside_one_phone, _RACK_SLEEP, "--phones", _RACK_PHONES)
     if isinstance(rates, str):
         return Skipped(name, rates)
     ours, peer = rates
@@ -56,10 +72,10 @@ def rack(settings: Settings) -> Row:
 
 
 def _in_lab(
-    settings: Settings, timing: Callable[[Path, int], _Rates], phones: int, sleep: float
+    settings: Settings, timing: Callable[[Path, int], _Rates], sleep: float, *machines: str | int
 ) -> _Rates | str:
     """What `timing` returns there, or why the lab did not start."""
-    lab = [_PROJECT / "scripts/lab", "--phones", phones, "--devices", "none", "--adder", sleep]
+    lab = [_PROJECT / "scripts/lab", *machines, "--devices", "none", "--adder", sleep]
     inside = [sys.executable, "-m", __name__, timing.__name__, settings.scratch, settings.repeats]
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
     done = subprocess.run(
@@ -82,9 +98,14 @@ def _in_lab(
 def _beside_push_and_pull(scratch: Path, repeats: int) -> _Rates:
     cases = _prepare(scratch, _INSTANT_CASES)
     ours = statistics.median(_rate(scratch, cases, _INSTANT_CASES, "one") for _ in range(repeats))
-    job = scratch / "job"
-    job.write_bytes(encode_job(addition(0).job()))
-    return [ours, _round_trips(_by_adbutils, job), _round_trips(_by_command, job)]
+    return [ours, _round_trips(_by_adbutils, scratch), _round_trips(_by_command, scratch)]
+
+
+def _beside_copies(scratch: Path, repeats: int) -> _Rates:
+    cases = _prepare(scratch, _INSTANT_CASES, "board")
+    ours = statistics.median(_rate(scratch, cases, _INSTANT_CASES, "board") for _ in range(repeats))
+    shared = ["-oControlMaster=auto", "-oControlPersist=5", f"-oControlPath={scratch}/control"]
+    return [ours, *(_round_trips(partial(_by_ssh, options), scratch) for options in ([], shared))]
 
 
 def _beside_one_phone(scratch: Path, repeats: int) -> _Rates:
@@ -106,14 +127,14 @@ def addition(seed: int) -> Case:
     return Case(f"add_{seed}", (Graph(operands, (Operation("ADD", (0, 1, 2), (3,)),), (0, 1), (3,)),))
 
 
-def _prepare(scratch: Path, count: int) -> Path:
-    """Writes the cases. A first run then waits for the phones to boot, and leaves the runner on them."""
-    folder = scratch / f"cases{count}"
+def _prepare(scratch: Path, count: int, device: str = "all") -> Path:
+    """Writes the cases. A first run then waits for the devices to boot, and leaves the runner on them."""
+    folder = scratch / f"{device}{count}"
     folder.mkdir()
     for start in range(0, count, _CASES_PER_FILE):
         write_cases(map(addition, range(start, start + _CASES_PER_FILE)), folder / f"{start:06}.cases.json")
     (scratch / "devices.yaml").write_text(_CONFIG)
-    _rate(scratch, folder, count, "all")
+    _rate(scratch, folder, count, device)
     return folder
 
 
@@ -124,9 +145,10 @@ def _rate(scratch: Path, cases: Path, count: int, device: str) -> float:
     return count / seconds
 
 
-def _round_trips(way: Callable[[Path, Path], None], job: Path) -> float:
+def _round_trips(way: Callable[[Path, Path], None], scratch: Path) -> float:
     """Cases a second. The shell only copies the file, so this pays for no runtime and no judging."""
-    back, times = job.with_suffix(".back"), []
+    job, back, times = scratch / "job", scratch / "back", []
+    job.write_bytes(encode_job(addition(0).job()))
     for _ in range(_PEER_CASES):
         back.unlink(missing_ok=True)
         started = time.perf_counter()
@@ -153,6 +175,18 @@ def _by_command(job: Path, back: Path) -> None:
         ("pull", f"{_ON_PHONE}.out", str(back)),
     ):
         subprocess.run(["adb", *words], check=True, stdin=subprocess.DEVNULL, capture_output=True)
+
+
+def _by_ssh(options: list[str], job: Path, back: Path) -> None:
+    """`cat` makes the copies, which takes fewer round trips than `scp`."""
+
+    def run(command: str, stdin: bytes = b"") -> bytes:
+        ssh = ["ssh", *options, "board1", command]
+        return subprocess.run(ssh, input=stdin, stdout=subprocess.PIPE, check=True).stdout
+
+    run(f"cat >{_ON_BOARD}", job.read_bytes())
+    run(f"cp {_ON_BOARD} {_ON_BOARD}.out")
+    back.write_bytes(run(f"cat {_ON_BOARD}.out"))
 
 
 if __name__ == "__main__":
