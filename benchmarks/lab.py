@@ -1,4 +1,4 @@
-"""Small cases on the lab's phones and boards. Each row starts a lab, where this module runs again to time them."""
+"""Small cases on lab phones and boards. Each row starts a lab, where this module runs again to time them."""
 
 import json
 import os

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from benchmarks.phones import addition
+from benchmarks.lab import addition
 from harness.formats.cases import write_cases
 from tests.support.cli import run
 from tests.support.lab import needs_lab
