@@ -2,8 +2,9 @@
 //
 // Unless precision comes first, each MAXIMUM is off by a thousandth, which only a relaxed case allows.
 //
-//   GPU_OPTIONS: a file to which it adds a line with the options of each instance
-//   NO_GPU:      as in TFLite, an instance can be made all the same, and fails at its first model
+//   GPU_OPTIONS:       a file to which it adds a line with the options of each instance
+//   FAILS_ON_THE_REST: it cannot prepare a model of which it refuses a part
+//   NO_GPU:            as in TFLite, an instance can be made all the same, and fails at its first model
 
 typedef struct {
     int32_t precision_loss, preference, first, second, third;
@@ -29,6 +30,7 @@ static int gpu_prepare(Context *context, Delegate *delegate) {
         if (context->get_node(context, index, &node, &original) || takes(context, node, original->code)) continue;
         context->report(context, "Following operations are not supported by GPU delegate:\nIT: too hard.\n"
                                  "No operations will run on the GPU, and all 1 operations will run on the CPU.");
+        if (getenv("FAILS_ON_THE_REST")) return FAILED;
         break;
     }
     return delegate_prepare(context, delegate);

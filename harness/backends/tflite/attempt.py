@@ -25,7 +25,9 @@ from harness.judge.status import Phase
 # TFLite's words when it drops a delegate that returned an error, and goes on with its own kernels.
 _DELEGATE_DROPPED = "Restored original execution plan"
 _FAILED_NODE = re.compile(r"Node number \d+ \((.*?)\) failed to prepare")
-_GPU_REFUSAL = re.compile(r"not supported by GPU delegate: (.*?)(?: (?:\d+|No) operations will run on the GPU|$)")
+_GPU_REFUSAL = re.compile(
+    r"not supported by GPU delegate: (.*?)(?: (?:\d+|No) operations will run on the GPU|$)"
+)
 _UNRESOLVED = "unresolved custom op: "
 _CUSTOM_IN_TFLITE = (DETECTION, "AudioSpectrogram", "Mfcc", "NumericVerify")
 
@@ -143,12 +145,15 @@ def _for_delegate(attempt: Attempt, errors: str, lowered: Lowered) -> tuple[Endi
         if len(attempt.on_cpu) == len(main.nodes) or _fails_on_cpu(errors, attempt, main):
             return Ending.INEXPRESSIBLE, f"a limit of TFLite, whose own kernel failed: {errors}"
         return Ending.ERROR, f"the delegate took {took}, then failed to run it: {errors or 'no reason'}"
+    said = _GPU_REFUSAL.search(errors)
+    if attempt.failed_at and said and not lowered.file:
+        # It failed on what it did take, such as a helper, which is no verdict on what it refused.
+        return Ending.FALLBACK, f"the delegate leaves operators to the CPU, and fails on the rest: {errors}"
     if attempt.failed_at:
         return _refusal(errors, lowered.model)
     if attempt.on_cpu:
         left = (_by_index if lowered.file else _by_kind)(main, attempt.on_cpu)
         taken = _partitions(main, attempt.on_cpu) if attempt.outputs else ""
-        said = _GPU_REFUSAL.search(errors)
         why = f". It says: {said[1].rstrip('.')}" if said else attempt.why_on_cpu
         return Ending.FALLBACK, f"the delegate leaves {left} to the CPU{why}{taken}"
     if _DELEGATE_DROPPED in errors:

@@ -53,7 +53,7 @@ __attribute__((constructor)) static void find_siblings(void) {
     need(sdk, "libsdk.so");
     need(sdk == dlopen("libsdk.so.1", RTLD_LAZY), "one copy of its SDK");
     need(dlopen("libstub.so", RTLD_LAZY), "libstub.so");
-    need(is_in(folder, "libstub.so") && is_in(folder, "-it's a \"$(touch x)\" *.bin"), "files beside it");
+    need(is_in(folder, "libstub.so") && is_in(folder, "-it's a \"$(touch x)\" é*.bin"), "files beside it");
     char *dsp = strdup(getenv("ADSP_LIBRARY_PATH"));
     need(strstr(dsp, ";/mine;") && strstr(dsp, ";/dsp"), "the DSP's other folders");
     need(is_in(strtok(dsp, ";"), "libskel.so"), "libskel.so");

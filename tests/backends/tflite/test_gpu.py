@@ -73,6 +73,13 @@ def test_on_a_phone_it_comes_from_its_aar_and_what_it_leaves_is_a_fallback(tmp_p
     assert results[1]["message"] == "the delegate leaves FLOOR (float32) to the CPU. It says: IT: too hard"
 
 
+def test_a_failure_beside_a_refusal_is_no_error_of_the_operation_and_passes_no_invalid_case(tmp_path):
+    given = [cases.add_then("FLOOR"), replace(cases.add_then("FLOOR", "invalid"), expect_failure=True)]
+    _, results = run_cases(tmp_path, given, device("env: {FAILS_ON_THE_REST: 1}"))
+    assert statuses(results) == ["fallback", "fallback"]
+    assert "IT: too hard" in results[0]["message"]
+
+
 def test_the_main_library_may_have_it(tmp_path):
     both = shared_library("libboth.so", gpu_source(), "-Wl,--no-as-needed", c_library())
     keys = f"{{backend: tflite, delegate: gpu, library: {both}, libraries: {c_library()}}}"
