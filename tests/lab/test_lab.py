@@ -161,6 +161,28 @@ def test_confinement(tmp_path):
     assert lines[8:] == ["1", "1", "CapEff:\t0000000000000000"]
 
 
+def test_a_board_is_confined_and_its_keys_are_its_lab_s(tmp_path):
+    (tmp_path / "private").touch()
+    script = f"""
+        readlink /proc/self/ns/net; readlink /proc/self/ns/pid; ssh board1 "$INSPECTION"
+        ssh board1 'test -e {tmp_path}/private || touch {LAB.parent} || touch /system/tools; echo $?'
+        ssh board1 grep CapEff /proc/self/status
+        ssh -G board1 | grep -c '~/.ssh/id_\\|/.ssh/known_hosts'
+        cat "$LAB_DIR/ssh/user_key.pub"
+    """
+    inspection = f"""
+        readlink /proc/self/ns/net; readlink /proc/self/ns/pid
+        {Path(sys.executable).resolve()} -c 'import socket; socket.socket(socket.AF_VSOCK)' 2>&1 | tail -n 1
+    """
+    options = ("--phones", 0, "--boards", 1)
+    lines = run_in_lab(script, *options, env={"INSPECTION": inspection}).stdout.splitlines()
+    assert str(Path("/proc/self/ns/net").readlink()) != lines[0] == lines[2]
+    assert lines[1] != lines[3]
+    assert lines[4].startswith("PermissionError")
+    assert lines[5:8] == ["1", "CapEff:\t0000000000000000", "0"]
+    assert lines[8] != run_in_lab('cat "$LAB_DIR/ssh/user_key.pub"', *options).stdout.strip() != ""
+
+
 def test_first_runs_at_once_from_a_checkout_elsewhere(tmp_path):
     scripts = shutil.copytree(
         LAB.parent, tmp_path / "a checkout", ignore=shutil.ignore_patterns("__pycache__")

@@ -33,6 +33,8 @@ def test_values_are_for_one_phone_or_for_all():
         ("--phones -1 -- true", "from 0 to 64"),
         ("--api 26 -- true", "27 to 33"),
         ("--model 2:x -- true", "there is no phone 2"),
+        ("--boards 65 -- true", "--boards must be from 0 to 64"),
+        ("--model board1:x -- true", "there is no board 1"),
         ("--devices a/b -- true", "letters, digits"),
         ("--devices a=tpu -- true", 'unknown type "tpu"'),
         ("--driver crsh -- true", 'did you mean "crash"'),
