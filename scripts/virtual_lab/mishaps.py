@@ -7,7 +7,7 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from .common import LabError
@@ -78,10 +78,13 @@ class Victim:
         self._speak_for_runner(encode_frame(Kind.REPLY, 1, bytes(64))[:-1] + b"\1")
 
     def _speak_for_runner(self, data: bytes) -> None:
-        """Writes to the runner's own stdout. That is a socket, which /proc cannot open."""
-        with suppress(ProcessLookupError, ConnectionError):
+        """Writes to the runner's own stdout. That may be a socket, which /proc cannot open."""
+        with suppress(ProcessLookupError, ConnectionError), ExitStack() as descriptors:
             process = _system_call(_PIDFD_OPEN, self._runner(worker=False)[0], 0)
-            os.write(_system_call(_PIDFD_GETFD, process, 1, 0), data)
+            descriptors.callback(os.close, process)
+            stdout = _system_call(_PIDFD_GETFD, process, 1, 0)
+            descriptors.callback(os.close, stdout)  # left open, it would hide the runner's death from sshd
+            os.write(stdout, data)
 
     def _named(self, *names: str) -> list[int]:
         return _await(
