@@ -144,10 +144,10 @@ class Matcher:
 def reproduction(subject: str, found: Match) -> str:
     """A sentence on how well something matches."""
     if found.closeness is Closeness.MOSTLY:
-        return f"{subject} reproduces {found.explained:,} of the {found.wrong:,} wrong elements"
+        return f"{subject} reproduces {found.explained:,} of the {found.wrong:,} differing elements"
     how = "exactly" if found.closeness is Closeness.EXACT else "to within rounding"
-    wrong = "its one wrong element" if found.wrong == 1 else f"all {found.wrong:,} wrong elements"
-    return f"{subject} reproduces the output {how}, {wrong if found.wrong else 'its shape'} included"
+    which = "its one differing element" if found.wrong == 1 else f"all {found.wrong:,} differing elements"
+    return f"{subject} reproduces the output {how}, {which if found.wrong else 'its shape'} included"
 
 
 def match(observed: Sequence[Observed], sound: Sequence[Array], faulty: Sequence[Array]) -> Match | None:

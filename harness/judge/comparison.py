@@ -162,9 +162,14 @@ def _value_problem(output: Operand, actual: Array, tolerance: Tolerance) -> str 
     )
 
 
-def _mean_problem(expected: Array, actual: Array, tolerance: Tolerance) -> str | None:
+def mean_excess(expected: Array, actual: Array, tolerance: Tolerance) -> float:
+    """How far the average element is beyond the tolerance without its drift."""
     _, excess = wrong_elements(expected, actual, replace(tolerance, drift=Drift()))
-    mean, allowed = float(np.maximum(excess, 0).mean()), tolerance.drift.mean
+    return float(np.maximum(excess, 0).mean())
+
+
+def _mean_problem(expected: Array, actual: Array, tolerance: Tolerance) -> str | None:
+    mean, allowed = mean_excess(expected, actual, tolerance), tolerance.drift.mean
     if mean <= allowed:
         return None
     return f"is beyond the tolerance by {mean:.3g} on average, and rounding explains up to {allowed:.3g}"

@@ -1,5 +1,7 @@
 """What `strict` asks beyond `cts`: no error where nothing is rounded, and no bias where something is."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from harness.ir import Array, Case, DataType, Graph, Operation, TensorType
@@ -55,17 +57,29 @@ def bias_bound(case: Case, kind: DataType) -> float:
     return _LENIENT_BIAS if lenient else BIAS
 
 
-def bias_problem(expected: Array, actual: Array, declared: TensorType, bound: float) -> str | None:
+class Bias(NamedTuple):
+    """The mean errors of an output's unsaturated elements, in steps."""
+
+    counted: Array  # which elements those are, flat
+    upward: float
+    outward: float  # away from the zero point
+
+
+def bias_of(expected: Array, actual: Array, declared: TensorType) -> Bias | None:
+    """None if too few elements are unsaturated to tell."""
     want = expected.astype(np.int64).ravel()
     free = ~np.isin(want, _clamps(want, declared))
-    if (count := np.count_nonzero(free)) < LEAST_SAMPLE:
+    if np.count_nonzero(free) < LEAST_SAMPLE:
         return None
     error = (actual.astype(np.int64).ravel() - want)[free]
-    outward = error * np.sign(want[free] - declared.zero_point)
-    means = (
-        (error.mean(), "high", "low"),
-        (outward.mean(), "away from the zero point", "toward the zero point"),
-    )
+    return Bias(free, float(error.mean()), float((error * np.sign(want[free] - declared.zero_point)).mean()))
+
+
+def bias_problem(expected: Array, actual: Array, declared: TensorType, bound: float) -> str | None:
+    if not (bias := bias_of(expected, actual, declared)):
+        return None
+    count = np.count_nonzero(bias.counted)
+    means = (bias.upward, "high", "low"), (bias.outward, "away from the zero point", "toward the zero point")
     for mean, up, down in means:
         if abs(mean) > bound:
             drift = f"{abs(mean):.2f} of a step {up if mean > 0 else down} on average"

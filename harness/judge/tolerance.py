@@ -1,6 +1,7 @@
 """Tolerance profiles: how far an element may be from its expected value."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -99,6 +100,15 @@ class Override:
         given = ", ".join(f"{name} {value:g}" for name, value in bounds.items() if value is not None)
         types = f" ({', '.join(self.types)})" if self.types else ""
         return f"{self.operation}{types}: {given}: {self.reason}"
+
+    @classmethod
+    def from_text(cls, text: str) -> "Override | None":
+        """The reverse of `str`, which is how a run folder keeps one."""
+        bound = r"(?:atol|rtol|bias) (?:inf|\d+(?:\.\d+)?(?:e[-+]\d+)?)"
+        if not (match := re.fullmatch(rf"(\S+)(?: \((.*?)\))?: ({bound}(?:, {bound})*): (.*)", text, re.S)):
+            return None
+        bounds = {name: float(value) for name, value in map(str.split, match[3].split(", "))}
+        return cls(match[1], match[4], tuple(match[2].split(", ")) if match[2] else (), **bounds)
 
 
 def tolerance_for(

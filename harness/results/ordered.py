@@ -30,10 +30,10 @@ class _ResultsFile:
 class OrderedResults(Sequence[Result]):
     """In the order of their keys, as they stood when this was made.
 
-    Those that `keep` chooses stay in memory, as the same objects.
+    Those for which `keep` gives a result stay in memory, as that object.
     """
 
-    def __init__(self, folder: RunFolder, keep: Callable[[Result], bool]) -> None:
+    def __init__(self, folder: RunFolder, keep: Callable[[Result], Result | None]) -> None:
         """Raises `InputError`."""
         self._spans: dict[str, array[int]] = defaultdict(lambda: array("Q"))  # offset, length, offset...
         self._kept: dict[int, Result] = {}
@@ -41,8 +41,8 @@ class OrderedResults(Sequence[Result]):
         with folder.open_results() as file:
             for offset, length, result in folder.scan_results(file):
                 self._spans[result.spec].extend((offset, length))
-                if keep(result):
-                    self._kept[offset] = result
+                if kept := keep(result):
+                    self._kept[offset] = kept
             self._file = _ResultsFile(file.fileno())
 
     def __iter__(self) -> Iterator[Result]:

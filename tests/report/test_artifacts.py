@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from harness.ir import Drift
 from harness.ir.ops import signatures
 from harness.judge import Tolerance
+from harness.judge.tolerance import Override
 from harness.report.html import render_html
 from harness.report.html.graphs import describe_graph
 from harness.report.html.tensors import describe_output
@@ -103,3 +105,34 @@ def test_a_page_keeps_to_its_limit_and_every_finding_gets_a_turn(tmp_path):
     assert "the only crash" in data["texts"]
     assert 0 < data["notesLeftOut"] == 331 - len(data["notes"])
     assert sum(map(bool, data["cells"])) == 331
+
+
+def test_the_page_counts_by_the_devices_own_tolerance_as_the_judge_did(tmp_path):
+    override = Override("AVERAGE_POOL_2D", "bug 7: (it truncates)", ("int8", "uint8"), atol=0.5, rtol=1e-05)
+    assert Override.from_text(str(override)) == override
+    made = report(tmp_path, [pool_failure()], overrides={"npu": ["float32 is relaxed", str(override)]})
+    (artifact,) = made.data["artifacts"].values()
+    assert artifact["outputs"][0]["wrong"] == 2
+
+
+def test_an_output_that_drifts_too_far_on_average_says_so():
+    expected = np.zeros(100, np.int8)
+    tolerance = Tolerance(1, drift=Drift(4, 0.5))
+    output = describe_output(expected, expected + 3, tolerance, False)
+    assert (output["wrong"], output["average"]) == (0, {"kind": "drift", "mean": 2, "bound": 0.5})
+    assert describe_output(expected, expected + 1, tolerance, False)["average"] is None
+
+
+@pytest.mark.parametrize(
+    ("starts", "labels"),
+    [
+        (["2001-01-01T06:00:00", "2001-01-02T06:00:00"], ["2001-01-01", "2001-01-02"]),
+        (["2001-01-01T06:00:01", "2001-01-01T06:00:02"], ["2001-01-01 06:00:01", "2001-01-01 06:00:02"]),
+        (["2001-01-01T06:00:00"] * 2, ["2001-01-01 a", "2001-01-01 this run"]),
+    ],
+)
+def test_no_two_runs_share_a_label(tmp_path, starts, labels):
+    _, last = (
+        make_run(tmp_path / name, [result("c")], started=at) for name, at in zip("ab", starts, strict=True)
+    )
+    assert [night["label"] for night in Reports(last, tmp_path).data["nights"]] == labels

@@ -1,16 +1,16 @@
 """What a failure left in its folder, as its page shows it. Any of it may be missing or damaged."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
 from harness.formats.cases import read_cases
-from harness.ir import Array, Case
+from harness.ir import Array, Case, TensorType
 from harness.ir.types import in_numpy_type
-from harness.judge.tolerance import Profile, Tolerance, tolerance_for
+from harness.judge.tolerance import Override, Profile, Tolerance, tolerance_for
 from harness.report.html.graphs import describe_graph
 from harness.report.html.tensors import describe_output
 from harness.report.text import printable
@@ -46,7 +46,8 @@ class _Artifacts:
             return None
 
 
-def artifact(folder: Path | None, profile: str) -> dict[str, object]:
+def artifact(folder: Path | None, profile: str, overrides: Iterable[str] = ()) -> dict[str, object]:
+    """`overrides` are the device's, in the words that its run recorded."""
     if folder is None:
         return {"gaps": ["Its files are not in the run folder."], "files": [], "outputs": []}
     artifacts = _Artifacts(folder)
@@ -57,8 +58,10 @@ def artifact(folder: Path | None, profile: str) -> dict[str, object]:
             artifacts.read(f"{side}_{position}.npy", _array) for side in ("expected", "actual")
         )
         if expected is not None or actual is not None:
-            name, tolerance = _output(case and _shown_set(case, position, expected), position, profile)
-            outputs.append(describe_output(expected, actual, tolerance, channels_first) | {"name": name})
+            shown = case and _shown_set(case, position, expected)
+            name, declared, tolerance = _output(shown, position, profile, overrides)
+            described = describe_output(expected, actual, tolerance, channels_first, declared)
+            outputs.append(described | {"name": name})
     if case and len(case.outputs) > _OUTPUTS_SHOWN:
         artifacts.gaps.append(f"Only the first {_OUTPUTS_SHOWN} outputs are shown.")
     log = artifacts.read(_LOG, _end_of_log, limit=1 << 62)
@@ -95,12 +98,14 @@ def _shown_set(case: Case, position: int, expected: Array | None) -> Case:
     return next(sets, case)
 
 
-def _output(case: Case | None, position: int, profile: str) -> tuple[str, Tolerance | None]:
-    """An output's name, and its tolerance if that can be told."""
+def _output(
+    case: Case | None, position: int, profile: str, overrides: Iterable[str]
+) -> tuple[str, TensorType | None, Tolerance | None]:
+    """An output's name, and its type and tolerance if those can be told."""
     if case is None or position >= len(case.outputs):
-        return str(position), None
-    output = case.outputs[position]
-    known = profile in list(Profile)
-    return printable(output.name), tolerance_for(
-        case, output.type.kind, Profile(profile), position
-    ) if known else None
+        return str(position), None, None
+    output, tolerance = case.outputs[position], None
+    if profile in list(Profile):
+        own = list(filter(None, map(Override.from_text, overrides)))
+        tolerance = tolerance_for(case, output.type.kind, Profile(profile), position, own)
+    return printable(output.name), output.type, tolerance

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from harness.ir import Array
+from harness.ir import Array, TensorType
 from harness.judge.comparison import wrong_elements
 from harness.judge.tolerance import Tolerance
+from harness.report.html.averages import describe_average
 
 _WINDOW = 24  # a heat map's rows and columns
 _ELEMENTS_SHOWN = 2400
@@ -19,7 +20,11 @@ _ULP_EDGES = (1, 2, 10, 100, 10**4, 10**6)
 
 
 def describe_output(
-    expected: Array | None, actual: Array | None, tolerance: Tolerance | None, channels_first: bool
+    expected: Array | None,
+    actual: Array | None,
+    tolerance: Tolerance | None,
+    channels_first: bool,
+    declared: TensorType | None = None,
 ) -> dict[str, object]:
     """Without a tolerance, any difference is marked. What cannot be compared is only listed."""
     if expected is None or actual is None or not _comparable(expected, actual):
@@ -27,7 +32,10 @@ def describe_output(
     pair = np.atleast_1d(expected.reshape(actual.shape), actual)
     want, got = (each.view(np.uint8) if each.dtype.kind == "b" else each for each in pair)
     with np.errstate(all="ignore"):
-        return _compared(want, got, tolerance, channels_first) | {"type": _type(actual)}
+        described = _compared(want, got, tolerance, channels_first) | {"type": _type(actual)}
+        if tolerance and not described["wrong"]:  # only then does the judge look at the averages
+            described["average"] = describe_average(want, got, tolerance, declared)
+    return described
 
 
 def _comparable(expected: Array, actual: Array) -> bool:
@@ -75,8 +83,23 @@ def _compared(
             )
             for place in worst
         ],
-        **_maps(want, got, badness, channels_first),
+        "ranges": [_range(each) for each in (want, got, _difference(want, got))],
+        # With no element beyond tolerance, the maps still go where the errors are.
+        **_maps(want, got, wrong, badness if len(places) else np.abs(errors), channels_first),
     }
+
+
+def _difference(want: Array, got: Array) -> Array:
+    return (
+        np.where(got == want, 0, got.astype(np.float64) - want)
+        if got.dtype.kind == "f"
+        else _errors(want, got)
+    )
+
+
+def _range(values: Array) -> list[str]:
+    finite = values[np.isfinite(values)]
+    return [str(finite.min()), str(finite.max())] if finite.size else []
 
 
 def _index(place: int, shape: tuple[int, ...]) -> list[int]:
@@ -121,15 +144,16 @@ def _label(bar: int, edges: Sequence[int]) -> str:
     return f"{'+' if bar > 0 else '-'}{size}"
 
 
-def _maps(want: Array, got: Array, badness: Array, channels_first: bool) -> dict[str, object]:
+def _maps(want: Array, got: Array, wrong: Array, badness: Array, channels_first: bool) -> dict[str, object]:
     """The worst channels, each through one window round the worst element."""
     places: Array = np.arange(got.size).reshape(got.shape)
-    if got.ndim >= 3:
-        places = np.moveaxis(places, 1 if channels_first and got.ndim == 4 else -1, 0)
+    axis = None if got.ndim < 3 else 1 if channels_first and got.ndim == 4 else got.ndim - 1
+    if axis is not None:
+        places = np.moveaxis(places, axis, 0)
     planes = places.reshape(len(places) if got.ndim >= 3 else 1, -1, places.shape[-1])
     _, height, width = planes.shape
     bad = badness.ravel()[planes]
-    counts = np.count_nonzero(bad >= 0, axis=(1, 2))
+    counts = np.count_nonzero(wrong.ravel()[planes], axis=(1, 2))
     worst, row, column = _index(int(np.argmax(bad)), bad.shape)
     window = planes[:, _around(row, height), _around(column, width)]
     others = (int(each) for each in np.argsort(-counts, kind="stable") if each != worst)
@@ -140,13 +164,14 @@ def _maps(want: Array, got: Array, badness: Array, channels_first: bool) -> dict
             "wrong": int(counts[channel]),
             "expected": _words(want.flat[window[channel].ravel()]),
             "actual": _words(got.flat[window[channel].ravel()]),
-            "marked": "".join(map(str, (badness.flat[window[channel].ravel()] >= 0).astype(int))),
+            "marked": "".join(map(str, wrong.flat[window[channel].ravel()].astype(int))),
             "starts": window[channel, :, 0].tolist(),
         }
         for channel in sorted(shown)
     ]
     return {
         "shape": got.shape,
+        "channelAxis": axis,
         "channels": channels,
         "channelCount": len(planes),
         "worstChannel": worst,

@@ -1,87 +1,9 @@
 // An output: heat maps of one channel, the histogram of errors, and the worst elements.
 
-import { counted, h, heading, number, svg, table, terms } from "./dom.js";
+import { averageFigures } from "./averages.js";
+import { counted, h, heading, number, scrollable, table, terms } from "./dom.js";
+import { heatMaps } from "./heat.js";
 import { here } from "./route.js";
-
-const CELL = 40;
-const NUMBERED_COLUMNS = 10;
-
-const parsed = (word) => Number(word.replace("inf", "Infinity"));
-
-function brief(value, digits = 3) {
-  if (!Number.isFinite(value)) return String(value).replace("Infinity", "∞");
-  if (Number.isInteger(value) && Math.abs(value) < 1e5) return String(value);
-  const words = String(Number(value.toPrecision(digits)));
-  return words.length > digits + 3 ? value.toExponential(digits - 3) : words;
-}
-
-function indexOf(place, shape) {
-  let rest = place;
-  const index = shape.toReversed().map((extent) => {
-    const at = rest % extent;
-    rest = (rest - at) / extent;
-    return at;
-  });
-  return `[${index.reverse().join(", ")}]`;
-}
-
-/** Each scale gives a value's colour, and its strength from 0 to 1. */
-function sequential(values) {
-  const finite = values.filter(Number.isFinite);
-  const [least, most] = [Math.min(...finite), Math.max(...finite)];
-  const range = finite.length ? `${brief(least)} to ${brief(most)}` : "";
-  return {
-    range,
-    of: (value) => ["value", most > least ? 0.08 + (0.92 * (value - least)) / (most - least) : 0.3],
-  };
-}
-
-function diverging(values) {
-  const most = Math.max(0, ...values.filter(Number.isFinite).map(Math.abs));
-  const strength = (value) => (value ? 0.15 + (0.85 * Math.abs(value)) / most : 0);
-  return {
-    range: most ? `up to ±${brief(most)}` : "",
-    of: (value) => [value > 0 ? "above" : "below", strength(value)],
-  };
-}
-
-function heatMap(title, values, scale, { columns, tips, marked }) {
-  const isNumbered = columns <= NUMBERED_COLUMNS;
-  const cells = values.map((value, at) => {
-    const [hue, strength] = Number.isFinite(value) ? scale.of(value) : ["invalid", 0.5];
-    const style = `--hue:var(--${hue});--strength:${Math.round(strength * 62)}%`;
-    return svg(
-      "g",
-      { transform: `translate(${(at % columns) * CELL} ${Math.floor(at / columns) * CELL})` },
-      svg("title", tips[at]),
-      svg("rect", { x: 1, y: 1, width: CELL - 2, height: CELL - 2, rx: 3, style }),
-      marked?.[at] === "1" && svg("path.wrong", { d: isNumbered ? "M27 1h12v12z" : "M15 1h24v24z" }),
-      isNumbered && svg("text", { x: CELL / 2, y: CELL / 2 + 4 }, brief(value)),
-    );
-  });
-  const [width, height] = [columns * CELL, (values.length / columns) * CELL];
-  const frame = { viewBox: `0 0 ${width} ${height}`, style: `max-width:${width * 1.2}px`, role: "img" };
-  const caption = h("figcaption", h("strong", title), h("span.muted", ` ${scale.range}`));
-  return h("figure", caption, svg("svg.heat", frame, { "aria-label": `${title}, as a heat map` }, cells));
-}
-
-function heatMaps(output, plane) {
-  const [wanted, got] = [plane.expected.split(" "), plane.actual.split(" ")];
-  const [expected, actual] = [wanted.map(parsed), got.map(parsed)];
-  const difference = actual.map((value, at) => (Object.is(value, expected[at]) ? 0 : value - expected[at]));
-  const { columns } = output;
-  const tips = got.map((word, at) => {
-    const place = plane.starts[Math.floor(at / columns)] + (at % columns) * output.stride;
-    return `${indexOf(place, output.shape)}: got ${word}, expected ${wanted[at]}`;
-  });
-  const scale = sequential([...expected, ...actual]);
-  return h(
-    "div.maps",
-    heatMap("Expected", expected, scale, { columns, tips }),
-    heatMap("Actual", actual, scale, { columns, tips, marked: plane.marked }),
-    heatMap("Difference", difference, diverging(difference), { columns, tips, marked: plane.marked }),
-  );
-}
 
 function channelLinks(output, current, key) {
   const links = output.channels.map(({ channel, wrong }) => {
@@ -89,15 +11,18 @@ function channelLinks(output, current, key) {
       id: `${key}-${channel}`,
       "aria-current": channel === current.channel ? "true" : undefined,
     };
-    const words = wrong ? h("span.failed", ` ✗ ${number(wrong)}`) : h("span.passed", " ✓");
+    // Where the output fails as a whole, no channel has passed.
+    const words = wrong ? h("span.failed", ` ✗ ${number(wrong)}`) : !output.average && h("span.passed", " ✓");
     return h("a.pill", { href: here({ [key]: String(channel) }) }, state, String(channel), words);
   });
   const part =
-    links.length < output.channelCount && `the worst ${links.length} of ${number(output.channelCount)}`;
+    links.length < output.channelCount &&
+    `${output.wrong ? "the worst " : ""}${links.length} of ${number(output.channelCount)}`;
   return h("div.chips", h("span.muted", "Channel"), links, h("span.muted", part));
 }
 
 function histogram(output) {
+  const harmless = output.average ? "declined" : "passed";
   const most = Math.max(...output.histogram.map(([, within, beyond]) => within + beyond));
   const piece = (kind, count) => count > 0 && h(`i.${kind}`, { style: `height:${(count / most) * 110}px` });
   const bars = output.histogram.map(([label, within, beyond]) =>
@@ -106,7 +31,7 @@ function histogram(output) {
       { title: `${label}: ${number(within)} within tolerance, ${number(beyond)} beyond` },
       h("small", within + beyond > 0 && number(within + beyond)),
       piece("failed", beyond),
-      piece("passed", within),
+      piece(harmless, within),
       h("span.tick", label),
     ),
   );
@@ -116,10 +41,10 @@ function histogram(output) {
     h(
       "figcaption",
       h("strong", `Errors in ${output.unit}`),
-      key("passed", "within tolerance"),
-      key("failed", "beyond"),
+      key(harmless, "within tolerance"),
+      output.wrong > 0 && key("failed", "beyond"),
     ),
-    h("div.columns", bars),
+    h("div.columns", scrollable("Histogram of errors"), bars),
     h("small", "A bar holds the errors from its label out to the next one."),
   );
 }
@@ -132,7 +57,14 @@ function worstElements(output) {
     ),
   );
   const list = table("numbers", ["Index", "Expected", "Actual", `Error in ${output.unit}`], lines);
-  return lines.length > 0 && h("figure.scroll", h("figcaption", h("strong", "Worst elements")), list);
+  return (
+    lines.length > 0 &&
+    h(
+      "figure",
+      h("figcaption", h("strong", "Worst elements")),
+      h("div.scroll", scrollable("Worst elements"), list),
+    )
+  );
 }
 
 export function outputSection(output, position, query) {
@@ -144,18 +76,16 @@ export function outputSection(output, position, query) {
   const key = `channel${position}`;
   const numbered = (wanted) => output.channels.find(({ channel }) => String(channel) === String(wanted));
   const plane = numbered(query.get(key)) ?? numbered(output.worstChannel);
-  const share = `${number(output.wrong)} of ${counted(output.size, "element")} wrong`;
+  const share = output.average
+    ? `it fails on average, though each of its ${counted(output.size, "element")} is within the tolerance`
+    : `${number(output.wrong)} of ${counted(output.size, "element")} beyond the tolerance`;
   return [
-    heading(title, `${output.type} · ${share} · tolerance ${output.tolerance}`),
+    heading(title, `${output.type} · ${share} (${output.tolerance})`),
     h(
       "div.card.padded",
+      output.average && averageFigures(output.average),
       output.channelCount > 1 && channelLinks(output, plane, key),
       heatMaps(output, plane),
-      h(
-        "small",
-        "A folded corner marks an element beyond tolerance.",
-        output.isCropped && " This is the part round the worst element.",
-      ),
       h("div.errors", histogram(output), worstElements(output)),
     ),
   ];
