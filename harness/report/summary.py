@@ -6,16 +6,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
+
+from msgspec.structs import replace
 
 from harness.judge.baseline import Baseline, Change, Entry, change_between
 from harness.judge.status import Severity, Status
 from harness.report.findings import FindingGroup, Standing, group
 from harness.report.history import History, Night, read_history
 from harness.report.metrics import WholeModel, whole_models
-from harness.report.tally import SEVERAL, UNKNOWN, Mark, Tally, mark_of, operation_of
+from harness.report.model_runs import ModelRun, is_model, model_runs
+from harness.report.restating import restated
+from harness.report.support import Support
+from harness.report.tally import Mark, Tally, mark_of, row_of
 from harness.report.text import counted, printable
-from harness.results.folder import RunFolder
+from harness.results.folder import LOCATION, RunFolder
+from harness.results.location import Location, read_location
 from harness.results.ordered import OrderedResults
 from harness.results.records import Problem, Result, Run
 from harness.results.score import INTERRUPTED, Score
@@ -40,6 +46,14 @@ _CHANGE_WORDS = {
 _PLAIN = {status: Standing(mark_of(status)) for status in Status}
 
 
+class News(NamedTuple):
+    """Results of one device that stand alike."""
+
+    mark: Mark
+    words: str  # such as `newly failing`
+    operations: Counter[str]
+
+
 @dataclass(frozen=True)
 class Summary:
     run: Run
@@ -55,6 +69,9 @@ class Summary:
     not_run: list[Entry]  # of the baseline
     models: Sequence[WholeModel] = ()
     effective_bits: dict[str, list[float]] = field(default_factory=dict)  # by device
+    support: Support = field(default_factory=Support)
+    model_runs: Sequence[ModelRun] = ()
+    location: Location | None = None  # of a folder that `harness locate` made
 
     @classmethod
     def read(cls, folder: RunFolder, history: Path | None = None, flat: bool = False) -> Self:
@@ -62,21 +79,27 @@ class Summary:
         run = folder.read_run()
         baseline = folder.read_baseline(run)
         score = Score(run, baseline)
-        ordered = OrderedResults(folder, lambda result: not flat or _is_notable(_standing(result, baseline)))
+
+        def kept(result: Result) -> Result | None:
+            return restated(result, run) if not flat or _is_notable(_standing(result, baseline)) else None
+
+        ordered = OrderedResults(folder, kept)
         results = ordered if flat else list(ordered)
         standings, notable, measured = [], [], []
         distinct: dict[Standing, Standing] = {}
         cells: dict[str, dict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
         bits: dict[str, list[float]] = defaultdict(list)
+        support = Support()
         for result in results:
+            support.add(result)
             standing = _standing(result, baseline)
             score.add(result)
             standings.append(standing if baseline is None else distinct.setdefault(standing, standing))
-            cells[operation_of(result)][result.device].add(result, standing.mark)
+            cells[row_of(result)][result.device].add(result, standing.mark)
             if _is_notable(standing):
                 notable.append((result, standing))
-            if result.metrics:
-                measured.append(result)
+            if result.metrics or is_model(result):
+                measured.append(replace(result, classes=""))
             if result.effective_bits is not None:
                 bits[result.device].append(result.effective_bits)
         missing = []
@@ -84,7 +107,7 @@ class Summary:
             missing = list(score.coverage.missing())
             run.problems += [problem for problem in missing if problem not in run.problems]
             run.exit_code = max(run.exit_code, score.exit_code)
-        matrix = {name: cells[name] for name in sorted(cells, key=lambda o: (o in (SEVERAL, UNKNOWN), o))}
+        matrix = {name: cells[name] for name in sorted(cells, key=lambda o: (o.startswith("("), o))}
         devices = dict.fromkeys([*run.devices, *sorted({device for row in cells.values() for device in row})])
         totals = {device: Tally.sum(row[device] for row in matrix.values()) for device in devices}
         findings = group(notable)
@@ -96,7 +119,10 @@ class Summary:
         )
         overall = Tally.sum(totals.values())
         parts = matrix, totals, overall, findings, past, bool(missing), score.coverage.not_run
-        return cls(run, results, standings, baseline is not None, *parts, whole_models(measured), bits)
+        runs = model_runs(measured)
+        location = read_location(folder) if (folder.path / LOCATION).exists() else None
+        more = whole_models(runs), bits, support, runs, location
+        return cls(run, results, standings, baseline is not None, *parts, *more)
 
     def wrong_first(self) -> Iterator[tuple[Result, Standing]]:
         """Every result: those with wrong values, and then the others, each in the order of their keys."""
@@ -131,6 +157,18 @@ class Summary:
         expected = f"; {counted(known, 'expected failure')}" if known else ""
         return (words or "no change") + expected + (f"; {self.not_run_text}" if self.not_run else "")
 
+    @cached_property
+    def news(self) -> dict[str, list[News]]:
+        """What needs attention, by device. The devices and their news are the most urgent first."""
+        found: dict[str, dict[tuple[Mark, str], Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
+        for finding in self.findings:
+            mark, change = finding.standing.mark, finding.standing.change
+            if mark not in (Mark.KNOWN, Mark.DECLINED):
+                words = _CHANGE_WORDS[change] if change and mark is not Mark.INVALID else mark.words
+                for result in finding.results:
+                    found[result.device][mark, words][row_of(result)] += 1
+        return {device: [News(*key, rows) for key, rows in news.items()] for device, news in found.items()}
+
     @property
     def not_run_text(self) -> str:
         return f"{len(self.not_run):,} {'entry' if len(self.not_run) == 1 else 'entries'} not run"
@@ -146,6 +184,10 @@ class Summary:
     @cached_property
     def _simulated(self) -> set[str]:
         return {result.device for result in self.results if result.simulated}
+
+    def words(self, mark: Mark) -> str:
+        """For a legend."""
+        return _CHANGE_WORDS[Change.REGRESSION] if self.has_baseline and mark is Mark.FAILED else mark.words
 
     def labels(self, device: str) -> list[str]:
         if identity := self.run.devices.get(device):

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Self
 
+from harness.formats.cases import WHOLE
 from harness.judge.status import Status
 from harness.report.text import percent
 from harness.results.records import Result
 
 SEVERAL = "(several)"
 UNKNOWN = "(unknown)"
+WHOLE_MODELS = "(whole models)"
 
 _DECLINED = (Status.UNSUPPORTED, Status.FALLBACK)
 
@@ -44,10 +46,28 @@ def mark_of(status: Status, *, changed: bool = False, has_baseline: bool = False
 
 
 def operation_of(result: Result) -> str:
-    """The matrix's row."""
+    """The one operation that a result is evidence about, if there is one."""
     if len(result.operations) == 1:
         return result.operations[0]
     return SEVERAL if result.operations else UNKNOWN
+
+
+def row_of(result: Result) -> str:
+    """The matrix's row. A graph goes beside its first operation, whose own row it must not colour."""
+    if len(result.operations) < 2:
+        return operation_of(result)
+    return WHOLE_MODELS if _is_whole(result) else f"{result.operations[0]} + others"
+
+
+def chain_of(result: Result) -> str:
+    """A result's real operations, such as `CONV_2D + ADD`."""
+    if len(result.operations) < 2 or _is_whole(result):
+        return row_of(result)
+    return " + ".join(result.operations)
+
+
+def _is_whole(result: Result) -> bool:
+    return result.case.endswith(WHOLE)
 
 
 def caveat_of(result: Result) -> str:
@@ -68,6 +88,7 @@ class Tally:
     statuses: Counter[Status] = field(default_factory=Counter)
     marks: Counter[Mark] = field(default_factory=Counter)
     caveats: Counter[str] = field(default_factory=Counter)
+    known: Counter[Status] = field(default_factory=Counter)  # the failures that the baseline expects
     offered: int = 0  # cases that the target could have taken
     taken: int = 0
     right: int = 0
@@ -79,6 +100,7 @@ class Tally:
             total.statuses.update(tally.statuses)
             total.marks.update(tally.marks)
             total.caveats.update(tally.caveats)
+            total.known.update(tally.known)
             total.offered += tally.offered
             total.taken += tally.taken
             total.right += tally.right
@@ -88,6 +110,8 @@ class Tally:
         status = result.status
         self.statuses[status] += 1
         self.marks[mark or (Mark.INVALID if result.broken_rule else mark_of(status))] += 1
+        if mark is Mark.KNOWN:
+            self.known[status] += 1
         if caveat := caveat_of(result):
             self.caveats[caveat] += 1
         # Refusing an invalid case shows neither that a target takes an operation nor that it is right.

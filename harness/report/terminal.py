@@ -100,7 +100,7 @@ def _matrix(console: Console, summary: Summary) -> tuple[dict[str, str], list[Te
         fitting = max(room // (len(letters[devices[-1]]) + 1), 1)
         tables = ([names, *columns[start : start + fitting]] for start in range(0, len(devices), fitting))
         lines = [line for table in tables for line in _aligned(table, gap=1)]
-    legend = (f"{_sign(console, mark)} {mark.words}" for mark, _ in summary.overall.marked)
+    legend = (f"{_sign(console, mark)} {summary.words(mark)}" for mark, _ in summary.overall.marked)
     return letters, [*lines, Text("  ".join(legend), "dim")]
 
 

@@ -45,9 +45,10 @@ class Computed:
     outputs: list
     log: str = ""
     device: str = "npu"
+    tolerance: str = "cts"
 
     def recorded(self, folder):
-        case, message = self.case, compare(self.case, self.outputs).message
+        case, message = self.case, compare(self.case, self.outputs, self.tolerance).message
         failure = result(
             case.name, "fail", message, *subject_operations(case), subject_type(case), self.device
         )
@@ -64,6 +65,16 @@ def pool_failure(name="pool_nchw", channels_first=True):
     inputs = [tensor(U8, image.transpose(order), 0.5, 3), 1, 1, 1, 1, 1, 1, channels_first]
     case = with_reference_outputs(single("AVERAGE_POOL_2D", inputs, output(U8, (), 0.5, 3), name))
     return Computed(case, [(compute(case)[0] + errors.transpose(order)).astype(np.uint8)], "E npu: overflow")
+
+
+def biased_failure(name="biased"):
+    """Two batches of 8 by 8, in 16 channels. Under `strict`: every other row is a step low."""
+    image = np.arange(2048).reshape(2, 8, 8, 16) % 200 + 20
+    case = with_reference_outputs(
+        single("ADD", [tensor(U8, image, 0.5, 3), tensor(U8, [3], 0.5, 3), 0], output(U8, (), 0.5, 3), name)
+    )
+    image[:, ::2] -= 1
+    return Computed(case, [image.astype(np.uint8)], tolerance="strict")
 
 
 def make_run(path, results, expectations=None, **fields):
@@ -83,6 +94,50 @@ def make_run(path, results, expectations=None, **fields):
     folder.write_run(replace(run, exit_code=fields.get("exit_code", score.exit_code)))
     folder.close()
     return folder
+
+
+def reported(path, results, history=None, **fields):
+    folder = make_run(path, results, **fields)
+    write_reports(folder, history)
+    return folder
+
+
+PHONES = [
+    "npu",
+    "pixel-8",
+    "pixel-9-pro",
+    "galaxy-s24-ultra",
+    "galaxy-a55",
+    "xiaomi-14",
+    "rk3588-board",
+    "imx8mp",
+]
+
+
+def farm_night(home):
+    """The second run of a day: 40 operations on eight devices, each with a new failure, and every sign."""
+    grid = [
+        result(f"case_{n:02}", operation=f"OP_{n:02}", kind=("int8", "uint8")[n % 2], device=d, execute_ms=n)
+        for n in range(40)
+        for d in PHONES
+    ]
+    make_run(home / "morning", grid, started="2001-01-01T06:00:10+00:00", tolerance="strict")
+    broken = [
+        replace(each, status=Status.FAIL, message="1 of 2 elements wrong")
+        if each.case == f"case_{PHONES.index(each.device):02}"
+        else each
+        for each in grid
+    ]
+    others = [
+        pool_failure(),
+        biased_failure(),
+        *(result(status, status, "why", "TILE") for status in ("crash", "lost", "flaky", "unsupported")),
+        result("fixed", operation="TILE"),
+        Result("s", "fused", "npu", Status.PASS, "", ("CONV_2D", "RELU"), "int8"),
+    ]
+    fields = {"started": "2001-01-01T18:30:00+00:00", "tolerance": "strict"}
+    expected = {"biased": "fail", "fixed": "fail", "unsupported": "unsupported"}
+    return reported(home / "evening", broken + others, home, expectations=expected, **fields)
 
 
 def embedded(page):

@@ -1,8 +1,5 @@
 """The page in real Chromium, opened from disk."""
 
-import contextlib
-import os
-
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -10,49 +7,12 @@ from playwright.sync_api import expect
 from harness.ir.signature import F32
 from harness.judge import Status
 from harness.report import html
-from harness.report.files import write_reports
 from harness.results.records import Identity, Result
-from tests.report.browser import chromium, find_chromium
-from tests.report.runs import HOSTILE, SPELT, Computed, make_run, npu, pool_failure, result
+from tests.report.browser import go
+from tests.report.runs import HOSTILE, SPELT, Computed, make_run, npu, pool_failure, reported, result
 from tests.support.graphs import expected, single, tensor
 
 VIEWS = ("Matrix", "Findings", "Results", "Trends", "Times", "Overview")
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not find_chromium():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on PATH, or in $CHROMIUM")
-    with chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a run's page. An error, a dialog or a request for anything but a run's file fails the test."""
-    troubles = []
-
-    def opened(folder, fragment="", **options):
-        page = contexts.enter_context(browser.new_context(offline=True, **options)).new_page()
-        inside = folder.path.as_uri() + "/"
-        page.on("console", lambda message: troubles.append(message.text))
-        page.on("pageerror", troubles.append)
-        page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda request: request.url.startswith(inside) or troubles.append(request.url))
-        page.goto(f"{inside}index.html#{fragment}")
-        return page
-
-    with contextlib.ExitStack() as contexts:
-        yield opened
-    assert troubles == []
-
-
-def reported(path, results, history=None, **fields):
-    folder = make_run(path, results, **fields)
-    write_reports(folder, history)
-    return folder
 
 
 @pytest.fixture(scope="module")
@@ -69,12 +29,6 @@ def nightly(tmp_path_factory):
         result("add_b", "unsupported", "no such type", device="gpu"),
     ]
     return reported(home / "tuesday", results, home, expectations={"add_a": "crash"})
-
-
-def go(page, view):
-    tab = page.locator("#tabs").get_by_text(view)
-    tab.click()
-    expect(tab).to_have_attribute("aria-current", "page")
 
 
 def test_the_first_screen_reads_without_javascript(visit, nightly):
@@ -114,26 +68,26 @@ def test_the_matrix_opens_down_to_a_case_by_keyboard(visit, nightly):
         expect(toggle).to_have_attribute("aria-expanded", "true")
         expect(toggle).to_be_focused()
     page.reload()
-    expect(page.locator(".depth-3 > *")).to_have_text(["pool_nchw", "✗fail", "✓pass"])
-    page.get_by_label("pool_nchw on npu: fail").press("Enter")
+    expect(page.locator(".depth-3 > *")).to_have_text(["pool_nchw", "✗fail, new", "✓pass"])
+    page.get_by_title("pool_nchw on npu: fail").press("Enter")
     expect(page.get_by_role("heading", name="pool_nchw")).to_be_focused()
 
 
 def test_a_cell_leads_to_a_failure_with_all_its_evidence(visit, nightly):
     page = visit(nightly, permissions=["clipboard-read", "clipboard-write"])
-    page.get_by_label("AVERAGE_POOL_2D on npu: 1 failed, 1 passed").click()
+    page.get_by_title("AVERAGE_POOL_2D on npu: 1 newly failing, 1 passed").click()
     expect(page.locator(".results tbody a")).to_have_text(["pool_nchw", "pool_plain"])
     page.get_by_role("link", name="pool_nchw").click()
     expect(page.locator(".node")).to_contain_text("activationRELUlayoutNCHW")
-    for words in "scale 0.5, zero point 3", "Errors in steps", "tolerance ±1", "overflow", 'was "0.9"':
+    for words in "scale 0.5, zero point 3", "Errors in steps", "tolerance (±1)", "overflow", 'was "0.9"':
         expect(page.locator("#view")).to_contain_text(words)
     expect(page.locator(".numbers td")).to_have_text(["[0, 2, 1, 3]", "33", "40", "+7"])
     difference = page.get_by_label("Difference, as a heat map")
-    expect(difference.locator("text")).to_have_text([*"0000000", "7"])
+    expect(difference.locator(".value")).to_have_text([*"0000000", "7"])
     expect(difference.locator("g:has(.wrong) title")).to_have_text("[0, 2, 1, 3]: got 40, expected 33")
     page.click("#channel0-0")
     page.reload()
-    expect(difference.locator("text")).to_have_text(["-1", *"0000000"])
+    expect(difference.locator(".value")).to_have_text(["-1", *"0000000"])
     page.get_by_role("button", name="Copy").click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
     assert page.evaluate("navigator.clipboard.readText()") == "harness run s --case pool_nchw"
@@ -195,7 +149,7 @@ def test_nan_and_zero_sized_outputs_are_shown_as_they_are(visit, tmp_path):
     failures = [failure("nan", [1, 2], [np.nan, np.inf]), failure("empty", [1, 2], np.zeros((0, 2)))]
     page = visit(reported(tmp_path, failures), "view=results")
     page.get_by_role("link", name="nan").click()
-    expect(page.get_by_label("Actual, as a heat map").locator("text")).to_have_text(["NaN", "∞"])
+    expect(page.get_by_label("Actual, as a heat map").locator(".value")).to_have_text(["NaN", "∞"])
     expect(page.locator(".column").last).to_have_text("2NaN, ∞")
     page.go_back()
     page.get_by_role("link", name="empty").click()

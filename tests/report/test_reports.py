@@ -37,7 +37,7 @@ def test_a_case_counts_under_its_subject_and_caveats_are_counted_apart(tmp_path)
     made = report(tmp_path, results)
     lines = [line.split() for line in made.screen.splitlines()]
     assert ["TILE", "✓", "1"] in lines
-    assert ["(several)", "✓", "1"] in lines
+    assert ["CONV_2D", "+", "others", "✓", "1"] in lines
     for text in made.screen, made.page, made.markdown:
         assert "1 computed as float32, 1 with nothing to compare" in text
 
@@ -128,7 +128,7 @@ def test_names_and_messages_stay_text(tmp_path):
     assert made.junit.find(".//testcase").get("name") == f"{SPELT} [{SPELT}]"
     assert "<img" not in made.page
     assert "<" not in embedded(made.page)
-    assert made.page.count("</script") == 2
+    assert made.page.count("</script") == 3  # the theme, the data and the views
     assert rows(made)[0]["case"] == f"'{line}"
     assert not [cell for row in rows(made) for cell in row.values() if cell.startswith("=")]
     assert [path.name for path in tmp_path.iterdir()] == ["run"]

@@ -12,13 +12,14 @@ import msgspec
 from harness.report.html.data import json_parts, page_data
 from harness.report.html.elements import h
 from harness.report.html.first_screen import first_screen
+from harness.report.html.layers import layers_card
 from harness.report.summary import Summary
-from harness.results.folder import LOCATION, RunFolder
+from harness.results.folder import RunFolder
 
 LIMIT_BYTES = 10_000_000
 
 _SOURCE = Path(__file__).with_name("source")
-_IMPORT = re.compile(r'^import [^;]* from "\./([\w.]+)";\n', re.MULTILINE)
+_IMPORT = re.compile(r'^import [^;]* from "\./([\w.-]+)";\n', re.MULTILINE)
 
 
 def render_html(summary: Summary, folder: RunFolder, limit: int = LIMIT_BYTES) -> bytes:
@@ -28,8 +29,10 @@ def render_html(summary: Summary, folder: RunFolder, limit: int = LIMIT_BYTES) -
 
 def html_parts(summary: Summary, folder: RunFolder, limit: int = LIMIT_BYTES) -> Iterator[bytes | memoryview]:
     script = _bundle("main.js", set())
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    policy = f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; img-src data:"
+    theme = _bundle("theme.js", set())
+    policy = (
+        f"default-src 'none'; script-src {_hashes(script, theme)}; style-src 'unsafe-inline'; img-src data:"
+    )
     head = h(
         "head",
         h("meta", charset="utf-8"),
@@ -37,9 +40,10 @@ def html_parts(summary: Summary, folder: RunFolder, limit: int = LIMIT_BYTES) ->
         h("meta", name="viewport", content="width=device-width, initial-scale=1"),
         h("link", rel="icon", href="data:,"),
         h("title", f"{summary.verdict} · npu-harness"),
+        h("script", theme),
         h("style", "".join(path.read_text("utf-8") for path in sorted(_SOURCE.glob("*.css")))),
     )
-    body = first_screen(summary, _located(folder))
+    body = first_screen(summary, layers_card(summary.location) if summary.location else None)
     markup = (ElementTree.tostring(part, "unicode", method="html") for part in (head, body))
     start = '<!doctype html>\n<html lang="en">\n{}\n<body>\n{}\n'.format(*markup).encode()
     start += b'<script type="application/json" id="data">'
@@ -49,13 +53,9 @@ def html_parts(summary: Summary, folder: RunFolder, limit: int = LIMIT_BYTES) ->
     yield end
 
 
-def _located(folder: RunFolder) -> ElementTree.Element | None:
-    if not (folder.path / LOCATION).exists():
-        return None
-    from harness.report.html.layers import layers_card
-    from harness.results.location import read_location
-
-    return layers_card(read_location(folder))
+def _hashes(*scripts: str) -> str:
+    digests = (base64.b64encode(hashlib.sha256(each.encode()).digest()).decode() for each in scripts)
+    return " ".join(f"'sha256-{digest}'" for digest in digests)
 
 
 def _encoded(value: object) -> bytes:

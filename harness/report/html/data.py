@@ -12,8 +12,11 @@ import msgspec
 from harness.judge.status import Phase, Severity, Status
 from harness.report.findings import FindingGroup, diagnosis_of, precision_of
 from harness.report.history import Night, build_of
+from harness.report.html.findings import findings_data
+from harness.report.html.models import models_data
+from harness.report.html.support import support_data
 from harness.report.summary import Summary
-from harness.report.tally import Mark, caveat_of, operation_of
+from harness.report.tally import Mark, caveat_of, chain_of, row_of
 from harness.report.text import percent, printable, shortened
 from harness.results.folder import RunFolder
 from harness.results.records import Result
@@ -74,7 +77,9 @@ def page_data(summary: Summary, folder: RunFolder, room: int, encode: Encode) ->
     findings = summary.findings[:_FINDINGS_KEPT]
     data, places = _grid(summary, findings, encode)
     data |= {
-        "marks": [{"name": mark.name.lower(), "sign": mark.sign, "words": mark.words} for mark in Mark],
+        "marks": [
+            {"name": mark.name.lower(), "sign": mark.sign, "words": summary.words(mark)} for mark in Mark
+        ],
         "statuses": [status for status, _ in summary.overall.counts],
         "hasBaseline": summary.has_baseline,
         "devices": [_device(summary, device) for device in summary.totals],
@@ -83,6 +88,8 @@ def page_data(summary: Summary, folder: RunFolder, room: int, encode: Encode) ->
         "nights": [_night(night, summary) for night in reversed(summary.history.nights)],
         "times": _times(summary),
     }
+    data |= support_data(summary) | models_data(summary, room // 5)
+    data |= findings_data(findings, places, summary, room // 20)
     room -= sum(map(len, json_parts(data, encode))) + _SLACK_BYTES
     wanted = [
         *_in_turn(f for f in findings if not f.is_reason),
@@ -116,7 +123,7 @@ def _grid(summary: Summary, findings: Sequence[FindingGroup], encode: Encode) ->
         own = _Names(names)
         starts: dict[tuple[str, ...], int] = {}
         for result, standing in of_spec:
-            key = result.case, result.mode, operation_of(result), result.type
+            key = result.case, result.mode, row_of(result), result.type
             if key not in starts:
                 starts[key] = len(cells)
                 cells += [0] * len(columns)
@@ -136,6 +143,8 @@ def _grid(summary: Summary, findings: Sequence[FindingGroup], encode: Encode) ->
 
 
 def _variation(result: Result) -> str:
+    if (chain := chain_of(result)) != row_of(result):
+        return chain
     stem = result.spec.rpartition("/")[2].partition(".")[0]
     return ", ".join(_VARIATION.findall(result.case.removeprefix(stem))).replace("_", " ") or "plain"
 
@@ -160,10 +169,8 @@ def _finding(finding: FindingGroup, place: int, summary: Summary) -> Json:
         "message": shortened(finding.example.message, 400),
         "diagnosis": shortened(diagnosis_of(finding.example), 400),
         "baseline": finding.against_baseline,
-        "since": summary.history.since(finding.results),
     }
     return {name: _text(text) for name, text in texts.items()} | {
-        "conditions": list(map(_text, finding.conditions)),
         "example": place,
         "isReason": finding.is_reason,
     }
@@ -183,8 +190,16 @@ def _night(night: Night, summary: Summary) -> Json:
             "build": _text(build_of(identity)) if identity else "",
         }
 
-    day = _text(night.run.started[:10])
-    return {"name": _text(night.name), "day": day, "devices": list(map(figures, summary.totals))}
+    label = _text(_label(night, summary.history.nights))
+    return {"name": _text(night.name), "label": label, "devices": list(map(figures, summary.totals))}
+
+
+def _label(night: Night, nights: Sequence[Night]) -> str:
+    """Its day, and as much of its time as tells all the runs apart."""
+    for length in map(len, ("2000-01-01", "2000-01-01T00:00", "2000-01-01T00:00:00")):
+        if len({each.run.started[:length] for each in nights}) == len(nights):
+            return night.run.started[:length].replace("T", " ")
+    return f"{night.run.started[:10]} {night.name}"
 
 
 def _times(summary: Summary) -> Json:
@@ -193,7 +208,7 @@ def _times(summary: Summary) -> Json:
     for result in summary.results:
         for phase, time in (("compile", result.compile_ms), ("execute", result.execute_ms)):
             if time is not None:
-                measured[phase, operation_of(result), result.device].append(time)
+                measured[phase, row_of(result), result.device].append(time)
 
     def figures(times: list[float]) -> tuple[float, float, int] | None:
         return (round(statistics.median(times), 3), max(times), len(times)) if times else None
@@ -235,7 +250,8 @@ def _artifacts(
     for result in itertools.islice((result for result in wanted if result.artifacts), _EXHIBITS_KEPT):
         from harness.report.html.artifacts import artifact  # which a run with no failure need not load
 
-        found = artifact(folder.artifacts_of(result), summary.run.tolerance)
+        overrides = summary.run.overrides.get(result.device, ())
+        found = artifact(folder.artifacts_of(result), summary.run.tolerance, overrides)
         if (size := len(encode(found)) + 12) <= room:
             kept[places[id(result)]] = found
             room -= size

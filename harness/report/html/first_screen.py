@@ -2,16 +2,19 @@
 
 import shlex
 from collections.abc import Iterator
+from urllib.parse import urlencode
 from xml.etree.ElementTree import Element
 
+from harness.formats.cases import WHOLE
 from harness.report.findings import diagnosis_of
 from harness.report.history import build_of
 from harness.report.html.elements import h
 from harness.report.summary import Summary
 from harness.report.tally import Mark, Tally, mark_of
-from harness.report.text import counted, listed, shortened
+from harness.report.text import counted, listed, printable, shortened
 from harness.results.folder import CSV, JUNIT, MARKDOWN, RESULTS, RUN
 
+_DEVICES_OPEN = 8
 _PROBLEMS_OPEN = 5
 _PROBLEMS_SHOWN = 200
 _FINDINGS_SHOWN = 20
@@ -21,8 +24,9 @@ _TEXT_LENGTH = 2000
 
 def first_screen(summary: Summary, located: Element | None = None) -> Element:
     bar = h("div.bar", h("a.brand", "npu-harness", href="#"), h("nav", id="tabs", aria_label="Views"))
-    overview = h("div", *_problems(summary), located, _devices(summary), _models(summary), id="overview")
-    main = h("main", _verdict(summary), overview, h("div", *_findings(summary), id="view"))
+    lead = _news(summary) if located is None else None
+    overview = h("div", lead, *_problems(summary), located, _models(summary), id="overview")
+    main = h("main", _verdict(summary), overview, h("div", _devices(summary), *_findings(summary), id="view"))
     return h("div.page", h("header", bar), main, _footer(summary))
 
 
@@ -37,24 +41,61 @@ def _verdict(summary: Summary) -> Element:
             "div.words",
             h("h1", summary.verdict),
             h("p.changes", f"Against the baseline: {summary.changes}") if summary.changes else None,
-            h("p.muted", f"{sizes} · {run.tolerance} tolerance · {started}"),
+            h("p.muted", f"{sizes} · {run.tolerance} tolerance · ", h("time", started)),
         ),
         _counts(summary.overall, summary),
     )
 
 
-def _counts(tally: Tally, summary: Summary) -> Element:
-    # Where the baseline expects every failure, none is drawn as an alarm.
-    expected = summary.has_baseline and not tally.marks[Mark.FAILED]
-    chips = (
-        h(
-            f"a.chip.{mark_of(status, has_baseline=expected).name.lower()}",
-            f"{count:,} {status}",
-            data_status=status,
-        )
-        for status, count in tally.counts
+def _link(selector: str, words: str, **address: str) -> Element:
+    """The script makes it a link."""
+    return h(selector, words, data_to=urlencode({k: printable(v) for k, v in address.items() if v}))
+
+
+def _counts(tally: Tally, summary: Summary, device: str = "") -> Element:
+    chips = []
+    for status, count in tally.counts:
+        parts = [(mark_of(status), count, "")]
+        if summary.has_baseline and status.is_failure:
+            known = tally.known[status]
+            parts = [(Mark.FAILED, count - known, ", new"), (Mark.KNOWN, known, ", expected")]
+        for mark, part, standing in (each for each in parts if each[1]):
+            name = mark.name.lower()
+            address = {"status": status, "device": device, "mark": name if tally.known[status] else ""}
+            words = f"{mark.sign} {part:,} {status}{standing}"
+            chips.append(_link(f"a.chip.{name}", words, view="results", **address))
+    return h("div.chips", *chips, None if chips else h("span.muted", str(tally)))
+
+
+def _news(summary: Summary) -> Element | None:
+    """What needs attention and on which device, in so little room that a phone shows eight."""
+    if not summary.news:
+        return None
+    lines = [_device_news(summary, device) for device in summary.news]
+    rest = lines[_DEVICES_OPEN:]
+    quiet = [device for device in summary.totals if device not in summary.news]
+    words = "No change" if summary.has_baseline else "No failure"
+    return h(
+        "section.card.news",
+        h("ul", *lines[:_DEVICES_OPEN]),
+        h("details", h("summary", counted(len(rest), "more device")), h("ul", *rest)) if rest else None,
+        h("p.muted", f"{words} on {listed(quiet, _DEVICES_OPEN)}") if quiet else None,
+        aria_label="By device",
     )
-    return h("div.chips", *chips, None if tally.counts else h("span.muted", str(tally)))
+
+
+def _device_news(summary: Summary, device: str) -> Element:
+    news, chips = summary.news[device], []
+    for mark, words, operations in news:
+        name, said = mark.name.lower(), f"{mark.sign} {operations.total():,} {words}"
+        chips.append(_link(f"a.chip.{name}", said, view="results", device=device, mark=name))
+    names = list(dict.fromkeys(name for each in news for name, _ in each.operations.most_common()))
+    about = h("div", h("span.labels", *_labels(summary, device)), h("span.muted", listed(names)))
+    return h("li", h("div", h("b", device), h("span.chips", *chips)), about)
+
+
+def _labels(summary: Summary, device: str) -> Iterator[Element]:
+    return (h("span.label", text) for text in summary.labels(device))
 
 
 def _problems(summary: Summary) -> Iterator[Element]:
@@ -84,17 +125,24 @@ def _devices(summary: Summary) -> Element | None:
         h("th", "Results", scope="col"),
     )
     rows = (_device(summary, device) for device in summary.totals)
-    return h("div.card", h("table.devices", h("thead", heading), h("tbody", *rows)))
+    table = h("div.card", h("table.devices", h("thead", heading), h("tbody", *rows)))
+    return h("section", h("div.heading", h("h2", "Devices")), table, id="devices")
 
 
 def _device(summary: Summary, device: str) -> Element:
-    tally, labels = summary.totals[device], (h("span.label", text) for text in summary.labels(device))
+    tally, labels = summary.totals[device], _labels(summary, device)
     return h(
         "tr",
-        h("th", h("a.name", device), *labels, _identity(summary, device), scope="row"),
+        h(
+            "th",
+            _link("a.name", device, view="matrix", device=device),
+            *labels,
+            _identity(summary, device),
+            scope="row",
+        ),
         _figure("Coverage", tally.coverage, tally.taken, tally.offered, "declined"),
         _figure("Correctness", tally.correctness, tally.right, tally.taken, "failed"),
-        h("td", _counts(tally, summary), *(h("small", note) for note in summary.notes(device))),
+        h("td", _counts(tally, summary, device), *(h("small", note) for note in summary.notes(device))),
     )
 
 
@@ -105,7 +153,14 @@ def _models(summary: Summary) -> Element | None:
     for result, facts in summary.models[:_MODELS_SHOWN]:
         status = h(f"span.chip.{mark_of(result.status).name.lower()}", result.status)
         terms = (each for label, fact in facts for each in (h("dt", label), h("dd", fact)))
-        parts += [h("h3", f"{result.case} on {summary.labelled(result.device)} ", status), h("dl", *terms)]
+        name = f"{result.case} on {summary.labelled(result.device)}"
+        place = {
+            "spec": result.spec,
+            "case": result.case.removesuffix(WHOLE),
+            "on": result.device,
+            "in": result.mode,
+        }
+        parts += [h("h3", _link("a", name, view="models", **place), " ", status), h("dl", *terms)]
     more = h("p.muted", f"{CSV} has them all.") if summary.models[_MODELS_SHOWN:] else None
     return h("section.card.padded.located.models", h("h2", "Whole models"), *parts, more)
 
@@ -137,7 +192,7 @@ def _findings(summary: Summary) -> Iterator[Element]:
         )
         facts = finding.against_baseline, diagnosis_of(example), example.message, example.repeat
         lines = (h("p", shortened(fact, _TEXT_LENGTH)) for fact in (*finding.conditions, *facts) if fact)
-        yield h("article.card.padded", h("h3", shortened(title, _TEXT_LENGTH)), *lines)
+        yield h("article.card.padded", h("h2", shortened(title, _TEXT_LENGTH)), *lines)
     note = f"The matrix and each failure's page need JavaScript. {MARKDOWN} and {CSV} do not."
     yield h("noscript", h("p.muted", note))
 

@@ -36,12 +36,26 @@ const compactNumbers = new Intl.NumberFormat("en", { notation: "compact" });
 
 export const compact = (value) => compactNumbers.format(value);
 
+/** A number in about `digits` figures. */
+export function brief(value, digits = 3) {
+  if (!Number.isFinite(value)) return String(value).replace("Infinity", "∞");
+  if (Number.isInteger(value) && Math.abs(value) < 10 ** (digits + 2)) return String(value);
+  const words = String(Number(value.toPrecision(digits)));
+  return words.length > digits + 3 ? value.toExponential(Math.max(digits - 3, 0)) : words;
+}
+
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+export const listed = (names, most = 3) =>
+  names.slice(0, most).join(", ") + (names.length > most ? ` and ${number(names.length - most)} more` : "");
 
 export const heading = (title, ...aside) =>
   h("div.heading", h("h2", { tabindex: -1 }, title), h("span.muted", aside));
 
 export const nothing = (words) => h("p.card.nothing", words);
+
+/** The attributes that let the keyboard scroll a box with no link in it. */
+export const scrollable = (name) => ({ tabindex: 0, role: "group", "aria-label": name });
 
 export const table = (kind, headings, rows) =>
   h(

@@ -1,7 +1,7 @@
 // The bar of filters. It is built once, so that typing in it survives each redrawing.
 
 import { h } from "./dom.js";
-import { data, devices, rows, STANDINGS } from "./model.js";
+import { data, devices, marks, rows, STANDINGS } from "./model.js";
 import { FILTERS, here, route } from "./route.js";
 
 const distinct = (key) => [...new Set(rows.map((row) => row[key]))].sort().map((value) => [value, value]);
@@ -20,9 +20,9 @@ function typed({ target }) {
 }
 
 const standings = Object.entries(STANDINGS)
-  .filter(([key]) => data.hasBaseline || key !== "changed")
+  .filter(([key]) => data.hasBaseline || key === "failing")
   .map(([key, [words]]) => [key, words]);
-const searchHint = { placeholder: "Search cases and messages", "aria-label": "Search" };
+const searchHint = { placeholder: "Search cases, devices and messages", "aria-label": "Search" };
 const narrowing = h("span.chips");
 
 export const filterBar = h(
@@ -40,16 +40,29 @@ export const filterBar = h(
   narrowing,
 );
 
+let lastFiltered = "";
+
+/** The filters of this view, or of the last that had any. The history keeps them for a reload. */
+export function filtersInForce(hasFilters) {
+  lastFiltered = hasFilters ? String(route()) : (history.state?.filters ?? lastFiltered);
+  if (!hasFilters) history.replaceState({ ...history.state, filters: lastFiltered }, "");
+  return new URLSearchParams(lastFiltered);
+}
+
 export function showFilters() {
   const query = route();
   for (const field of filterBar.querySelectorAll("[name]")) {
     const value = query.get(field.name) ?? "";
     if (field.value !== value) field.value = value;
   }
-  const pills = ["operation", "variation", "finding"]
+  const pills = ["operation", "variation", "finding", "mark"]
     .filter((key) => query.get(key))
     .map((key) => {
-      const words = key === "finding" ? "one finding" : query.get(key);
+      const named = {
+        finding: "one finding",
+        mark: marks.find(({ name }) => name === query.get(key))?.words,
+      };
+      const words = named[key] ?? query.get(key);
       return h(
         "a.pill",
         { href: here({ [key]: "" }), "aria-label": `Remove the filter ${words}` },

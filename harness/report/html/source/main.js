@@ -1,21 +1,26 @@
 // Draws the view that the address names.
 
 import { counted, h, nothing, number } from "./dom.js";
-import { filterBar, showFilters } from "./filters.js";
+import { filterBar, filtersInForce, showFilters } from "./filters.js";
 import { findingsView, topFindings } from "./findings.js";
 import { matrixView } from "./matrix.js";
-import { data, devices, rows } from "./model.js";
+import { data, rows } from "./model.js";
+import { hasModels, modelsView } from "./models.js";
+import { keepingPlace } from "./place.js";
 import { resultView } from "./result.js";
 import { resultsView } from "./results.js";
 import { filtered, link, route } from "./route.js";
+import { supportView } from "./support.js";
 import { timesView } from "./times.js";
 import { trendsView } from "./trends.js";
 
 const everything = (query) => new URLSearchParams(query.getAll("open").map((id) => ["open", id]));
 
+const deviceTotals = document.getElementById("devices");
+
 function overview(query) {
-  if (!rows.length) return nothing("This run has no results.");
-  return [topFindings(everything(query), 4), matrixView(everything(query))];
+  if (!rows.length) return [deviceTotals, nothing("This run has no results.")];
+  return [topFindings(everything(query), 4), deviceTotals, matrixView(everything(query))];
 }
 
 const VIEWS = new Map([
@@ -23,19 +28,21 @@ const VIEWS = new Map([
   ["matrix", { tab: "Matrix", draw: matrixView, hasFilters: true }],
   ["findings", { tab: "Findings", draw: findingsView, hasFilters: true }],
   ["results", { tab: "Results", draw: resultsView, hasFilters: true }],
+  ["support", { tab: "Support", draw: supportView }],
+  ["models", { tab: hasModels && "Models", draw: modelsView }],
   ["trends", { tab: "Trends", draw: trendsView }],
   ["times", { tab: "Times", draw: timesView }],
   ["result", { draw: resultView }],
 ]);
 
 const viewArea = document.getElementById("view");
-let drawn = null;
 
 function showTabs(current) {
+  const filters = filtersInForce(VIEWS.get(current).hasFilters);
   const tabs = [...VIEWS]
     .filter(([, { tab }]) => tab)
     .map(([view, { tab, hasFilters }]) => {
-      const href = hasFilters ? filtered(view) : link({ view });
+      const href = hasFilters ? filtered(view, {}, filters) : link({ view });
       return h("a", { href, id: `tab-${view}`, "aria-current": view === current ? "page" : undefined }, tab);
     });
   document.getElementById("tabs").replaceChildren(...tabs);
@@ -45,34 +52,18 @@ function draw() {
   const query = route();
   const name = VIEWS.has(query.get("view")) ? query.get("view") : "";
   const view = VIEWS.get(name);
-  const focused = document.activeElement.id;
-  const sideways = viewArea.querySelector(".scroll")?.scrollLeft;
-  document.body.dataset.view = name || "overview";
-  filterBar.hidden = !view.hasFilters;
-  showTabs(name);
-  showFilters();
-  viewArea.replaceChildren(h("div", view.draw(query)));
-  // Within a view the keyboard keeps its place, and on another it starts from the top.
-  const place = [name, ...["case", "on", "in"].map((key) => query.get(key))].join();
-  const hasMoved = drawn !== null && drawn !== place;
-  const target = document.getElementById(focused) ?? (hasMoved ? viewArea.querySelector("h2") : null);
-  target?.focus({ preventScroll: true });
-  if (hasMoved) scrollTo(0, history.state?.scroll ?? 0);
-  else if (sideways) viewArea.querySelector(".scroll")?.scrollTo(sideways, 0);
-  drawn = place;
+  keepingPlace([name, ...["case", "on", "in"].map((key) => query.get(key))].join(), () => {
+    document.body.dataset.view = name || "overview";
+    filterBar.hidden = !view.hasFilters;
+    showTabs(name);
+    showFilters();
+    viewArea.replaceChildren(h("div", view.draw(query)));
+  });
 }
 
+/** Where scripts are blocked, these lead nowhere and so are not links. */
 function linkFirstScreen() {
-  const point = (area, device) => {
-    for (const chip of area.querySelectorAll("[data-status]")) {
-      chip.href = link({ view: "results", status: chip.dataset.status, device });
-    }
-  };
-  point(document.querySelector(".verdict"), "");
-  document.querySelectorAll(".devices tbody tr").forEach((line, index) => {
-    point(line, devices[index].name);
-    line.querySelector(".name").href = link({ view: "matrix", device: devices[index].name });
-  });
+  for (const anchor of document.querySelectorAll("a[data-to]")) anchor.href = `#${anchor.dataset.to}`;
 }
 
 function omissions() {
@@ -88,22 +79,10 @@ function omissions() {
   return parts.length ? h("p.muted.omissions", `Left out to fit this page: ${parts.join("; ")}.`) : "";
 }
 
-function switchTheme() {
-  const { dataset } = document.documentElement;
-  const isDark = dataset.theme
-    ? dataset.theme === "dark"
-    : matchMedia("(prefers-color-scheme: dark)").matches;
-  dataset.theme = isDark ? "light" : "dark";
-}
-
 const themeName = { "aria-label": "Switch between light and dark", title: "Light or dark" };
-document.querySelector(".bar").append(h("button", { type: "button", onclick: switchTheme }, themeName, "◐"));
-document.getElementById("overview").append(omissions());
+document.querySelector(".bar").append(h("button", { type: "button", id: "theme" }, themeName, "◐"));
+document.querySelector("footer").prepend(omissions());
 viewArea.before(filterBar);
 linkFirstScreen();
-addEventListener(
-  "click",
-  ({ target }) => target.closest("a") && history.replaceState({ scroll: scrollY }, ""),
-);
 addEventListener("hashchange", draw);
 draw();

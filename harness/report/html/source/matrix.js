@@ -2,11 +2,13 @@
 
 import { compact, h, heading, nothing, number } from "./dom.js";
 import { devicesOf, eachResult, marks, outcomeOf, resultLink } from "./model.js";
-import { byDevice, caseName, isDense } from "./parts.js";
+import { breakable, byDevice, caseName, isDense, statusText } from "./parts.js";
 import { filtered, here } from "./route.js";
 
 const LEVELS = ["operation", "type", "variation"];
 const CASES_SHOWN = 100;
+// A screen reader gets a cell's title, which has words for its signs.
+const UNSPOKEN = { "aria-hidden": true };
 
 const branch = (path) => ({ path, counts: [], children: new Map() });
 
@@ -48,27 +50,36 @@ function tallyCell(node, device, dense) {
   node.link ??= filtered("results", { ...narrowedTo(node), device: "" });
   const href = `${node.link}&device=${encodeURIComponent(device.name)}`;
   const figures = (dense ? present.slice(0, 1) : present).map((mark) =>
-    h(`span.${mark.name}`, h("span.sign", mark.sign), (dense ? compact : number)(counts[mark.index])),
+    h(
+      `span.${mark.name}`,
+      UNSPOKEN,
+      h("span.sign", mark.sign),
+      (dense ? compact : number)(counts[mark.index]),
+    ),
   );
   const shares = present.map((mark) => h(`i.${mark.name}`, { style: `flex:${counts[mark.index]}` }));
   const meter = present.length > 1 && h("span.meter", shares.reverse());
-  return h("td", h(`a.cell.${present[0].name}`, { href, title, "aria-label": title }, figures, meter));
+  return h("td", h(`a.cell.${present[0].name}`, { href, title }, figures, meter));
 }
 
 function caseCell(node, device, dense) {
   if (!node.counts[device.index]) return h("td");
   const row = node.path.at(-1);
-  const { mark, status } = outcomeOf(row, device);
+  const outcome = outcomeOf(row, device);
+  const [{ mark }, status] = [outcome, statusText(outcome)];
   const title = `${caseName(row)} on ${device.name}: ${status}`;
-  const address = { href: resultLink(row, device), title, "aria-label": title };
-  return h("td", h(`a.cell.${mark.name}`, address, h("span", h("span.sign", mark.sign), !dense && status)));
+  const address = { href: resultLink(row, device), title };
+  return h(
+    "td",
+    h(`a.cell.${mark.name}`, address, h("span", UNSPOKEN, h("span.sign", mark.sign), !dense && status)),
+  );
 }
 
 function toggle(node, open) {
   const id = node.path.join("/");
   const next = open.has(id) ? [...open].filter((each) => each !== id) : [...open, id];
   const state = { href: here({ open: next }), id: `open-${id}`, "aria-expanded": open.has(id) };
-  return h("a.toggle", state, node.path.at(-1));
+  return h("a.toggle", state, h("span", breakable(node.path.at(-1))));
 }
 
 const sortKey = (name) => (name === "plain" ? "" : name.replace(/^\(/, "\uffff"));
@@ -90,7 +101,7 @@ function linesUnder(parent, shown, open) {
   }
   const cases = [...parent.children]
     .slice(0, CASES_SHOWN)
-    .map(([row, node]) => line(caseName(row), node, caseCell));
+    .map(([row, node]) => line(breakable(caseName(row)), node, caseCell));
   const all = h("a", { href: filtered("results", narrowedTo(parent)) }, "The other cases");
   return [cases, parent.children.size > CASES_SHOWN && h(`tr.depth-${depth}`, h("th", all))];
 }

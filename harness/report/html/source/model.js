@@ -13,6 +13,9 @@ export const rows = data.rows.map((numbers, index) => {
   return { spec, name, mode, operation, type: type || "other", variation, start: index * devices.length };
 });
 
+/** A row's real operations. A graph of several has them as its variation. */
+export const chainOf = (row) => (row.variation.includes(" + ") ? row.variation : row.operation);
+
 const outcomes = data.outcomes.map((outcome) => {
   if (!outcome) return null;
   const [status, mark, finding, caveat, phase, severity] = outcome;
@@ -22,6 +25,8 @@ const outcomes = data.outcomes.map((outcome) => {
 export const outcomeOf = (row, device) => outcomes[data.cells[row.start + device.index]];
 
 export const cellAt = (place) => [rows[Math.floor(place / devices.length)], devices[place % devices.length]];
+
+const SEARCHED_NOTES = [0, 1, 5]; // the message, the diagnosis and the condition
 
 /** A result's words, or null if it has none here. */
 export function noteOf(row, device) {
@@ -38,25 +43,52 @@ export const resultLink = (row, device) =>
 
 export const STANDINGS = {
   failing: ["any failure", ({ mark }) => mark.name === "failed" || mark.name === "known"],
+  new: ["new failures", ({ mark }) => mark.name === "failed"],
+  expected: ["expected failures", ({ mark }) => mark.name === "known"],
   changed: ["changed from the baseline", ({ mark }) => mark.name === "failed" || mark.name === "changed"],
 };
 
 function outcomeTest(query) {
   const status = query.get("status");
   const finding = query.get("finding");
+  const mark = query.get("mark");
   const fits = Object.hasOwn(STANDINGS, status) ? STANDINGS[status][1] : (each) => each.status === status;
-  return (each) => each && (!status || fits(each)) && (!finding || each.finding === Number(finding));
+  return (each) =>
+    each &&
+    (!status || fits(each)) &&
+    (!mark || each.mark.name === mark) &&
+    (!finding || each.finding === Number(finding));
 }
 
+/** A word is found anywhere, but a type's name only at its start: `int8` is no part of `uint8`. */
+function patternOf(word) {
+  const literal = word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  return new RegExp(/^(int|float)\d/i.test(word) ? `(?<![ub])${literal}` : literal, "i");
+}
+
+function outcomeWords(outcome) {
+  if (!outcome) return "";
+  return [outcome.status, outcome.severity, outcome.caveat, data.findings[outcome.finding]?.baseline].join(
+    " ",
+  );
+}
+
+/** Each word must be in a result's names, its device's, its standing, or its notes. */
 function wordsTest(query) {
-  const words = (query.get("q") ?? "").toLowerCase().split(/\s+/).filter(Boolean);
+  const words = (query.get("q") ?? "").split(/\s+/).filter(Boolean).map(patternOf);
   if (!words.length) return () => () => true;
-  const texts = data.texts.map((text) => text.toLowerCase());
+  const among = [devices.map(({ name }) => name), outcomes.map(outcomeWords), data.texts];
+  const searches = words.map((word) => [word, ...among.map((texts) => texts.map((text) => word.test(text)))]);
   return (row) => {
-    const own = `${row.name} ${row.spec} ${row.operation} ${row.type}`.toLowerCase();
-    const rest = words.filter((word) => !own.includes(word));
+    const own = `${row.name} ${row.spec} ${row.operation} ${row.type} ${row.variation}`;
+    const rest = searches.filter(([word]) => !word.test(own));
     return (place) =>
-      rest.every((word) => data.notes[place]?.slice(0, 2).some((text) => texts[text].includes(word)));
+      rest.every(
+        ([, inDevice, inOutcome, inText]) =>
+          inDevice[place % devices.length] ||
+          inOutcome[data.cells[place]] ||
+          data.notes[place]?.some((text, at) => SEARCHED_NOTES.includes(at) && inText[text]),
+      );
   };
 }
 

@@ -3,7 +3,7 @@
 import { command, h, heading, nothing, terms } from "./dom.js";
 import { graphSection } from "./graph.js";
 import { data, devices, noteOf, outcomeOf, resultLink, rows } from "./model.js";
-import { caseName, chip, deviceName, isDense, labels } from "./parts.js";
+import { caseName, chip, deviceName, isDense, labels, statusText } from "./parts.js";
 import { link } from "./route.js";
 import { outputSection } from "./tensors.js";
 
@@ -27,13 +27,13 @@ function elsewhere(row, current) {
   const others = devices.filter((device) => device !== current && outcomeOf(row, device));
   const links = others.map((device) => {
     const { mark, status } = outcomeOf(row, device);
-    const words = [`${mark.sign} ${device.name}`, !["pass", "fail"].includes(status) && `: ${status}`];
-    return h(`a.chip.${mark.name}`, { href: resultLink(row, device), title: status }, words, labels(device));
+    const words = `${mark.sign} ${device.name}: ${statusText({ mark, status })}`;
+    return h(`a.chip.${mark.name}`, { href: resultLink(row, device) }, words, labels(device));
   });
   if (!isDense(others)) return links.length > 0 && h("div.chips", links);
-  const statuses = Map.groupBy(others, (device) => outcomeOf(row, device).status);
+  const statuses = Map.groupBy(others, (device) => statusText(outcomeOf(row, device)));
   const counts = [...statuses].map(([status, alike]) => `${alike.length} ${status}`);
-  return h("details", h("summary", counts.join(", ")), h("div.chips", links));
+  return h("details", h("summary", counts.join(" · ")), h("div.chips", links));
 }
 
 function resultFacts(row, device, outcome, note) {
@@ -44,7 +44,10 @@ function resultFacts(row, device, outcome, note) {
     ["Spec", row.spec],
     ["Message", note?.message],
     ["Caveat", outcome.caveat],
-    ["Severity", outcome.severity],
+    [
+      "Severity",
+      outcome.severity && [outcome.severity, h("span.muted", `: ${data.severities[outcome.severity]}`)],
+    ],
     ["Precision", note?.precision],
     ["Condition", note?.condition && h("strong", note.condition)],
     ["Diagnosis", note?.diagnosis && h("strong", note.diagnosis)],

@@ -1,8 +1,9 @@
 // The results that the filters let through, the most urgent first.
 
+import { withArrows } from "./arrows.js";
 import { counted, h, heading, nothing, table } from "./dom.js";
-import { eachResult, marks, noteOf, resultLink } from "./model.js";
-import { caseName, chip, deviceName, paged, severityTag } from "./parts.js";
+import { chainOf, eachResult, marks, noteOf, resultLink } from "./model.js";
+import { breakable, caseName, chip, deviceName, paged, severityTag } from "./parts.js";
 
 function resultLine([row, device, outcome]) {
   const note = noteOf(row, device);
@@ -11,7 +12,7 @@ function resultLine([row, device, outcome]) {
     "tr",
     h("td", chip(outcome), " ", severityTag(outcome)),
     h("td", h("a", { href: resultLink(row, device) }, caseName(row)), words && h("small", words)),
-    h("td", row.operation, h("small", row.type)),
+    h("td", breakable(chainOf(row)), h("small", row.type)),
     h("td", deviceName(device)),
   );
 }
@@ -27,5 +28,5 @@ export function resultsView(query) {
   if (!found.length) return [heading("Results"), nothing("No result matches.")];
   const [shown, more] = paged(found, query, 200);
   const lines = table("results", ["Status", "Case", "Operation", "Device"], shown.map(resultLine));
-  return [heading("Results", counted(found.length, "result")), h("div.card", lines), more];
+  return [heading("Results", counted(found.length, "result")), h("div.card", withArrows(lines)), more];
 }

@@ -1,6 +1,6 @@
 // All that a view shows follows from the address's fragment, so every view has a link.
 
-export const FILTERS = ["status", "type", "device", "mode", "q", "operation", "variation", "finding"];
+export const FILTERS = ["status", "type", "device", "mode", "q", "operation", "variation", "finding", "mark"];
 
 export const route = () => new URLSearchParams(location.hash.slice(1));
 
@@ -16,8 +16,7 @@ export function link(changes, base = "") {
 
 export const here = (changes) => link(changes, route());
 
-/** A link to another view, under the same filters. */
-export function filtered(view, changes = {}) {
-  const now = route();
-  return link({ view, ...Object.fromEntries(FILTERS.map((key) => [key, now.get(key)])), ...changes });
+/** A link to another view, under the same filters, or under those of another query. */
+export function filtered(view, changes = {}, query = route()) {
+  return link({ view, ...Object.fromEntries(FILTERS.map((key) => [key, query.get(key)])), ...changes });
 }

@@ -2,7 +2,7 @@
 
 import { counted, h, heading, nothing, number } from "./dom.js";
 import { data, devices } from "./model.js";
-import { byDevice } from "./parts.js";
+import { breakable, byDevice } from "./parts.js";
 
 const milliseconds = (time) => number(Number(time.toPrecision(time < 1 ? 2 : 3)));
 
@@ -20,7 +20,7 @@ function timesTable([phase, operations]) {
   const lines = operations.map(([name, times]) =>
     h(
       "tr",
-      h("th", { scope: "row" }, name),
+      h("th", { scope: "row" }, breakable(name)),
       shown.map((device) => cell(times[device.index])),
     ),
   );

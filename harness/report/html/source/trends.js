@@ -1,7 +1,7 @@
 // Pass rates by night, and when each failure began.
 
-import { counted, h, heading, nothing, number, svg, table } from "./dom.js";
-import { findingCard, findingsOf } from "./findings.js";
+import { counted, h, heading, nothing, number, scrollable, svg, table } from "./dom.js";
+import { findingCard, findingsOf, isDated } from "./findings.js";
 import { data, devices } from "./model.js";
 import { deviceName, paged } from "./parts.js";
 
@@ -20,7 +20,7 @@ function chart(points) {
     svg("path.rule", { d: `M${PLOT.left} ${y(point)}H${PLOT.right}` }),
     svg("text", { x: PLOT.left - 8, y: y(point) + 4, "text-anchor": "end" }, point.passed),
   ];
-  const tip = (point) => svg("title", `${point.name}: ${point.passed}, ${point.build}`);
+  const tip = (point) => svg("title", `${point.name}, ${point.label}: ${point.passed}, ${point.build}`);
   return svg(
     "svg.chart",
     {
@@ -32,16 +32,16 @@ function chart(points) {
     rebuilt.map((point) => svg("path.rebuilt", { d: `M${x(point)} 6V${PLOT.bottom + 6}` })),
     svg("polyline", { points: points.map((point) => `${x(point)},${y(point)}`).join(" ") }),
     points.map((point) => svg("circle", { cx: x(point), cy: y(point), r: 3.5 }, tip(point))),
-    svg("text", { x: PLOT.left, y: 118 }, data.nights[0].day),
-    svg("text", { x: PLOT.right, y: 118, "text-anchor": "end" }, data.nights.at(-1).day),
+    svg("text", { x: PLOT.left, y: 118 }, data.nights[0].label),
+    svg("text", { x: PLOT.right, y: 118, "text-anchor": "end" }, data.nights.at(-1).label),
   );
 }
 
 function trendCard(device) {
   const points = data.nights
     .map(
-      ({ name, day, devices: figures }, night) =>
-        figures[device.index] && { ...figures[device.index], name, day, night },
+      ({ name, label, devices: figures }, night) =>
+        figures[device.index] && { ...figures[device.index], name, label, night },
     )
     .filter(Boolean);
   if (!points.length) return null;
@@ -49,7 +49,7 @@ function trendCard(device) {
     const figures = [point.passed, point.coverage, point.correctness, number(point.failures)];
     return h(
       "tr",
-      h("td", point.name, h("small", point.build)),
+      h("td", point.name, h("small", point.label), h("small", point.build)),
       figures.map((words) => h("td", words)),
     );
   });
@@ -58,7 +58,11 @@ function trendCard(device) {
     "section.card.padded",
     h("h3", deviceName(device)),
     chart(points),
-    h("details", h("summary", counted(points.length, "run")), h("div.scroll", list)),
+    h(
+      "details",
+      h("summary", counted(points.length, "run")),
+      h("div.scroll", scrollable(`Runs of ${device.name}`), list),
+    ),
   );
 }
 
@@ -69,11 +73,7 @@ export function trendsView(query) {
       nothing(["Trends need earlier runs: ", h("code", "harness report DIR --history DIR")]),
     ];
   }
-  const [dated, more] = paged(
-    findingsOf(query).filter((finding) => finding.since),
-    query,
-    100,
-  );
+  const [dated, more] = paged(findingsOf(query).filter(isDated), query, 100);
   return [
     heading("Pass rate by run", "a dashed line is a new build"),
     h("div.trends", devices.map(trendCard)),
