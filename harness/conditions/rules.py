@@ -22,7 +22,7 @@ Mask = NDArray[np.bool_]
 
 FALSE_ALARMS = 0.002  # at most this share of searches through random failures find a rule
 LEAST_FAILURES = 3
-_LEAST_PURITY = 0.75  # the data can mask a real fault in some cases
+LEAST_PURITY = 0.75  # the data can mask a real fault in some cases
 _MOST_MASKED = 0.15  # of a rule's cases, the share whose data may be too small or too even to fail
 _SIZE_SHARES = 0.4, 0.3, 0.2, 0.1  # of the prior, for rules of one term, of two...
 _PASS_PENALTY = 2.5  # in nats; without it, two faults would read as one wide rule with exceptions
@@ -130,9 +130,7 @@ class Table:
             covers = np.logical_and.reduce(self._matrix[list(terms)])
             hits = int((covers & failed & counted).sum())
             chance = log_chance(hits, int((covers & counted).sum()), failures, total)
-            wrong, right = (covers & failed).sum(), (covers & passed).sum()
-            is_pure = wrong >= _LEAST_PURITY * (wrong + right)
-            if is_pure and chance + self._cost(terms) <= math.log(FALSE_ALARMS):
+            if _is_pure(covers, failed, passed) and chance + self._cost(terms) <= math.log(FALSE_ALARMS):
                 best = Rule(tuple(self._all_terms[i] for i in terms), covers, score)
         return best
 
@@ -175,13 +173,56 @@ class Table:
             is_enriched = (hits >= LEAST_FAILURES) & (hits * total > failures * covered)
             is_narrower = covered < masks.sum(axis=1)[:, None]
             gain = np.where(is_enriched & is_narrower, gain - cost, -np.inf)
-            scores = np.where(hits >= _LEAST_PURITY * (hits + passes), gain - _PASS_PENALTY * passes, -np.inf)
+            scores = np.where(hits >= LEAST_PURITY * (hits + passes), gain - _PASS_PENALTY * passes, -np.inf)
             for row, column in _greatest(scores, 8):
                 yield float(scores[row, column]), tuple(int(usable[i]) for i in (*beam[row], column))
             ranked = itertools.chain(_greatest(scores, _BEAM // 4), _greatest(gain, 2 * _BEAM))
             grown = (tuple(sorted((*beam[r], c))) for r, c in ranked if covered[r, c] > hits[r, c])
             if not (beam := list(dict.fromkeys(grown))[:_BEAM]):
                 return
+
+
+class KnownRules:
+    """Rules that were found on other cases, and their parts. They are few, so each needs less evidence."""
+
+    def __init__(self, rules: Sequence[tuple[Term, ...]], cases: Sequence[Sequence[Classes]]) -> None:
+        holds = {
+            term: np.array([any(map(term.holds, members)) for members in cases])
+            for term in dict.fromkeys(itertools.chain(*rules))
+        }
+        self._covers: dict[bytes, tuple[Term, ...]] = {}  # the shortest of those that hold for the same cases
+        for size in range(1, len(_SIZE_SHARES) + 1):
+            for terms in (part for rule in rules for part in itertools.combinations(rule, size)):
+                if not all(term.is_only_a_guard for term in terms):
+                    self._covers.setdefault(np.logical_and.reduce([holds[t] for t in terms]).tobytes(), terms)
+
+    def rules(self, failed: Mask, passed: Mask, milder: Mask, counted: Mask) -> Iterator[Rule]:
+        """As `Table.rules`."""
+        left = failed | passed | milder
+        while rule := max(
+            self._fitting(failed & left, passed & left, left & counted), key=_score, default=None
+        ):
+            yield rule
+            left &= ~rule.covers
+
+    def _fitting(self, failed: Mask, passed: Mask, counted: Mask) -> Iterator[Rule]:
+        total, failures = int(counted.sum()), int((failed & counted).sum())
+        for mask, terms in self._covers.items():
+            covers = np.frombuffer(mask, np.bool_)
+            hits = int((covers & failed & counted).sum())
+            if hits >= LEAST_FAILURES and _is_pure(covers, failed, passed):
+                chance = log_chance(hits, int((covers & counted).sum()), failures, total)
+                if chance <= math.log(FALSE_ALARMS / len(self._covers)):
+                    yield Rule(terms, covers, -chance)
+
+
+def _score(rule: Rule) -> float:
+    return rule.score
+
+
+def _is_pure(covers: Mask, failed: Mask, passed: Mask) -> bool:
+    wrong, right = (covers & failed).sum(), (covers & passed).sum()
+    return bool(wrong >= LEAST_PURITY * (wrong + right))
 
 
 def _thresholds(of: Class, values: list[float], masks: Mask) -> Iterator[tuple[Term, float, Mask]]:

@@ -172,6 +172,41 @@ def test_an_operation_that_never_passes_is_set_against_the_others_unless_they_fa
     assert set(stated(failing(lambda _: True))) == {""}
 
 
+def test_an_operation_that_seldom_passes_is_set_against_the_others_too():
+    results = [r for r in failing(has("MAX_POOL_2D", lambda _: True)) if r.case.split("_")[1] != "pair"]
+    for at in random.Random(0).sample([at for at, r in enumerate(results) if r.status.is_failure], 7):
+        results[at] = replace(results[at], status=Status.PASS)
+    assert stated(results) == {"fails in 63 of the 70 cases, and passes in the 140 of other operations": 63}
+
+
+def test_a_rule_that_one_operation_shows_needs_fewer_failures_in_another():
+    def is_batched(graph):
+        return len(graph.operations) == 1 and graph.operands[graph.inputs[0]].type.shape[0] > 1
+
+    results = failing(is_batched)
+    pools = alone(results, "MAX_POOL_2D")
+    few = [r for r in pools if r.status.is_failure][:3] + [r for r in pools if not r.status.is_failure][:20]
+    assert set(stated(few)) == {""}
+    sentence = "fails in all 3 cases with a batch above 1, and passes in the other 20"
+    assert stated(few + alone(results, "CONV_2D"))[sentence] == 3
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_noise_borrows_no_rule_from_a_real_bug(seed):
+    rng = random.Random(seed)
+    noise = alone(failing(lambda _: rng.random() < 0.15), "MAX_POOL_2D")
+    results = with_conditions(noise + alone(failing(lambda g: BATCHED(g) or EVEN(g)), "CONV_2D"))
+    assert {result.condition for result in alone(results, "MAX_POOL_2D")} == {""}
+
+
+def test_a_bug_whose_errors_straddle_the_line_of_imprecise_has_one_rule():
+    results = alone(failing(BATCHED, severity=Severity.WRONG), "CONV_2D")
+    failures = [result for result in results if result.status.is_failure][:4]
+    failures[::2] = [replace(result, severity=Severity.IMPRECISE) for result in failures[::2]]
+    ((sentence, count),) = stated(failures + [r for r in results if r.status is Status.PASS]).items()
+    assert (sentence.startswith("fails in all 4 "), count) == (True, 4)
+
+
 @pytest.mark.parametrize("status", ["unsupported", "fallback", "skip", "lost", "flaky"])
 def test_what_did_not_run_is_no_evidence(status):
     results = alone(failing(BATCHED), "CONV_2D")
