@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from harness import api
-from harness.ir.signature import F16, F32, I8, I32, U8
+from harness.ir.signature import F16, F32, I8, I16, I32, U8
 from harness.reference.answers import with_reference_outputs
 from harness.results.baselines import read_baseline
 from tests.support.cli import ROOT, Finished, harness, run, write_spec
@@ -126,6 +126,13 @@ def ones(*shape):
         (
             general(single("SOFTMAX", [tensor(I8, [[0]], 1), 1.0], result(I8, (1, 1), 0.5))),
             "TFLite's int8 SOFTMAX always gives the scale 1/256",
+        ),
+        *(
+            (
+                general(single(name, [tensor(I16, [0], 1)], result(I16, (1,), 0.5))),
+                f"TFLite's int16 {name} always gives the scale 1/32768",
+            )
+            for name in ("LOGISTIC", "TANH")
         ),
         (single("L2_POOL_2D", [ones(1, 1, 1, 1), 1, 1, 1, 1, 1, 0], result(F32)), "does not take L2_POOL_2D"),
         (single("ARGMAX", [tensor(I32, [[1, 2]]), 1], result(I32)), "outside TOSA 1.0: 'tosa.argmax'"),

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from harness.formats.tflite.builder import Inexpressible, NotInTFLite
-from harness.ir import Graph, Lifetime, Operation, TensorType
+from harness.ir import Graph, Lifetime, Operation, Tensor, TensorType
+from harness.ir.nnapi.restrictions import output_quantization
 from harness.ir.ops.conversion import Cast
 from harness.ir.ops.weights import needs_floats
 from harness.ir.signature import BF16, I4, U16, Signature
@@ -74,3 +75,11 @@ def check_blocks(op: Signature, weights: TensorType, has_blocks: bool = False) -
     with np.errstate(over="ignore"):
         if (scales.astype(np.float16) != scales).any():
             raise NotInTFLite("TFLite keeps the scales of blocks in float16, which cannot hold these")
+
+
+def check_fixed_output(operation: str, output: TensorType) -> None:
+    """A converter may assume the quantisation that TFLite fixes, and must not be blamed for that."""
+    usual = output_quantization(operation, Tensor(output))
+    if usual and usual != (output.scale, output.zero_point):
+        fixed = f"the scale 1/{1 / usual[0]:.0f} and the zero point {usual[1]}"
+        raise NotInTFLite(f"TFLite's {output.kind.label} {operation} always gives {fixed}")

@@ -5,7 +5,7 @@ import numpy as np
 from harness.formats.tflite.builder import Builder, NotInTFLite, constant
 from harness.formats.tflite.exporter import lowering
 from harness.formats.tflite.helpers import broadcast_beyond, emit_unless_empty
-from harness.formats.tflite.kernel_types import check_blocks
+from harness.formats.tflite.kernel_types import check_blocks, check_fixed_output
 from harness.formats.tflite.model import OptionTable
 from harness.formats.tflite.versions import SINCE, takes
 from harness.ir import Tensor
@@ -13,13 +13,15 @@ from harness.ir.ops.activation import Elu, Gelu, HardSwish, Logistic, Relu, Relu
 from harness.ir.ops.conversion import Cast, Dequantize, Quantize
 from harness.ir.ops.elementwise import Abs, Exp, Floor, Log, Neg, Rsqrt, Sin, Sqrt, Unary
 from harness.ir.ops.logic import LogicalNot
-from harness.ir.signature import BOOL8, I8, SYMM8, U8, U16
+from harness.ir.signature import BOOL8, I8, I16, SYMM8, U8, U16
 
 
 @lowering(Abs, Exp, Floor, Log, Neg, Sin, Sqrt, HardSwish, Logistic, Relu, Relu6, Tanh)
 @lowering(LogicalNot, Quantize)
 def unary(op: Unary, g: Builder) -> Tensor:
     check_blocks(op, op.output)
+    if op.output.kind is I16 and isinstance(op, Logistic | Tanh):  # in 8 bits, delegates take any scale
+        check_fixed_output(op.name, op.output)
     return g.emit(op.name, [op.input], op.output)
 
 

@@ -11,10 +11,10 @@ from harness.formats.tflite.helpers import (
     reshape,
     widened,
 )
+from harness.formats.tflite.kernel_types import check_fixed_output
 from harness.formats.tflite.model import OptionTable
 from harness.ir import Tensor
 from harness.ir.attributes import Layout
-from harness.ir.nnapi.restrictions import output_quantization
 from harness.ir.ops.normalization import (
     InstanceNormalization,
     L2Normalization,
@@ -38,11 +38,8 @@ def _along_axis(
 
 @lowering(Softmax)
 def softmax(op: Softmax, g: Builder) -> Tensor:
-    out = op.output
-    usual = output_quantization(op.name, Tensor(out)) if out.kind in (U8, I8, I16) else None
-    if usual and usual != (out.scale, out.zero_point):
-        fixed = f"the scale 1/{1 / usual[0]:.0f} and the zero point {usual[1]}"
-        raise NotInTFLite(f"TFLite's {out.kind.label} SOFTMAX always gives {fixed}")
+    if op.output.kind in (U8, I8, I16):
+        check_fixed_output(op.name, op.output)
     return _along_axis(g, op, op.input, OptionTable("SoftmaxOptions", {"Beta": op.beta}))
 
 
