@@ -28,7 +28,7 @@ from tests.support.graphs import entry
 from tests.support.lab import needs_lab, run_in_lab
 from tests.support.tflite import add, c_library, delegate_source, empty_library, shared_library
 
-ODD = '-it\'s a "$(touch x)" *.bin'
+ODD = '-it\'s a "$(touch x)" é*.bin'
 
 # Android's linker gives a library its real path, so this looks beside that.
 SIBLINGS = r"""
