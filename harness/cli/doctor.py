@@ -53,7 +53,8 @@ def execute(options: argparse.Namespace) -> int:
         _section("Next", [*steps, "Correct the configuration."])
         return error.exit_code
     boards = [entry_of({"ssh": {"host": host}}, "--ssh") for host in options.ssh]
-    visits, errors = visit_all(boards, [entry_of({"adb": {}}, "adb"), *config.entries.values()])
+    attached = [entry_of({key: {}}, key) for key in FINDERS]  # whatever each transport finds by itself
+    visits, errors = visit_all(boards, [*attached, *config.entries.values()])
     if errors:
         _section("Not reached", list(map(str, errors)))
     config_flags = ["--config", str(options.config)] if options.config else []
