@@ -150,6 +150,7 @@ def test_nan_and_zero_sized_outputs_are_shown_as_they_are(visit, tmp_path):
     page = visit(reported(tmp_path, failures), "view=results")
     page.get_by_role("link", name="nan").click()
     expect(page.get_by_label("Actual, as a heat map").locator(".value")).to_have_text(["NaN", "∞"])
+    expect(page.locator(".maps figcaption").nth(1)).to_have_text("Actual nothing finite")
     expect(page.locator(".column").last).to_have_text("2NaN, ∞")
     page.go_back()
     page.get_by_role("link", name="empty").click()

@@ -97,9 +97,10 @@ def _difference(want: Array, got: Array) -> Array:
     )
 
 
-def _range(values: Array) -> list[str]:
+def _range(values: Array) -> tuple[list[str], int]:
+    """The ends of the finite values, and how many others there are."""
     finite = values[np.isfinite(values)]
-    return [str(finite.min()), str(finite.max())] if finite.size else []
+    return [str(finite.min()), str(finite.max())] if finite.size else [], values.size - finite.size
 
 
 def _index(place: int, shape: tuple[int, ...]) -> list[int]:

@@ -1,6 +1,6 @@
 // Heat maps of one channel of an output: what was expected, what came out, and the difference.
 
-import { brief, h, svg } from "./dom.js";
+import { brief, h, number, svg } from "./dom.js";
 
 const CELL = 40;
 const NUMBERED_COLUMNS = 10;
@@ -22,9 +22,10 @@ function endsOf(values) {
   return finite.length ? [Math.min(...finite), Math.max(...finite)] : [];
 }
 
-function rangeText(ends) {
+function rangeText(ends, others) {
   const [least, most] = ends.map((end) => brief(end, 4));
   if (!ends.length) return "nothing finite";
+  if (others) return `${least} to ${most}, and ${number(others)} NaN or infinite`;
   return ends[0] === ends[1] ? `all ${least}` : `${least} to ${most}`;
 }
 
@@ -87,11 +88,12 @@ function heatMap({ title, values, range, scale, marked }, { columns, tips, layou
     );
   });
   const frame = { viewBox: `0 0 ${width} ${height}`, style: `max-width:${width * 1.2}px`, role: "img" };
+  const notFinite = values.filter((value) => !Number.isFinite(value));
   const caption = h(
     "figcaption",
     h("strong", title),
-    h("span.muted", ` ${rangeText(range.map(parsed))}`),
-    isPart && h("small", `in this part: ${rangeText(endsOf(values))}`),
+    h("span.muted", ` ${rangeText(range[0].map(parsed), range[1])}`),
+    isPart && h("small", `in this part: ${rangeText(endsOf(values), notFinite.length)}`),
   );
   const name = { "aria-label": `${title}, as a heat map` };
   return h("figure", caption, svg("svg.heat", frame, name, indices.cloneNode(true), cells));
