@@ -91,6 +91,10 @@ def test_a_broken_link_is_mended_and_a_lost_device_s_work_goes_to_its_peer(targe
     assert serials == ["a1", "a2"]
 
 
+def test_a_script_gives_its_stdout_whatever_its_status(tmp_path):
+    assert LocalTransport(tmp_path).shell("printf one; cat; echo two >&2; exit 3") == "one"
+
+
 def test_an_entry_has_one_transport(targets):
     with pytest.raises(ConfigError, match='"board" cannot go with "adb"'):
         create_backend(entry("{backend: nnapi, adb: {}, board: {}}"))
