@@ -17,6 +17,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
     common.declare_one_device(parser)
     add("--out", type=Path, metavar="DIR", help="the run folder (default: a new one under reports/)")
     add("--scrub", action="store_true", help="give the reproducer synthetic weights, inputs and names")
+    add("--accumulate", action="store_true", help="also measure how the error grows from layer to layer")
+    add("--against", default="", metavar="MODEL", help="the float model, for quantisation's share of that")
     common.declare_repeat(parser)
     model_flags.declare(parser)
 
@@ -28,7 +30,7 @@ def execute(options: argparse.Namespace) -> int:
     from harness.loading.progress import showing_progress
     from harness.loading.sources import Source
     from harness.loading.unread_formats import ADVICE, refusal
-    from harness.models.opening import open_model, signatures_of
+    from harness.models.opening import open_float_model, open_model, signatures_of
     from harness.report.location import describe
     from harness.triage.locate.command import Locator, new_folder
     from harness.triage.locate.reproducer import FOLDER
@@ -52,14 +54,18 @@ def execute(options: argparse.Namespace) -> int:
     again = as_text(shlex.join(["harness", "locate", str(options.model), "--device", options.device, *flags]))
     with contextlib.ExitStack() as stack:
         with showing_progress(source.spec, common.complain):
-            model = stack.enter_context(open_model(options.model, model_flags.read(options)))
+            given, original = model_flags.read(options), None
+            model = stack.enter_context(open_model(options.model, given))
             model.start()
             model.whole()
+            if given.against:
+                original = stack.enter_context(open_float_model(model, given, lambda: None))
         session = stack.enter_context(common.open_device(options))
         record = describe_run(options.typed, options.tolerance, [source])
         record.named_devices = [session.rules.entry]
         folder = new_folder(options.out, record, options.scrub)
-        locator = Locator(model, source, session, folder, common.complain)
+        accumulates = options.accumulate or original is not None
+        locator = Locator(model, source, session, folder, common.complain, accumulates, original)
         with recording(folder, record, locator, flags) as recorder:
             location = locator.run(recorder, again, options.scrub)
     print(describe(location, folder.path))

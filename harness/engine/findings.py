@@ -85,8 +85,10 @@ class Finding:
             failed_runs=judgement.failed_runs,
             severity=judgement.severity,
             effective_bits=judgement.effective_bits,
+            not_offered=judgement.status is Status.UNSUPPORTED and outcome.ending is Ending.INEXPRESSIBLE,
         )
-        if (case.whole or case.against) and outcome.has_outputs:
+        is_layer = self.task.source.is_model and not self.task.source.has_test_data
+        if (case.whole or case.against or is_layer) and outcome.has_outputs:
             result = replace(result, metrics=metrics_of(case, [outcome.outputs, *outcome.more_outputs]))
         is_wrong = judgement.status in (Status.FAIL, Status.FLAKY) and outcome.has_outputs
         if not is_wrong or case.expect_failure or judgement.broken_rule or judgement.unlike_float:

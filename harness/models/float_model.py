@@ -42,13 +42,17 @@ class FloatModel:
         first, *others = map(beside, whole.each_set())
         return first.followed_by(others)
 
+    def feed(self, tested: Sequence[Array]) -> None:
+        """From now on, layers stand beside what these inputs of the tested model lead to."""
+        inputs = self._inputs(tested)
+        with self._blamed():
+            self._original.feed(inputs)
+        self._is_fed = True
+
     def beside_layer(self, case: Case, layer: Layer) -> Case:
         """The float model runs from its own input on, so the layer shows all that is lost up to it."""
         if not self._is_fed:
-            inputs = self._inputs(self._tested.first_inputs)
-            with self._blamed():
-                self._original.feed(inputs)
-            self._is_fed = True
+            self.feed(self._tested.first_inputs)
 
         def twin(index: int) -> bytes | None:
             if (other := self._by_name.get(self._names.get(index, ""))) is None:

@@ -134,7 +134,14 @@ class LoadedModel:
             raise InvalidGraph(reason)
         return outputs
 
-    def part(self, layers: Sequence[Layer]) -> Case:
+    def exposing(self, watched: Sequence[Layer]) -> tuple[Case, list[int]]:
+        """The model up to the last of these, with their results as outputs; and each output's index in it."""
+        layers = [layer for layer in self.layers if layer.index <= watched[-1].index]
+        case = self.part(layers, [index for layer in watched for index in layer.outputs])
+        kept = sorted({i for layer in layers for op in layer.operations for i in op.inputs + op.outputs})
+        return case, [kept[i] for i in case.graphs[0].outputs]
+
+    def part(self, layers: Sequence[Layer], exposed: Collection[int] = ()) -> Case:
         """Some layers, fed what reaches them in the whole model. Its drift is 0 until it is `measured`."""
         self._progress()
         self.start()
@@ -143,7 +150,7 @@ class LoadedModel:
         shown = {i for layer in layers for i in layer.outputs if not inside.issuperset(self._readers[i])}
         operations = [op for layer in layers for op in layer.operations]
         fed = with_main(self._fed, replace(self._fed.graphs[0], dialect=dialect_of(layers)))
-        case = cut(fed, operations, self._values, shown)
+        case = cut(fed, operations, self._values, shown.union(exposed))
         case = replace(case, name=self.outline(layers)[0], drift=(Drift(),) * len(case.outputs))
         if reason := self._unanswered(layers, self._undefined):
             return self._not_tested(case, reason)

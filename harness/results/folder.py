@@ -30,6 +30,8 @@ HTML = "index.html"
 JUNIT = "junit.xml"
 MARKDOWN = "summary.md"
 CSV = "results.csv"
+SUPPORT_CSV = "support.csv"
+SUPPORT_MARKDOWN = "support.md"
 FAILURES = "failures"
 BASELINE = "baseline.txt"
 LOCATION = "locate.json"
@@ -86,7 +88,8 @@ class RunFolder:
         """A start that failed leaves an empty `results.jsonl` and perhaps a baseline, which are no loss."""
         with contextlib.suppress(FileExistsError):  # whatever is there, the next step says what is wrong
             self.path.mkdir(parents=True)
-        names = (RESULTS, RUN, HTML, JUNIT, MARKDOWN, CSV, FAILURES, BASELINE, LOCATION)
+        names: tuple[str, ...] = (RESULTS, RUN, HTML, JUNIT, MARKDOWN, CSV, FAILURES, BASELINE, LOCATION)
+        names += (SUPPORT_CSV, SUPPORT_MARKDOWN)
         held, results = [name for name in names if os.path.lexists(self.path / name)], self.path / RESULTS
         never_began = held in ([RESULTS], [RESULTS, BASELINE]) and not results.lstat().st_size
         if held and not never_began:

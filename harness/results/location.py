@@ -72,6 +72,13 @@ class Reproducer(msgspec.Struct, frozen=True):
     notes: tuple[str, ...] = ()
 
 
+class Accumulated(msgspec.Struct, frozen=True):
+    """Each layer's result when the device computes all that come before it too."""
+
+    layers: dict[int, Metrics] = {}  # by index
+    problem: str = ""  # why some or all are missing
+
+
 class Location(msgspec.Struct, frozen=True):
     format: str
     format_version: int
@@ -90,6 +97,7 @@ class Location(msgspec.Struct, frozen=True):
     runs: int = 0  # if so: how often the failing part ran, and how many of those failed
     failed_runs: int = 0
     seeded_inputs: bool = False
+    accumulated: Accumulated | None = None  # with `--accumulate`
 
 
 def read_location(folder: RunFolder) -> Location:

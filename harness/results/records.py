@@ -93,6 +93,7 @@ class Result(msgspec.Struct, frozen=True, omit_defaults=True):
     effective_bits: float | None = None  # of a 16-bit result
     condition: str = ""  # what separates this failure and its like from the same operation's passes
     classes: str = ""  # the case's measured facts, which that is settled from when a run ends or is merged
+    not_offered: bool = False  # an `unsupported` case that never reached the device
 
     @property
     def key(self) -> tuple[str, str, str, str]:

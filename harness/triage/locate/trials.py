@@ -59,6 +59,11 @@ class Trials:
             raise DeviceError(f"{self._session.column} was lost: {finding.judgement.message}")
         return finding
 
+    def compute(self, case: Case) -> Outcome:
+        """With no judging."""
+        self.compilations += 1
+        return self._session.compute(case.job())
+
     def alone(self, layers: Part) -> Trial:
         return self._alone(layers, self._case(layers))
 
