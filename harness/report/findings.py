@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from harness.judge.baseline import Change
 from harness.judge.status import Severity, Status
-from harness.report.tally import SEVERAL, Mark, operation_of
+from harness.report.tally import SEVERAL, Mark, chain_of, operation_of
 from harness.report.text import listed
 from harness.results.records import Result
 
@@ -79,7 +79,7 @@ class FindingGroup:
         types = _commonest(result.type for result in self.results)
         modes = _commonest(result.mode for result in self.results)
         return (
-            listed(_commonest(map(operation_of, self.results)))
+            listed(_commonest(map(chain_of, self.results)))
             + (f" ({listed(types, 5)})" if types else "")
             + (f" in {listed(modes)} mode" if modes != ["sync"] else "")
         )
@@ -141,6 +141,18 @@ def _owner(result: Result) -> str:
     return match[1] if (match := _ALONE.match(result.condition)) else operation_of(result)
 
 
+def stated_condition(result: Result) -> tuple[str, str]:
+    """The operation that it is about, and the rest of its sentence."""
+    return (_owner(result), _own_condition(result)) if result.condition else ("", "")
+
+
+def uncounted(condition: str) -> str:
+    """For a part of the results that it counts."""
+    if not (match := _RULE.search(condition)):
+        return condition
+    return f"fails in {'all' if match[0].startswith('fails in all') else 'most'} {match[1]}"
+
+
 def _own_condition(result: Result) -> str:
     return result.condition.removeprefix(f"{_owner(result)} alone ")
 
@@ -160,16 +172,37 @@ def diagnosis_of(result: Result) -> str:
     return ": ".join(filter(None, (" or ".join(result.diagnosis), result.evidence)))
 
 
+def cause_text(fault: str) -> str:
+    """A fault's name, with what it does."""
+    from harness.faults import KINDS, summary  # which a run with no diagnosis need not load
+
+    does = summary(fault).removesuffix(".") if fault in KINDS else ""
+    return f"{fault} ({does[0].lower()}{does[1:]})" if does else fault
+
+
+def fail_alike(one: Result, other: Result) -> bool:
+    """Whether two failures of a case, from two runs, have likely one cause."""
+    if one.status is not other.status or (one.severity and other.severity and one.severity != other.severity):
+        return False
+    if one.diagnosis and other.diagnosis:
+        return one.diagnosis[0] in other.diagnosis or other.diagnosis[0] in one.diagnosis
+    if named := one.diagnosis or other.diagnosis:
+        # A run names a fault only if it has enough evidence, which the same wrong values may lack in another.
+        unnamed = other if one.diagnosis else one
+        return one.message == other.message or any(fit.fault in named for fit in unnamed.fits)
+    return _cause(one) == _cause(other)
+
+
 def _cause(result: Result) -> str:
     if result.status is Status.PASS:
         return "now passes"
-    return result.diagnosis[0] if result.diagnosis else _pattern(result.message, result.operations)
+    return result.diagnosis[0] if result.diagnosis else message_pattern(result.message, result.operations)
 
 
 @lru_cache(maxsize=4096)
-def _pattern(message: str, operations: tuple[str, ...]) -> str:
+def message_pattern(message: str, operations: tuple[str, ...]) -> str:
     """A message without what is particular to one case: names, shapes, numbers and its subject."""
-    if "elements wrong" in message:
+    if "elements wrong" in message or "elements beyond tolerance" in message:
         return _WRONG_VALUES
     first_line = message.strip().partition("\n")[0][:300]
     first_line = _TYPES.sub("", first_line)

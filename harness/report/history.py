@@ -10,6 +10,8 @@ from msgspec.structs import replace
 
 from harness.errors import InputError
 from harness.judge.status import Status
+from harness.report.findings import fail_alike, status_text
+from harness.report.restating import restated
 from harness.report.tally import Tally
 from harness.results.folder import RunFolder, is_run_folder
 from harness.results.records import Identity, Result, Run
@@ -29,10 +31,11 @@ class Night:
 
 @dataclass(frozen=True, order=True)
 class Onset:
-    """Where a spell of failure began, and the last run before it in which the case did not fail."""
+    """Where a spell of failure from one cause began, and the last run before it that did not show that."""
 
     night: int  # runs back from this one, which is 0
     before: int = 0  # 0 if no earlier run has such a result
+    otherwise: str = ""  # how the case failed in that run, if it did
 
 
 @dataclass
@@ -57,6 +60,7 @@ class History:
         words += f", on {build_of(now)}" if now else ""
         if not onset.before:
             return f"first seen in {words}, the earliest run that has it"
+        words += f"; before that it failed in another way ({onset.otherwise})" if onset.otherwise else ""
         good = self.nights[onset.before]
         before = good.run.devices.get(device)
         difference = replace(before, simulated=now.simulated).difference_from(now) if before and now else ""
@@ -75,7 +79,7 @@ def read_history(home: Path, folder: RunFolder, current: Night, results: Sequenc
     history.onsets = dict.fromkeys(failing, Onset(0))
     for path, run in _earlier_runs(home, folder, current.run, history.warnings)[:RUNS_READ]:
         try:
-            earlier = RunFolder(path).read_results()
+            earlier = [restated(result, run) for result in RunFolder(path).read_results()]
         except (InputError, OSError) as error:
             history.warnings.append(f"left out of the history: {error}")
             continue
@@ -128,10 +132,11 @@ def _trace(history: History, failing: dict[tuple[str, str, str, str], Result], o
         then = next((each for each in alike if each.spec == result.spec or len(alike) == 1), None)
         if then is None or then.status in _SILENT:
             continue
-        if then.status.is_failure:
+        if fail_alike(then, result):
             history.onsets[key] = Onset(night)
         else:
-            history.onsets[key] = Onset(history.onsets[key].night, night)
+            otherwise = " or ".join(then.diagnosis) or status_text(then) if then.status.is_failure else ""
+            history.onsets[key] = Onset(history.onsets[key].night, night, otherwise)
             del failing[key]
 
 

@@ -39,7 +39,7 @@ def night(home, day, version, **statuses):
 def test_a_failure_dates_from_the_start_of_its_present_spell(tmp_path):
     night(tmp_path, 1, "1.0", old="fail", back="fail", new="pass")
     night(tmp_path, 2, "1.0", old="lost", back="pass", new="pass")
-    night(tmp_path, 3, "2.0", back="crash", new="pass")
+    night(tmp_path, 3, "2.0", back="fail", new="pass")
     tonight = night(tmp_path, 4, "2.0", old="fail", back="fail", new="fail")
     night(tmp_path, 5, "3.0", old="pass", back="pass", new="pass")
     (tmp_path / "latest").symlink_to("night3")
