@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from urllib.parse import urlencode
 
 from harness.judge.comparison import brief_name
 from harness.judge.status import Status
+from harness.report.restating import evidence_text
 from harness.report.text import counted, listed, printable
 from harness.results.folder import HTML
 from harness.results.location import LayerVerdict, Location, Reproducer, Verdict
@@ -62,46 +64,85 @@ def facts(location: Location) -> Iterator[tuple[str, str]]:
         yield "Whole model", f"{whole.status}" + (f": {detail}" if whole.message else "")
         if whole.metrics:
             yield "Its outputs", str(whole.metrics)
+        if whole.metrics and whole.metrics.against:
+            yield "Quantisation", f"on the reference, against the float model: {whole.metrics.quantization}"
+            yield "Both", f"on the device, against the float model: {whole.metrics.against}"
         if not first and whole.status.is_failure:
             yield from _failure(whole)
     if location.intermittent:
         rate = f"it failed in {location.failed_runs} of {location.runs} runs"
         advice = "" if first else "; a higher --repeat may find the layer"
         yield "Intermittent", f"{rate} ({location.failed_runs / location.runs:.0%}){advice}"
-    wrong = [each for each in location.layers if each.status.is_failure and each != first]
-    if wrong:
-        yield "Also wrong", _by_operation(wrong)
-    if location.layers:
+    for label, layers in layer_lists(location).items():
+        if layers or (label == "On the CPU" and location.layers):
+            yield label, _by_operation(layers) or "no layer"
+    if location.accumulated and location.accumulated.problem:
         yield (
-            "On the CPU",
-            _by_operation([each for each in location.layers if each.index in location.fell_back])
-            or "no layer",
+            "Accumulated",
+            f"{counted(len(location.accumulated.layers), 'layer')} measured; {location.accumulated.problem}",
         )
-    if location.not_tested:
-        yield (
-            "Not tested",
-            _by_operation([each for each in location.layers if each.index in location.not_tested]),
-        )
-    if skipped := [each for each in location.layers if each.status is Status.SKIP]:
-        yield "Not tried", _by_operation(skipped)
     if location.seeded_inputs and location.finished and not (first or (whole and whole.status.is_failure)):
         yield "Inputs", _SEEDED
     yield "Device", f"{location.device}: {location.identity}, {counted(location.compilations, 'compilation')}"
+
+
+def address_of(location: Location, case: str) -> str:
+    """Where the page shows one of its results."""
+    place = {"view": "result", "spec": location.model, "case": case, "on": location.device, "in": "sync"}
+    return "#" + urlencode({key: printable(value) for key, value in place.items()})
+
+
+def layer_lists(location: Location) -> dict[str, list[LayerVerdict]]:
+    """By the label that each has among the facts."""
+    layers, first = location.layers, location.first_wrong
+    return {
+        "Also wrong": [each for each in layers if each.status.is_failure and each != first],
+        "On the CPU": [each for each in layers if each.index in location.fell_back],
+        "Not tested": [each for each in layers if each.index in location.not_tested],
+        "Not tried": [each for each in layers if each.status is Status.SKIP],
+    }
+
+
+def by_operator(layers: Sequence[LayerVerdict]) -> dict[str, list[LayerVerdict]]:
+    found: dict[str, list[LayerVerdict]] = {}
+    for layer in layers:
+        found.setdefault(layer.operator, []).append(layer)
+    return found
 
 
 def _failure(verdict: LayerVerdict | Verdict) -> Iterator[tuple[str, str]]:
     if verdict.error:
         yield "Error", str(verdict.error)
     yield "Result", f"{verdict.status}: {verdict.message}"
-    if diagnosis := ": ".join(filter(None, (" or ".join(verdict.diagnosis), verdict.evidence))):
+    if diagnosis := ": ".join(
+        filter(None, (" or ".join(verdict.diagnosis), evidence_text(verdict.evidence)))
+    ):
         yield "Diagnosis", diagnosis
 
 
 def _by_operation(layers: Sequence[LayerVerdict]) -> str:
-    indexes: dict[str, list[str]] = {}
-    for layer in layers:
-        indexes.setdefault(layer.operator, []).append(str(layer.index))
+    indexes = {name: [str(each.index) for each in alike] for name, alike in by_operator(layers).items()}
     return "; ".join(f"{name} at {listed(each, 20)}" for name, each in indexes.items())
+
+
+def what_to_send(reproducer: Reproducer) -> tuple[str, str]:
+    """For a report that lies beside it: what its folder holds, and a warning if one is due."""
+    notes = " ".join(reproducer.notes)
+    if not reproducer.folder:
+        return notes, ""
+    holds = "It holds the failing part as a case file and a model, the device's outputs and its identity."
+    if not reproducer.scrubbed:
+        warning = (
+            "It holds the real weights and inputs of that part. To leave them out, run it again with --scrub."
+        )
+        return f"{holds} {notes}".strip(), warning
+    holds += " It is scrubbed: its weights and inputs are random."
+    if reproducer.shows_fault:
+        return f"{holds} The fault still shows in it. {notes}".strip(), ""
+    warning = (
+        "The fault does NOT show in it. It needs the real values, so send one without --scrub if you can."
+    )
+    return f"{holds} {notes}".strip(), warning
 
 
 def _reproducer(reproducer: Reproducer, folder: Path) -> Iterator[str]:

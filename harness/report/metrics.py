@@ -1,17 +1,14 @@
 """How near each whole model came to the reference and to its float model, in words."""
 
-import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from harness.formats.cases import WHOLE
 from harness.judge.metrics import cosine_text
+from harness.report.model_runs import ModelRun
 from harness.report.text import counted
 from harness.results.records import Result
 
 _ALIKE = 0.99
-_LAYER = re.compile(r"(.*)_(\d{3,})_(.*)")
 
 
 class WholeModel(NamedTuple):
@@ -28,17 +25,18 @@ class _Layer(NamedTuple):
         return f"layer {self.position} ({self.operator}, {cosine_text(self.cosine)})"
 
 
-def whole_models(measured: Sequence[Result]) -> list[WholeModel]:
-    """From the results that have metrics."""
-    wholes, layers = [], defaultdict(list)
-    for result in measured:
-        named = None if result.case.endswith(WHOLE) else _LAYER.fullmatch(result.case)
-        if named and result.metrics and (lost := result.metrics.quantization):
-            layer = _Layer(int(named[2]), named[3], lost.cosine)
-            layers[result.spec, named[1] + WHOLE, result.device, result.mode].append(layer)
-        else:
-            wholes.append(result)
-    return [WholeModel(each, list(_facts(each, sorted(layers[each.key])))) for each in wholes]
+def whole_models(runs: Sequence[ModelRun]) -> list[WholeModel]:
+    """Those that gave outputs."""
+    found = []
+    for run in runs:
+        layers = [
+            _Layer(position, operator, result.metrics.quantization.cosine)
+            for position, operator, result in run.layers
+            if result.metrics and result.metrics.quantization
+        ]
+        if run.whole and run.whole.metrics:
+            found.append(WholeModel(run.whole, list(_facts(run.whole, layers))))
+    return found
 
 
 def _facts(result: Result, layers: Sequence[_Layer]) -> Iterator[tuple[str, str]]:

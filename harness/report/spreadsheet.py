@@ -38,7 +38,7 @@ def csv_parts(summary: Summary) -> Iterator[bytes]:
         for device in summary.totals
     }
     not_run = len(summary.not_run) if summary.has_baseline else ""
-    cell = lru_cache(512)(_cell)
+    cell = lru_cache(512)(safe_cell)
     content = io.StringIO()
     writer = csv.writer(content)
     writer.writerow(COLUMNS)
@@ -69,7 +69,7 @@ def _figures(metrics: Metrics | None) -> tuple[float | None, ...]:
     return tuple(x for m in kinds for x in ((m.cosine, m.sqnr_db, m.top1) if m else (None,) * 3))
 
 
-def _cell(text: str | None) -> str:
+def safe_cell(text: str | None) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
     line = one_line(text or "")
     return f"'{line}" if line.lstrip().startswith(("=", "+", "-", "@")) else line

@@ -7,6 +7,21 @@ from collections.abc import Sequence
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]",
 )
+# The folders of an absolute path. A tensor's name, which may look like one, is in double quotes.
+_FOLDERS = re.compile(
+    r"""((?:output|input|in) "[^"]*")|(?<![^\s'"`(\[=,:])(?:~|\.\.)?(?:/[^\s/'"`,:()]+)+/(?=[^\s/])"""
+)
+
+
+def without_paths(text: str) -> str:
+    """For what leaves this host. Of a path, only its last name stays."""
+    return _FOLDERS.sub(lambda match: match[1] or "", text)
+
+
+def without_flags(words: Sequence[str], *flags: str) -> list[str]:
+    """A command's words, less these flags and their values."""
+    pairs = zip(["", *words], words, strict=False)
+    return [word for before, word in pairs if before not in flags and word.partition("=")[0] not in flags]
 
 
 def printable(text: str) -> str:

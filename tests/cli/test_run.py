@@ -27,6 +27,8 @@ def test_with_no_arguments_the_bundled_suite_passes_on_the_default_devices(tmp_p
         "results.jsonl",
         "run.json",
         "summary.md",
+        "support.csv",
+        "support.md",
     ]
     cases = api.load()
     assert sorted((r["device"], r["case"]) for r in results) == sorted(

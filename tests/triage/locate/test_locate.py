@@ -36,7 +36,7 @@ def test_it_names_the_layer_its_error_and_its_cause(tmp_path):
     page = tmp_path / "out" / "index.html"
     page.unlink()
     assert harness("report", "out", cwd=tmp_path).returncode == 0
-    bars = re.findall(r'<li title="layer (\d) \(\w+\): (\w+)', page.read_text())
+    bars = re.findall(r' title="layer (\d) \(\w+\): (\w+)', page.read_text())
     assert bars == [(str(index), "fail" if index in (1, 3) else "pass") for index in range(8)]
 
     folder = tmp_path / "out" / "reproducer"
