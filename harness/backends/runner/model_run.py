@@ -27,7 +27,14 @@ class ModelBackend(RunnerBackend):
         """If not, the engine gets a job for each set."""
 
     def run_many(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
-        return run_in_sets(super().run_many, jobs, self.can_share_a_compilation)
+        return run_in_sets(super().run_many, jobs, self._takes_whole)
+
+    def _takes_whole(self, job: Job) -> bool:
+        """Sets that would not fit in one request, or in its reply, may each fit alone."""
+        inputs = sum(len(data or b"") for data in job.more_inputs[0])
+        size = max(inputs, sum(job.capacities)) * (1 + len(job.more_inputs))
+        fits = size + len(job.file.content if job.file else b"") <= wire.MAX_PAYLOAD // 4
+        return fits and self.can_share_a_compilation(job)
 
 
 def model_payload(

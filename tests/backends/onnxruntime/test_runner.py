@@ -10,6 +10,7 @@ from harness import api
 from harness.backends import Ending
 from harness.backends.onnxruntime.providers import Device, Offer, PlugIn, Provider, choose
 from harness.backends.registry import create_backend
+from harness.backends.runner import wire
 from harness.errors import ConfigError, DeviceError
 from harness.ir import DataType
 from harness.ir.signature import F32
@@ -89,6 +90,13 @@ def test_a_stale_output_shows():
 
 def test_sets_that_change_a_parameter_get_a_session_each():
     assert check(CPU, cases.add_with_each_activation())[0].status == "pass"
+
+
+def test_sets_that_are_too_large_for_one_request_go_one_by_one(monkeypatch):
+    monkeypatch.setattr(wire, "MAX_PAYLOAD", 1 << 16)
+    values = np.arange(1000)
+    case = single("MAXIMUM", [tensor(F32, values), tensor(F32, -values)], expected(F32, values))
+    assert check(CPU, case.followed_by([case] * 9))[0].status == "pass"
 
 
 @pytest.mark.parametrize(
