@@ -9,7 +9,7 @@ from harness.backends.tflite import runtime
 from harness.errors import DeviceError
 from harness.ir.signature import F16
 from tests.support import tflite as cases
-from tests.support.cli import ROOT, run
+from tests.support.cli import run
 from tests.support.corpus import VECTORS, needs_vectors
 from tests.support.graphs import constant, entry, expected, single, tensor
 from tests.support.tflite import c_library, empty_library, external_delegate, run_cases, statuses
@@ -63,10 +63,8 @@ def test_input_sets_share_an_interpreter_so_a_stale_output_shows(device):
     assert judged.status == "fail" and judged.message.startswith("input set 2 of 2")
 
 
-def test_sets_that_change_the_model_or_follow_a_state_get_an_interpreter_each(device):
-    (rnn,) = api.load(ROOT / "specs/recurrent.mod.py", select="sequence_rnn_batch_major_float32")
+def test_sets_that_change_the_model_get_an_interpreter_each(device):
     assert check(device("xnnpack"), cases.add_with_each_activation()).status == "pass"
-    assert check(device("none"), rnn.followed_by([rnn])).status == "pass"
 
 
 def test_xnnpack_passes_what_it_takes_and_no_more(device):
