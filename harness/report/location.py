@@ -112,7 +112,8 @@ def by_operator(layers: Sequence[LayerVerdict]) -> dict[str, list[LayerVerdict]]
 
 def _failure(verdict: LayerVerdict | Verdict) -> Iterator[tuple[str, str]]:
     if verdict.error:
-        yield "Error", str(verdict.error)
+        is_average = verdict.status is Status.FAIL and verdict.error.ratio <= 1
+        yield "Error", f"{verdict.error}{' in one element; it fails on average' if is_average else ''}"
     yield "Result", f"{verdict.status}: {verdict.message}"
     if diagnosis := ": ".join(
         filter(None, (" or ".join(verdict.diagnosis), evidence_text(verdict.evidence)))

@@ -42,7 +42,8 @@ def firefox(scratch):
 
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    driver = Marionette(bin=find_firefox(), port=port, headless=True, workspace=str(scratch))
+    files = {"workspace": str(scratch), "gecko_log": str(scratch / "gecko.log")}
+    driver = Marionette(bin=find_firefox(), port=port, headless=True, **files)
     try:
         driver.start_session()
         yield driver

@@ -4,11 +4,14 @@ import shlex
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from harness import bundled
 from harness.judge.status import Severity
 from harness.loading.sources import find_sources
+from harness.report.location import facts
 from harness.report.restating import evidence_text
+from harness.results.location import Error, read_location
 from harness.results.records import Request, Result
 from tests.report.runs import report, result
 from tests.support.cli import run
@@ -77,3 +80,13 @@ def test_a_name_that_is_not_bundled_says_so(name):
 def test_a_spec_of_the_full_set_has_the_name_that_it_has_there():
     (source,), _ = find_sources([Path("bundled:full/axes.mod.py")])
     assert source in find_sources([Path(bundled.FULL)])[0]
+
+
+def test_a_located_layer_that_fails_for_bias_does_not_read_as_allowed(located):
+    location = read_location(located)
+    assert "average" not in dict(facts(location))["Error"]
+    evidence = "all 9 wrong elements included"
+    biased = replace(location.first_wrong, error=Error(1, 1, "steps"), evidence=evidence)
+    said = dict(facts(replace(location, first_wrong=biased)))
+    assert said["Error"] == "1 step, where 1 is allowed in one element; it fails on average"
+    assert said["Diagnosis"].endswith("all 9 differing elements included")
