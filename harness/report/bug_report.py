@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from harness.formats.cases import WHOLE
 from harness.judge.status import Severity, Status
 from harness.report.findings import FindingGroup, cause_text, precision_of
-from harness.report.model_runs import is_model
+from harness.report.model_runs import is_model, with_signature
 from harness.report.public import identity_facts, public_words, run_facts
 from harness.report.summary import Summary
 from harness.report.tally import row_of
@@ -108,6 +108,8 @@ def _steps(result: Result, summary: Summary) -> Iterator[str]:
     yield "## To reproduce it"
     flags = {word.partition("=")[0] for word in words}
     if words[1] == "locate" or (is_model(result) and result.case.endswith(WHOLE) and "--modes" not in flags):
+        if words[1] != "locate":
+            words = with_signature(words, result.spec, result.case.removesuffix(WHOLE))
         words = [
             "harness",
             "locate",

@@ -1,7 +1,7 @@
 """A model on a device: its whole, where each layer ran, and how far off each is."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from typing import NamedTuple
 from harness.formats.cases import WHOLE
 from harness.formats.registry import model_suffixes
 from harness.judge.status import Status
+from harness.report.text import without_flags
 from harness.results.records import Result
 
 _STRETCH = re.compile(r"(.*)_\d{3,}_.*_to_\d{3,}_.*")
@@ -75,12 +76,22 @@ def is_model(result: Result) -> bool:
     return result.spec.lower().endswith(_SUFFIXES)
 
 
+def with_signature(words: Sequence[str], spec: str, name: str) -> list[str]:
+    """`locate` takes a file's first signature unless it is told another, which is in the model's name."""
+    start = f"{_stem(spec)}_"
+    is_needed = name.startswith(start) and without_flags(words, "--signature") == list(words)
+    return [*words, f"--signature={name.removeprefix(start)}"] if is_needed else list(words)
+
+
+def _stem(spec: str) -> str:
+    return re.sub(r"\s", "_", spec.rpartition("/")[2].rpartition(".")[0])
+
+
 def model_runs(results: Iterable[Result]) -> list[ModelRun]:
     """From the results that `is_model` holds for, and any others that have metrics."""
     runs: dict[tuple[str, str, str, str], ModelRun] = {}
     for result in results:
-        stem = result.spec.rpartition("/")[2].rpartition(".")[0]
-        is_whole = result.case.endswith(WHOLE) or result.case == stem
+        is_whole = result.case.endswith(WHOLE) or result.case == _stem(result.spec)
         stretch = None if is_whole else _STRETCH.fullmatch(result.case)
         layer = None if is_whole or stretch else _LAYER.fullmatch(result.case)
         named = stretch or layer

@@ -134,6 +134,7 @@ def test_a_bug_report_has_the_facts_and_nothing_of_this_host(tmp_path):
             "reduce m.onnx --case m_001_Add --device npu --input=x.npy",
             True,
         ),
+        ("m.tflite", "m_step_whole", "", "locate m.tflite --device npu --signature=step --scrub", False),
         ("m.onnx", "m_whole", "--against=f.onnx", "locate m.onnx --device npu --scrub", False),
     ],
 )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from harness.judge.metrics import MOST_DECIBELS, Metrics, cosine_text
 from harness.report.location import headline
-from harness.report.model_runs import ModelRun, is_model
+from harness.report.model_runs import ModelRun, is_model, with_signature
 from harness.report.summary import Summary
 from harness.report.text import printable, shortened, without_flags
 from harness.results.location import Location
@@ -100,9 +100,7 @@ def _commands(run: ModelRun, record: Run) -> dict[str, str]:
         path = path or (f"{paths[0].rstrip('/')}/{run.spec}" if len(paths) == 1 else run.spec)
         flags = without_flags(request.repeat_flags if request else (), "--variations", "--min-cosine")
         words = [path, "--device", record.entries.get(run.device, run.device), *flags]
-    stem = run.spec.rpartition("/")[2].rpartition(".")[0]
-    if run.name.startswith(f"{stem}_") and without_flags(words, "--signature") == words:
-        words.append(f"--signature={run.name.removeprefix(f'{stem}_')}")
+    words = with_signature(words, run.spec, run.name)
     against = ["--against", "FLOAT_MODEL"] if without_flags(words, "--against") == words else []
     commands = {
         "run": ["harness", "run", *words],
