@@ -10,7 +10,7 @@ devices:
     adb: {model: "Pixel*"}  # or `serial`; `host` and `port` name a remote adb server
     accelerator: auto  # the only driver of type accelerator; or its name; or `all`, for a column each
 
-  # TFLite's interpreter with the NNAPI delegate on that phone. docs/tflite.md says where to get the library.
+  # TFLite's interpreter with the NNAPI delegate on that phone. docs/backends.md says where to get the library.
   pixel-tflite:
     backend: tflite
     adb: {model: "Pixel*"}
@@ -18,7 +18,7 @@ devices:
     library: [libs/litert.aar, libtensorflowlite_c.so]
     delegate: nnapi
 
-  # LiteRT's CompiledModel on this host: XNNPACK, forced to compute in fp16. See docs/litert.md.
+  # LiteRT's CompiledModel on this host: XNNPACK, forced to compute in fp16. See docs/backends.md.
   litert-fp16:
     backend: litert
     accelerator: cpu  # or gpu, or npu
@@ -35,7 +35,7 @@ devices:
     backend: reference
     faults: [pool-divisor-counts-padding]
 
-  # Qualcomm's NPU emulator for another chip than `qnn-htp`'s. See docs/onnxruntime.md.
+  # Qualcomm's NPU emulator for another chip than `qnn-htp`'s. See docs/backends.md.
   # snapdragon-8-elite:
   #   backend: onnxruntime
   #   provider: qnn
@@ -76,7 +76,7 @@ devices:
   #   dispatch: libs/qualcomm  # libLiteRtDispatch_*.so, and the SDK's libraries
   #   compiler_plugin: libs/qualcomm  # libLiteRtCompilerPlugin_*.so
 
-  # An Android build of the runner on this host, against AOSP's sample runtime. See docs/testing.md.
+  # An Android build of the runner on this host, against AOSP's sample runtime. See docs/contributing.md.
   # emulated:
   #   backend: nnapi
   #   abi: arm64-v8a

@@ -1,4 +1,4 @@
-"""Size limits on input. Each is far above real use; `docs/limits.md` lists them."""
+"""Size limits on input. Each is far above real use; `docs/commands.md` lists them."""
 
 MIB = 1 << 20
 

@@ -1,4 +1,4 @@
-"""The pytest plug-in. `docs/pytest.md` describes it.
+"""The pytest plug-in. `docs/commands.md` describes it.
 
 Every pytest run beside an installed harness imports this file. So it only declares flags, with hooks
 that any pytest has, and imports the rest once a device is named.

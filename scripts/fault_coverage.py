@@ -1,4 +1,4 @@
-"""Prints the table of docs/suite.md: the simulated faults that the written quick set and CTS's vectors catch.
+"""Prints the table of docs/validation.md: the simulated faults that the written quick set and CTS's vectors catch.
 
 python scripts/fault_coverage.py CTS_VECTORS [--write] [--missed]
 """
@@ -16,7 +16,7 @@ from harness.ir import Case, InvalidGraph
 from harness.judge import Profile
 from harness.reference import Interpreter, LoopLimit, Rounding
 
-PAGE = Path(__file__).resolve().parents[1] / "docs" / "suite.md"
+PAGE = Path(__file__).resolve().parents[1] / "docs" / "validation.md"
 PROFILES = (Profile.CTS, Profile.STRICT)
 PAIRS = [Fault(name, operation) for name, kind in KINDS.items() for operation in sorted(kind.operations)]
 
@@ -70,7 +70,7 @@ def table(suites: dict[str, Caught]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("vectors", type=Path, help="the folder of CTS's vectors, as case files")
-    parser.add_argument("--write", action="store_true", help="put the table into docs/suite.md")
+    parser.add_argument("--write", action="store_true", help="put the table into docs/validation.md")
     parser.add_argument("--missed", action="store_true", help="list the pairs that the quick set misses")
     options = parser.parse_args()
     try:

@@ -1,4 +1,4 @@
-"""The backend of docs/extending.md, installed as a distribution, works as that page says."""
+"""The backend of docs/api.md, installed as a distribution, works as that page says."""
 
 import shutil
 import tomllib
@@ -8,7 +8,7 @@ import pytest
 from tests.support import manual
 from tests.support.cli import ROOT, Finished, harness, run
 
-GUIDE = ROOT / "docs" / "extending.md"
+GUIDE = ROOT / "docs" / "api.md"
 
 
 def install(project, site):

@@ -124,7 +124,7 @@ def test_its_case_file_is_of_version_3(cases, tmp_path):
 
 
 def test_the_guide_shows_its_code_as_it_is():
-    guide = (ROOT / "docs" / "extending.md").read_text()
+    guide = (ROOT / "docs" / "contributing.md").read_text()
     snippets = re.findall(r"<!-- from (\S+) -->\n```py\n(.*?)```", guide, re.DOTALL)
     assert len(snippets) == 5
     assert all(snippet in (ROOT / path).read_text() for path, snippet in snippets)

@@ -1,8 +1,9 @@
-"""The manual's examples run, and its links and flags exist. docs/testing.md has the convention."""
+"""The manual's examples run, and its links and flags exist. docs/contributing.md has the convention."""
 
 import re
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 
@@ -102,6 +103,8 @@ def check_devices(block, folder):
 
 
 def follow(block, folder, names):
+    if (module := block.directions.get("needs")) and not find_spec(module):
+        pytest.skip(f"the rest needs {module}")
     if script := block.directions.get("before"):
         run_shell(script, folder, block.place)
     manual.write_file(block, folder)

@@ -1,4 +1,4 @@
-"""What docs/suite.md claims of the bundled suite."""
+"""What docs/validation.md claims of the bundled suite."""
 
 import json
 import zlib

@@ -1,4 +1,4 @@
-"""Which known fault or changed attribute explains a failure. `docs/faults.md` describes the method."""
+"""Which known fault or changed attribute explains a failure. `docs/concepts.md` describes the method."""
 
 from harness.diagnosis.diagnoser import Diagnoser
 from harness.diagnosis.ranking import ranked, rerank

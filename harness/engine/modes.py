@@ -1,4 +1,4 @@
-"""What each execution mode makes of a case. `docs/modes.md` has the rules."""
+"""What each execution mode makes of a case. `docs/commands.md` has the rules."""
 
 import numpy as np
 from msgspec.structs import replace

@@ -1,4 +1,4 @@
-"""Measures how far rounding alone can move a graph's outputs. `docs/models.md` states the rule."""
+"""Measures how far rounding alone can move a graph's outputs. `docs/tolerances.md` states the rule."""
 
 from collections.abc import Callable, Iterator, Mapping, Set
 

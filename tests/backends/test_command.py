@@ -326,7 +326,7 @@ def test_a_lease_that_is_never_free_is_not_the_devices_failure(folder):
 
 
 def test_a_whole_model_gets_its_own_file_once_for_each_input_set(folder):
-    manual.write_files(ROOT / "docs" / "simulators.md", folder)
+    manual.write_files(ROOT / "docs" / "backends.md", folder)
     script = f'cmp "$1" net.tflite && echo >> calls && exec "{sys.executable}" sim.py "$@"'
     configure(folder, script)
     model = write_model(folder)
@@ -353,7 +353,7 @@ np.save(f"{outputs}/0.npy", session.run(None, feed)[0])
 @pytest.fixture
 def faulty(folder):
     """The manual's simulator, but for an extra 1,000 in the first element of its first output, if a float."""
-    manual.write_files(ROOT / "docs" / "simulators.md", folder)
+    manual.write_files(ROOT / "docs" / "backends.md", folder)
     (folder / "faulty.py").write_text("""
 import sys, numpy as np, sim
 sim.simulate(*sys.argv[1:])

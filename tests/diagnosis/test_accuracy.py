@@ -1,4 +1,4 @@
-"""A quick form of the measurement in `docs/faults.md`."""
+"""A quick form of the measurement in `docs/validation.md`."""
 
 import random
 from functools import cache

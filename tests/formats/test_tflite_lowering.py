@@ -34,7 +34,7 @@ NO_COUNTERPART = {
 }
 COMPARISONS = ("EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL")
 # The types of the first input in which an operation may be wrong, and in at most what share of those cases.
-# docs/lowering.md gives the cause of each. No other form may ever be wrong.
+# docs/conversion.md gives the cause of each. No other form may ever be wrong.
 DIFFERING = {
     **dict.fromkeys(COMPARISONS, ((U8, I8), 0.1)),
     "GELU": ((I16,), 1),  # tests/test_gelu.py bounds the error

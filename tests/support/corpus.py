@@ -1,4 +1,4 @@
-"""Test data from outside the project. docs/testing.md says what each variable names."""
+"""Test data from outside the project. docs/contributing.md says what each variable names."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""AOSP's real runtime under qemu. docs/testing.md says how to set it up."""
+"""AOSP's real runtime under qemu. docs/contributing.md says how to set it up."""
 
 import os
 from pathlib import Path
@@ -16,5 +16,5 @@ ENTRY = (
 
 needs_emulated = pytest.mark.skipif(
     not os.environ.get(VARIABLE),
-    reason=f"set {VARIABLE} to a folder with AOSP's sample runtime and a sysroot (docs/testing.md)",
+    reason=f"set {VARIABLE} to a folder with AOSP's sample runtime and a sysroot (docs/contributing.md)",
 )

@@ -1,4 +1,4 @@
-"""Reads the code blocks of the manual. docs/testing.md describes the comments that direct them."""
+"""Reads the code blocks of the manual. docs/contributing.md describes the comments that direct them."""
 
 import re
 import shlex
@@ -12,7 +12,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 _BLOCK = re.compile(r"^((?: *<!-- test: .* -->\n+)*)( *)```(\w*)\n((?s:.*?))^\2```$", re.MULTILINE)
 _COMMAND = re.compile(r"(\w+=\S+ +)*(harness|pytest|python|pip|labctl|scripts/\S+) ")
-_DIRECTIONS = ("skip", "file", "before", "exit", "lab")
+_DIRECTIONS = ("skip", "file", "before", "exit", "lab", "needs")
 
 
 @dataclass(frozen=True)

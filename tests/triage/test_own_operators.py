@@ -31,7 +31,7 @@ def every(count):
 
 
 def simulator(folder, fault):
-    manual.write_files(ROOT / "docs" / "simulators.md", folder)
+    manual.write_files(ROOT / "docs" / "backends.md", folder)
     (folder / "faulty.py").write_text(PRELUDE + fault)
     words = [sys.executable, "faulty.py", "{model}", "{inputs}", "{outputs}"]
     device = {"backend": "command", "format": "tflite", "run": words}

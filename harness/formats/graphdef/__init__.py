@@ -1,4 +1,4 @@
-"""Reads TensorFlow GraphDefs, as text or binary, without TensorFlow. `docs/graphdefs.md` describes it."""
+"""Reads TensorFlow GraphDefs, as text or binary, without TensorFlow. `docs/conversion.md` describes it."""
 
 from harness.formats.graphdef.importer import read_network
 

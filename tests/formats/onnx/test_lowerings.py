@@ -26,7 +26,7 @@ pytest.importorskip("onnxruntime")
 SEEDS = range(int(os.environ.get("NPU_HARNESS_SEEDS", "20")))
 NO_COUNTERPART = {"LSH_PROJECTION", "QUANTIZED_16BIT_LSTM", "QUANTIZED_LSTM"}
 # The types of the first input in which an operation may be wrong, and in at most what share of its cases.
-# docs/onnx.md gives the cause of each. No other form may ever be wrong.
+# docs/conversion.md gives the cause of each. No other form may ever be wrong.
 DIFFERING = {
     "BIDIRECTIONAL_SEQUENCE_RNN": ((F16,), 0.05),
     "DETECTION_POSTPROCESSING": ((F32,), 0.05),
