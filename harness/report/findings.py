@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
+from harness.diagnosis.ranking import CONVINCING_BITS
 from harness.judge.baseline import Change
 from harness.judge.status import Severity, Status
 from harness.report.tally import SEVERAL, Mark, chain_of, operation_of
@@ -162,9 +163,14 @@ def _rule(result: Result) -> str:
 
 
 def _typical_first(results: list[Result]) -> list[Result]:
-    """The example is a single operation, with the diagnosis that most have."""
+    """The example is a single operation, with the diagnosis that most have, and the best evidence for it."""
     diagnoses = Counter(result.diagnosis[:1] for result in results if result.diagnosis)
-    return sorted(results, key=lambda r: (len(r.operations), -diagnoses[r.diagnosis[:1]], r.key))
+
+    def rank(r: Result) -> tuple[object, ...]:
+        bits = max((fit.bits for fit in r.fits if fit.fault in r.diagnosis), default=0)
+        return len(r.operations), -diagnoses[r.diagnosis[:1]], bits < CONVINCING_BITS, r.key
+
+    return sorted(results, key=rank)
 
 
 def diagnosis_of(result: Result) -> str:

@@ -6,6 +6,7 @@ import io
 from msgspec.structs import replace
 
 from harness.judge.status import Severity
+from harness.results.records import Fit
 from tests.report.runs import HOSTILE, report, result
 
 DILATED = "fails in all 2 int8 cases with a dilation above 2, and passes in 9 of the other 14"
@@ -28,6 +29,15 @@ def test_findings_go_by_their_conditions_across_devices_and_graphs(tmp_path):
     ]
     assert (len(dilated.results), dilated.example.case) == (3, "d")
     assert (batched.conditions, other.conditions) == ([BATCHED], [])
+
+
+def test_the_example_is_one_whose_diagnosis_is_convincing(tmp_path):
+    results = [
+        wrong(name, BATCHED, diagnosis=("first-batch",), fits=(Fit("first-batch", bits, ""),))
+        for name, bits in [("a", 3), ("b", 40)]
+    ]
+    (finding,) = report(tmp_path / "run", results).summary.findings
+    assert finding.example.case == "b"
 
 
 def test_a_diagnosis_that_many_operations_share_stays_one_finding(tmp_path):
