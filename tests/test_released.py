@@ -1,7 +1,8 @@
 """Files that a release wrote must open whole in every later one, and newer ones must be refused.
 
 Nothing in tests/data/released may be written again. The run folder is as it was left, less its reports, with
-"." as its directory, and with its binary files kept as base64 in run-binaries.json.
+"." as its directory, and with its binary files kept as base64 in run-binaries.json. `located` has only
+its JSON files, and conditions.jsonl is three lines of another run.
 """
 
 import base64
@@ -20,6 +21,7 @@ from harness.formats import cases as case_files
 from harness.results.baselines import read_baseline
 from harness.results.folder import RunFolder
 from harness.results.location import read_location
+from harness.results.records import Result
 from tests.report.runs import embedded
 from tests.support.cli import ROOT, Finished, harness
 
@@ -163,7 +165,13 @@ def test_a_case_file_of_version_3_is_read_and_run(here):
     assert list(statuses(here / "new").values()) == ["pass"] * 9
 
 
-@pytest.mark.parametrize("name", [f"version{number}.cases.json" for number in (1, 2, 3)])
+def test_a_case_file_of_version_4_is_read_and_run(here):
+    assert [case.bounded for case in api.load("version4.cases.json")] == [True, True]
+    assert harness("run", "version4.cases.json", "--device", "reference", "--out", "new").returncode == 0
+    assert list(statuses(here / "new").values()) == ["pass"] * 2
+
+
+@pytest.mark.parametrize("name", [f"version{number}.cases.json" for number in (1, 2, 3, 4)])
 def test_a_case_file_is_written_again_with_nothing_lost(here, name):
     assert harness("export", name, "--out", "again").returncode == 0
     assert json.loads((here / "again" / name).read_text()) == json.loads((here / name).read_text())
@@ -174,6 +182,23 @@ def test_a_location_is_read_whole(here):
     assert (location.first_wrong.index, location.first_wrong.diagnosis) == (0, ("hidden-fp16",))
     stored = json.loads((here / "locate.json").read_text())
     assert holds(json.loads(msgspec.json.encode(location)), stored)
+
+
+def test_a_located_model_with_its_metrics_is_read_and_reported_whole(here):
+    location = read_location(RunFolder(here / "located"))
+    assert location.accumulated.layers
+    stored = json.loads((here / "located/locate.json").read_text())
+    assert holds(json.loads(msgspec.json.encode(location)), stored)
+    assert harness("report", "located").returncode == 0
+    assert "reproducer/" in (here / "located/summary.md").read_text()
+    assert "quantization_cosine" in (here / "located/results.csv").read_text()
+
+
+@pytest.mark.parametrize("name", ["conditions.jsonl", "located/results.jsonl"])
+def test_results_keep_every_field(here, name):
+    for line in (here / name).read_text().splitlines():
+        again = json.loads(msgspec.json.encode(msgspec.json.decode(line, type=Result)))
+        assert holds({"mode": "sync", **again}, json.loads(line))
 
 
 def test_a_newer_location_is_refused(here):
@@ -192,6 +217,14 @@ def test_devices_yaml_is_read_whole():
         "AVERAGE_POOL_2D (uint8): atol 2: It rounds twice"
     ]
     assert entries["faulty"].skips == [Skip(("*relaxed",), "It has no float16", ("sync",))]
+
+
+def test_entries_for_boards_providers_and_programs_are_read_whole(here):
+    config = load_config(here / "devices-runners.yaml")
+    entries = config.select(["snapdragon", "gpu", "imx8", "short", "simulator"])
+    backends = [create_backend(entry) for entry in entries]  # each refuses a key that it does not know
+    assert [backend.on_host for backend in backends[:4]] == [False] * 4
+    assert entries[0].relaxed
 
 
 NEWER_CASES = case_files.FORMAT_VERSION + 1
