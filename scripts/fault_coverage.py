@@ -1,4 +1,4 @@
-"""Prints the table of docs/validation.md: the simulated faults that the written quick set and CTS's vectors catch.
+"""Prints a table of docs/validation.md: the simulated faults that the written cases and CTS's vectors catch.
 
 python scripts/fault_coverage.py CTS_VECTORS [--write] [--missed]
 """

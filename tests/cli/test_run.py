@@ -58,7 +58,8 @@ def test_a_failure_shows_its_worst_element_and_a_command_that_repeats_it(tmp_pat
     done = run(tmp_path, "--tolerance", "exact", "my spécs", "--device", "reference")
     (failure,) = done.with_status("fail")
     assert "1 of 2 elements wrong; the worst is at [1]: got 20, expected 21" in failure["message"]
-    assert failure["message"] in done.stdout
+    # One step off is imprecise, and reports keep the word "wrong" for the other severity.
+    assert failure["message"].replace("elements wrong", "elements beyond tolerance") in done.stdout
     assert failure["repeat"] in done.stdout
     again = run(tmp_path, *shlex.split(failure["repeat"])[2:])
     assert [(result["case"], result["message"]) for result in again.results] == [("off", failure["message"])]
