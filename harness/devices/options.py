@@ -45,9 +45,8 @@ class Options:
             node = yaml.compose(text, yaml.SafeLoader)
         except yaml.MarkedYAMLError as error:
             line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
-            hint = "; indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""
             problem = ", ".join(filter(None, (error.context, error.problem)))
-            raise ConfigError(f"{file}{line}: this is not valid YAML: {problem}{hint}") from None
+            raise ConfigError(f"{file}{line}: this is not valid YAML: {problem}{_hint(error)}") from None
         except yaml.YAMLError as error:
             problem = str(error).splitlines()[0]
             raise ConfigError(f"{file}: this is not UTF-8 text ({problem}); save it as UTF-8") from None
@@ -194,3 +193,12 @@ def _plain(value: object) -> _Node:
         pairs = [(_plain(key), _plain(item)) for key, item in value.items()]
         return SimpleNamespace(id="mapping", tag="", value=pairs, start_mark=None)
     return SimpleNamespace(id="scalar", tag="", value=str(value), start_mark=None)
+
+
+def _hint(error: Any) -> str:
+    """Names a cause that cannot be seen in an editor."""
+    if "'\\t'" in str(error.problem):
+        return "; indent with spaces, not tabs"
+    before, found, _ = (getattr(error.problem_mark, "buffer", None) or "").partition("\N{NO-BREAK SPACE}")
+    line = before.count("\n") + 1
+    return f"; line {line} has a no-break space, so type it again as a plain one" if found else ""

@@ -98,6 +98,8 @@ def test_a_library_is_relative_to_the_file_unless_it_is_a_bare_name_of_the_devic
         (PIXEL + "    launcher: [qemu]\n", 'cannot go with "adb"'),
         (PIXEL.replace('model: "Pixel*"', "port: 70000"), "at most 65535"),
         (PIXEL.replace("    adb", "\tadb"), "indent with spaces, not tabs"),
+        ("format_version:\xa01\ndevices:\n", "line 1 has a no-break space"),
+        ("devices:\n  a:\n    backend: nnapi\n    reboot:\xa0true\n", "line 4 has a no-break space"),
         (PIXEL.replace("devices", "device"), 'a top-level "devices:" key'),
         ("devices: [pixel]", '"devices" must be a mapping'),
         ("devices: {'a,b': {backend: reference}}", "cannot name a device"),
@@ -112,7 +114,7 @@ def test_a_library_is_relative_to_the_file_unless_it_is_a_bare_name_of_the_devic
         ("[" * 10_000, "nested too deeply"),
         (" " * (2 << 20), "over the limit of 1 MiB"),
     ],
-    ids=range(24),
+    ids=range(26),
 )
 def test_an_error_names_the_place_and_the_way_out(tmp_path, content, message):
     with pytest.raises(ConfigError) as caught:
