@@ -163,12 +163,16 @@ def _rule(result: Result) -> str:
 
 
 def _typical_first(results: list[Result]) -> list[Result]:
-    """The example is a single operation, with the diagnosis that most have, and the best evidence for it."""
-    diagnoses = Counter(result.diagnosis[:1] for result in results if result.diagnosis)
+    """The example is a single operation, with the diagnosis that most have, and the best evidence for it.
+
+    Having none counts too: a cause that fits 2 of 60 failures is not theirs.
+    """
+    fewest = min(len(result.operations) for result in results)
+    diagnoses = Counter(result.diagnosis[:1] for result in results if len(result.operations) == fewest)
 
     def rank(r: Result) -> tuple[object, ...]:
         bits = max((fit.bits for fit in r.fits if fit.fault in r.diagnosis), default=0)
-        return len(r.operations), -diagnoses[r.diagnosis[:1]], bits < CONVINCING_BITS, r.key
+        return len(r.operations), -diagnoses[r.diagnosis[:1]], not r.diagnosis, bits < CONVINCING_BITS, r.key
 
     return sorted(results, key=rank)
 

@@ -40,6 +40,14 @@ def test_the_example_is_one_whose_diagnosis_is_convincing(tmp_path):
     assert finding.example.case == "b"
 
 
+def test_a_cause_that_few_of_a_findings_failures_have_does_not_lead_it(tmp_path):
+    named = [wrong(name, BATCHED, diagnosis=("first-batch",)) for name in "yz"]
+    for others, lead in [("ab", ("first-batch",)), ("abc", ())]:
+        results = named + [wrong(name, BATCHED) for name in others]
+        (finding,) = report(tmp_path / others, results).summary.findings
+        assert finding.example.diagnosis == lead
+
+
 def test_a_diagnosis_that_many_operations_share_stays_one_finding(tmp_path):
     results = [
         replace(wrong(name, BATCHED, diagnosis=("first-batch",)), operations=(name,)) for name in "ABCDE"
