@@ -103,6 +103,8 @@ def _how(observed: Observed, expected: Array, wrong: Array, least: int) -> str:
     got, want = observed.values[wrong], expected[wrong]
     if not np.isfinite(got).any():
         return "the wrong values are NaN or infinite"
+    if not np.isfinite(want).any():
+        return "the values are finite where NaN or an infinity is due"
     error = got - want
     if len(got) >= least and kind.dtype.kind != "b" and (rule := _rule(observed, expected, wrong, least)):
         return rule

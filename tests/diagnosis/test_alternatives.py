@@ -95,6 +95,22 @@ def test_quantised_padding_and_scales():
     assert "the output's quantisation taken to be the input's" in told(halved, compute(same))[1]
 
 
+@pytest.mark.parametrize(("limit", "shown"), [(65504, "65,504"), (131008, "131,008")])
+def test_a_device_with_no_nan_or_infinity(limit, shown):
+    x = reals(6, 10)
+    x[[0, 2, 3, 5], [1, 4, 9, 0]] = np.nan, np.inf, -np.inf, np.nan
+    case = case_of("TRANSPOSE", x, constant(I32, [1, 0]))
+    names, evidence = told(case, [np.nan_to_num(x.T, nan=limit, posinf=limit, neginf=-limit)])
+    assert names == ["non-finite-values-lost@TRANSPOSE"]
+    assert f"with NaN and infinity held as ±{shown}:" in evidence
+
+
+def test_one_lost_nan_names_nothing_and_has_no_size():
+    case = case_of("NEG", np.array([1, np.nan], np.float32))
+    names, evidence = told(case, [np.array([-1, 7], np.float32)])
+    assert not names and evidence.endswith("the values are finite where NaN or an infinity is due")
+
+
 def test_the_operation_is_found_inside_a_graph():
     case = chain(Draw(0), ["ABS", "SIN", "NEG"])
     x = case.graphs[0].operands[case.graphs[0].inputs[0]].array()

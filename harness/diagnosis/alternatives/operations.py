@@ -1,4 +1,4 @@
-"""Another operation in its place: none, itself twice, one of its family, or one with cruder sums."""
+"""Another operation in its place: none, itself twice, one of its family, or one with cruder arithmetic."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields, replace
@@ -21,6 +21,8 @@ _CRUDE_SUMS: dict[str, Callable[[Array], Array]] = {
     "with each sum saturated to 16 bits": lambda total: total.clip(-(1 << 15), (1 << 15) - 1),
     "with each sum saturated to 32 bits": lambda total: total.clip(-(1 << 31), (1 << 31) - 1),
 }
+# The greatest float16, the same where no exponent is kept for infinity, and the greatest float32.
+_GREATEST_FLOATS = 65_504.0, 131_008.0, float(np.finfo(np.float32).max)
 
 
 def alternatives(site: Site) -> Iterator[Alternative]:
@@ -40,6 +42,10 @@ def alternatives(site: Site) -> Iterator[Alternative]:
             yield Alternative(words, site.changed(_Summing(crude)))
     if site.op.traits.arithmetic is Arithmetic.INDEX or site.op.has("k"):
         yield Alternative("with ties going to the last index", partial(_from_the_end, site, x))
+    if x.kind.is_float and out.kind.is_float and not np.isfinite(x.values).all():
+        for limit in (limit for limit in _GREATEST_FLOATS if limit <= out.kind.largest):
+            words = f"with NaN and infinity held as ±{limit:,g}"
+            yield Alternative(words, partial(_finite, site, limit), "non-finite values lost")
 
 
 def _fields(signature: type[Signature]) -> set[tuple[str, object]]:
@@ -69,6 +75,11 @@ def _left_out(x: Tensor, out: TensorType) -> Sequence[Array]:
 
 def _twice(site: Site, out: TensorType) -> Sequence[Array]:
     return results_of(replace(site.op, input=Tensor(out, results_of(site.op)[0])))  # type: ignore[call-arg]
+
+
+def _finite(site: Site, limit: float) -> Sequence[Array]:
+    first, *others = results_of(site.op)
+    return [np.where(np.isfinite(first), first, np.copysign(limit, first)).astype(first.dtype), *others]
 
 
 def _from_the_end(site: Site, x: Tensor) -> Sequence[Array]:
