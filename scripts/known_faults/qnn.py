@@ -21,6 +21,7 @@ from onnx.helper import make_node as node
 ONE = np.float32(1)
 UINT8 = {"s": ONE, "z": np.uint8(0)}
 UINT16 = {"s": ONE, "z": np.uint16(0)}
+INT16 = {"s": ONE, "z": np.int16(0)}
 
 
 class Model(NamedTuple):
@@ -311,8 +312,26 @@ FAULTS = {
     "prelu-16-bits": Model(
         [node("DequantizeLinear", ["a", "s", "z"], ["slopes"]), *quantized("PRelu", "slopes")],
         {"x": np.full((2, 1), -1, np.int16)},
-        {"s": ONE, "z": np.int16(0), "a": np.array([[2], [3]], np.int16)},
+        {**INT16, "a": np.array([[2], [3]], np.int16)},
         21,
+    ),
+    "exp-wraps": Model([node("Exp", ["x"], ["y"])], {"x": np.array([-100], np.float16)}, {}),
+    "softmax-zero-point": Model(
+        [*quantized("Softmax")[:2], node("QuantizeLinear", ["result", "ys", "yz"], ["y"])],
+        {"x": np.zeros(4, np.uint8)},
+        {**UINT8, "ys": ONE / 2**8, "yz": np.uint8(10)},
+    ),
+    "softmax-small-scale": Model(
+        rescaled("Softmax"),
+        {"x": np.array([0, 640], np.int16)},
+        {**INT16, "s": ONE / 2**20, "ys": ONE / 2**15},
+        21,
+    ),
+    "elu-small-scale": Model(
+        quantized("Elu"), {"x": np.array([-300], np.int16)}, {**INT16, "s": ONE / 2**21}, 21
+    ),
+    "l2-norm-wraps": Model(
+        rescaled("LpNormalization"), {"x": np.array([-3000], np.int16)}, {**INT16, "ys": ONE / 2**17}, 21
     ),
 }
 
