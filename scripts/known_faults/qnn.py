@@ -333,6 +333,36 @@ FAULTS = {
     "l2-norm-wraps": Model(
         rescaled("LpNormalization"), {"x": np.array([-3000], np.int16)}, {**INT16, "ys": ONE / 2**17}, 21
     ),
+    "argmin-pairs": Model(
+        [node("ArgMin", ["x"], ["y"], axis=1, keepdims=0)],
+        {"x": np.resize(np.array([2, 1, 1, 2], np.float16), (33, 2))},
+        {},
+    ),
+    "fed-negative-indices": Model(
+        [node("GatherElements", ["x", "i"], ["y"])],
+        {"x": counting(3, dtype=np.float16), "i": np.array([-1], np.int32)},
+        {},
+    ),
+    "gather-rank-5": Model(
+        [node("Gather", ["x", "i"], ["y"], axis=1)],
+        {"x": counting(2, 1, 1, 1, dtype=np.float16)},
+        {"i": np.zeros((1, 1), np.int32)},
+    ),
+    "gather-nd-one-row": Model(
+        [node("GatherND", ["x", "i"], ["y"])],
+        {"x": np.array([[37]], np.float16)},
+        {"i": np.zeros((2, 1), np.int64)},
+    ),
+    "matmul-rank-5": Model(
+        [node("MatMul", ["a", "b"], ["y"])],
+        {"a": counting(2, 1, 1, dtype=np.float16), "b": counting(1, 2, 1, 1, 2, dtype=np.float16)},
+        {},
+    ),
+    "transposed-conv-bias": Model(
+        [node("ConvTranspose", ["x", "w", "b"], ["y"], strides=[2, 2], output_padding=[0, 1])],
+        {"x": counting(1, 1, 1, 1, dtype=np.float16)},
+        {"w": np.ones((1, 1, 1, 2), np.float16), "b": np.array([5], np.float16)},
+    ),
 }
 
 

@@ -1,0 +1,5 @@
+x, y = Input("x", ("TENSOR_FLOAT16", [1, 1, 1, 1])), Output("y", ("TENSOR_FLOAT16", [1, 1, 3, 1]))
+weights = Parameter("weights", ("TENSOR_FLOAT16", [1, 1, 2, 1]), [1, 1])
+bias = Parameter("bias", ("TENSOR_FLOAT16", [1]), [5])
+Model().Operation("TRANSPOSE_CONV_2D", x, weights, bias, 0, -1, 0, 0, 2, 2, 0, False).To(y)
+Example({x: [1], y: [6, 6, 5]}).DisableLifeTimeVariation()
