@@ -30,7 +30,7 @@ def statuses(done, column):
 
 def test_each_known_fault_is_still_there_on_each_chip_and_not_on_the_cpu(tmp_path):
     config = "v79: {backend: onnxruntime, provider: QNN, provider_options: {soc_model: 69}, relaxed: true}"
-    done = run(tmp_path, SPECS, "--device", "onnxruntime,qnn-htp,v79", config=config)
+    done = run(tmp_path, SPECS, "--device", "onnxruntime,qnn-htp,v79", "--tolerance", "strict", config=config)
     assert statuses(done, "onnxruntime") == dict.fromkeys(FAULTS, "pass")
     for column in ("qnn-htp", "v79"):
         assert statuses(done, column) == STATUSES, FIXED
