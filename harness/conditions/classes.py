@@ -179,8 +179,8 @@ def _tensor(classes: Classes, noun: str, x: TensorFacts, weight: float) -> None:
     if kind.is_quantized:
         for flag, unit in ((measuring.PER_CHANNEL, "channel"), (measuring.PER_BLOCK, "block")):
             # Floats meet neither, so the opposite must say that it is quantised.
-            names = (f"{noun} quantised {how}per {unit}" for how in ("", "but not "))
-            classes.flag(next(names), next(names), flag in x.flags)
+            opposite = f"{noun} quantised but not per {unit}"
+            classes.flag(f"{noun} quantised per {unit}", opposite, flag in x.flags)
         zero = x.zero_point
         classes.flag(f"a zero point other than 0 in {noun}", f"a zero point of 0 in {noun}", zero, weight)
         classes.flag(f"a negative zero point in {noun}", "", zero < 0, weight / 2)

@@ -46,9 +46,9 @@ def quantized(operator: str, *inputs: str, **attributes: Any) -> list[Any]:
     ]
 
 
-def rescaled(operator: str, *inputs: str) -> list[Any]:
+def rescaled(operator: str, *inputs: str, zero_point: str = "z") -> list[Any]:
     """The same, where the result has the scale `ys`."""
-    return [*quantized(operator, *inputs)[:2], node("QuantizeLinear", ["result", "ys", "z"], ["y"])]
+    return [*quantized(operator, *inputs)[:2], node("QuantizeLinear", ["result", "ys", zero_point], ["y"])]
 
 
 CONVOLUTION = [
@@ -202,7 +202,7 @@ FAULTS = {
     "declined-types": Model(
         quantized("AveragePool", kernel_shape=[1, 2]),
         {"x": counting(1, 1, 1, 2, dtype=np.int16) * 2},
-        {"s": ONE, "z": np.int16(0)},
+        INT16,
         21,
     ),
     "sum-low-byte": Model(
@@ -229,7 +229,7 @@ FAULTS = {
         {"s": ONE, "z": np.int8(0), "shape": np.array([2], np.int64)},
     ),
     "log-softmax": Model(
-        [*quantized("LogSoftmax")[:2], node("QuantizeLinear", ["result", "ys", "yz"], ["y"])],
+        rescaled("LogSoftmax", zero_point="yz"),
         {"x": np.zeros((1, 2), np.uint8)},
         {**UINT8, "ys": np.float32(2**-7), "yz": np.uint8(255)},
     ),
@@ -317,7 +317,7 @@ FAULTS = {
     ),
     "exp-wraps": Model([node("Exp", ["x"], ["y"])], {"x": np.array([-100], np.float16)}, {}),
     "softmax-zero-point": Model(
-        [*quantized("Softmax")[:2], node("QuantizeLinear", ["result", "ys", "yz"], ["y"])],
+        rescaled("Softmax", zero_point="yz"),
         {"x": np.zeros(4, np.uint8)},
         {**UINT8, "ys": ONE / 2**8, "yz": np.uint8(10)},
     ),

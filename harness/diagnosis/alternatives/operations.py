@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from harness.diagnosis.alternatives.base import Alternative, Site, holding, results_of
 from harness.ir import Array, Tensor, TensorType
-from harness.ir.signature import Signature
+from harness.ir.signature import F16, F32, Signature
 from harness.ir.traits import Arithmetic
 from harness.reference import Machine
 from harness.reference.ops import kernels
@@ -22,7 +22,7 @@ _CRUDE_SUMS: dict[str, Callable[[Array], Array]] = {
     "with each sum saturated to 32 bits": lambda total: total.clip(-(1 << 31), (1 << 31) - 1),
 }
 # The greatest float16, the same where no exponent is kept for infinity, and the greatest float32.
-_GREATEST_FLOATS = 65_504.0, 131_008.0, float(np.finfo(np.float32).max)
+_GREATEST_FLOATS = F16.largest, 2 * F16.largest, F32.largest
 
 
 def alternatives(site: Site) -> Iterator[Alternative]:
