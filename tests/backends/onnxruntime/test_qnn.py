@@ -28,12 +28,16 @@ def statuses(done, column):
     return {result["case"]: result["status"] for result in done.results if result["device"] == column}
 
 
-def test_each_known_fault_is_still_there_on_each_chip_and_not_on_the_cpu(tmp_path):
+# `cts` lets an index be off by one.
+@pytest.mark.parametrize(("tolerance", "excused"), [("cts", {"argmin-pairs": "pass"}), ("strict", {})])
+def test_each_known_fault_is_still_there_on_each_chip_and_not_on_the_cpu(tmp_path, tolerance, excused):
     config = "v79: {backend: onnxruntime, provider: QNN, provider_options: {soc_model: 69}, relaxed: true}"
-    done = run(tmp_path, SPECS, "--device", "onnxruntime,qnn-htp,v79", "--tolerance", "strict", config=config)
+    done = run(
+        tmp_path, SPECS, "--device", "onnxruntime,qnn-htp,v79", "--tolerance", tolerance, config=config
+    )
     assert statuses(done, "onnxruntime") == dict.fromkeys(FAULTS, "pass")
     for column in ("qnn-htp", "v79"):
-        assert statuses(done, column) == STATUSES, FIXED
+        assert statuses(done, column) == STATUSES | excused, FIXED
     assert "soc_model 57" in done.stdout and "soc_model 69" in done.stdout
 
 
